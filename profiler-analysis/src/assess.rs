@@ -1,0 +1,157 @@
+//! The whole analysis: from the nodes' histories and the last result to the next result.
+
+mod changes;
+mod groups;
+mod nodes;
+
+use std::collections::BTreeMap;
+
+use profiler_core::Time;
+use profiler_core::group::{Fit, Group, Groups};
+use profiler_core::label::{self, LabelChange};
+use profiler_core::metric::Metric;
+use profiler_core::name::{GroupName, NodeName};
+use profiler_core::node::{Node, Standing};
+use serde::{Deserialize, Serialize};
+
+use crate::history::{Series, Track};
+use crate::{History, Settings, suite};
+
+/// Groups that have lost all their nodes are remembered up to this number, in case they return.
+const MOST_DORMANT: usize = 200;
+
+/// The result of the analysis, which is also all that the next one needs to remember.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Assessment {
+    /// Stored apart from the rest, a row each.
+    #[serde(skip)]
+    pub nodes: BTreeMap<NodeName, Node>,
+    /// Fastest first.
+    pub groups: Vec<Group>,
+    pub fit: Fit,
+    pub settings: Settings,
+    suite: Option<String>,
+    thorough_disks: bool,
+    waiting: Vec<NodeName>,
+    dormant: Vec<Group>,
+    groups_named: u32,
+}
+
+/// A node that takes part in grouping.
+struct Member<'a> {
+    name: &'a NodeName,
+    track: &'a Track,
+    series: Vec<(Metric, &'a Series)>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum RenameError {
+    #[error("there is no group named {0}")]
+    Unknown(GroupName),
+    #[error("there is already a group named {0}")]
+    Taken(GroupName),
+}
+
+impl Assessment {
+    /// The assessment that follows this one, and the label changes between them.
+    pub fn next(
+        &self,
+        histories: &BTreeMap<NodeName, History>,
+        settings: &Settings,
+        now: Time,
+    ) -> (Self, Vec<LabelChange>) {
+        self.step(histories, settings, now, true)
+    }
+
+    /// As [`Assessment::next`], but the fit, which decides nothing, is worked out only on request.
+    pub(crate) fn step(
+        &self,
+        histories: &BTreeMap<NodeName, History>,
+        settings: &Settings,
+        now: Time,
+        with_fit: bool,
+    ) -> (Self, Vec<LabelChange>) {
+        let live: Vec<&History> = histories.values().filter(|history| !history.retired).collect();
+        let suite = suite::choose(&live, self.suite.as_deref(), settings.suite.as_deref())
+            .or(self.suite.clone());
+        let tracks: Vec<(&NodeName, &Track)> = histories
+            .iter()
+            .filter(|(_, history)| !history.retired)
+            .filter_map(|(name, history)| Some((name, history.track(suite.as_deref()?)?)))
+            .collect();
+        let with_disks =
+            |thorough| tracks.iter().filter(|(_, track)| track.has_disk_scores(thorough)).count();
+        let thorough_disks = with_disks(true) > with_disks(false);
+        let members: Vec<Member> = tracks
+            .into_iter()
+            .map(|(name, track)| Member {
+                name,
+                track,
+                series: track.series(thorough_disks).collect(),
+            })
+            .collect();
+
+        let mut next =
+            Self { suite, thorough_disks, settings: settings.clone(), ..Self::default() };
+        let group_of = groups::form(self, &mut next, &members, with_fit);
+        next.nodes = nodes::describe(self, &next, histories, &members, &group_of);
+        let waiting = next.nodes.values().filter(|node| node.standing == Standing::Waiting);
+        next.waiting = waiting.map(|node| node.name.clone()).collect();
+        let changes = changes::between(self, &next, &members, now);
+        (next, changes)
+    }
+
+    pub fn can_rename(&self, old: &GroupName, new: &GroupName) -> Result<(), RenameError> {
+        if !self.groups.iter().any(|group| group.name == *old) {
+            return Err(RenameError::Unknown(old.clone()));
+        }
+        if old != new && self.groups.iter().any(|group| group.name == *new) {
+            return Err(RenameError::Taken(new.clone()));
+        }
+        Ok(())
+    }
+
+    pub fn rename(
+        &mut self,
+        old: &GroupName,
+        new: &GroupName,
+        now: Time,
+    ) -> Result<Vec<LabelChange>, RenameError> {
+        self.can_rename(old, new)?;
+        self.dormant.retain(|group| group.name != *new);
+        self.groups
+            .iter_mut()
+            .filter(|group| group.name == *old)
+            .for_each(|group| group.name = new.clone());
+        let members =
+            self.nodes.values_mut().filter(|node| old != new && node.group.as_ref() == Some(old));
+        let changes = members.map(|node| {
+            node.group = Some(new.clone());
+            LabelChange {
+                time: now,
+                node: node.name.clone(),
+                label: label::GROUP.into(),
+                from: node.labels.insert(label::GROUP.into(), new.to_string()),
+                to: Some(new.to_string()),
+                reason: "an admin renamed the group".into(),
+            }
+        });
+        Ok(changes.collect())
+    }
+
+    pub fn to_groups(&self) -> Groups {
+        Groups {
+            suite: self.suite.clone(),
+            fit: self.fit.clone(),
+            groups: self.groups.clone(),
+            waiting: self.waiting.clone(),
+            regrouping: false,
+        }
+    }
+
+    /// Whether scores mean the same in both.
+    fn has_basis_of(&self, other: &Self) -> bool {
+        self.suite == other.suite && self.thorough_disks == other.thorough_disks
+    }
+}

@@ -1,0 +1,88 @@
+//! Lists the label changes between two assessments, each with its reason.
+
+use std::collections::{BTreeSet, HashMap};
+
+use profiler_core::Time;
+use profiler_core::label::{self, LabelChange};
+use profiler_core::name::NodeName;
+use profiler_core::node::{Node, Standing};
+use profiler_core::text::join;
+
+use super::{Assessment, Member};
+use crate::history::Track;
+
+/// A node's first labels are no change.
+pub(super) fn between(
+    previous: &Assessment,
+    next: &Assessment,
+    members: &[Member],
+    now: Time,
+) -> Vec<LabelChange> {
+    let tracks: HashMap<&NodeName, &Track> =
+        members.iter().map(|member| (member.name, member.track)).collect();
+    let mut changes = Vec::new();
+    for before in
+        previous.nodes.values().filter(|n| !n.labels.is_empty() || n.standing == Standing::Retired)
+    {
+        let Some(after) =
+            next.nodes.get(&before.name).filter(|after| after.labels != before.labels)
+        else {
+            continue;
+        };
+        let cause =
+            Cause { previous, next, before, after, track: tracks.get(&after.name).copied() };
+        let keys: BTreeSet<&String> = before.labels.keys().chain(after.labels.keys()).collect();
+        changes.extend(
+            keys.into_iter().filter(|&key| before.labels.get(key) != after.labels.get(key)).map(
+                |key| LabelChange {
+                    time: now,
+                    node: after.name.clone(),
+                    label: key.clone(),
+                    from: before.labels.get(key).cloned(),
+                    to: after.labels.get(key).cloned(),
+                    reason: cause.of(key),
+                },
+            ),
+        );
+    }
+    changes
+}
+
+struct Cause<'a> {
+    previous: &'a Assessment,
+    next: &'a Assessment,
+    before: &'a Node,
+    after: &'a Node,
+    track: Option<&'a Track>,
+}
+
+impl Cause<'_> {
+    fn of(&self, key: &str) -> String {
+        let Some(track) = self.track else { return "it was retired".into() };
+        if self.before.standing == Standing::Retired {
+            return "it came back from retirement".into();
+        }
+        let confirmed = self.after.findings.iter().filter(|finding| finding.confirmed);
+        let evidence = join(confirmed.map(|finding| &finding.evidence), "; ");
+        let renewed = self.before.normal_since != self.after.normal_since;
+        match key {
+            label::HEALTH if !evidence.is_empty() => evidence,
+            _ if !self.previous.has_basis_of(self.next) => {
+                let disks =
+                    if self.next.thorough_disks { ", with thorough disk scores" } else { "" };
+                format!(
+                    "the fleet is now grouped on suite {}{disks}",
+                    self.next.suite.as_deref().unwrap_or_default()
+                )
+            }
+            _ if self.previous.settings != self.next.settings => {
+                "the grouping settings changed".into()
+            }
+            _ if renewed => track.normal_because.into(),
+            label::HEALTH => "it recovered".into(),
+            _ if self.before.group != self.after.group => "its group was split or merged".into(),
+            _ if key.ends_with("-score") => "its group's score moved by more than noise".into(),
+            _ => "its group's rank among the groups changed".into(),
+        }
+    }
+}

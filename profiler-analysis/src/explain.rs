@@ -1,0 +1,84 @@
+//! Says in plain words why a node has each of its labels.
+
+use std::collections::BTreeMap;
+
+use profiler_core::group::Group;
+use profiler_core::label::{self, Health, Tier};
+use profiler_core::metric::{Better, Metric};
+use profiler_core::node::{Node, Standing};
+use profiler_core::text::{count, join, number, percent};
+
+use crate::Assessment;
+
+/// A reason for each label of `node`, by key. Of the assessment it needs only the groups.
+pub fn explain(node: &Node, assessment: &Assessment) -> BTreeMap<String, String> {
+    let group = assessment.groups.iter().find(|group| node.group.as_ref() == Some(&group.name));
+    let Some(group) = group.filter(|_| node.standing == Standing::Grouped) else {
+        let kept = "Kept from before, until the node has a profile of the fleet's suite.";
+        return node.labels.keys().map(|key| (key.clone(), kept.into())).collect();
+    };
+    let company = match group.nodes.len().saturating_sub(1) {
+        0 => "No other node's scores are within noise of its own.".into(),
+        others => format!(
+            "Its normal scores are within noise of those of {}.",
+            count(others, "other node")
+        ),
+    };
+    let mut reasons =
+        BTreeMap::from([(label::GROUP.into(), company), (label::HEALTH.into(), health(node))]);
+    for (&metric, score) in &node.scores {
+        let (Some(centroid), Some(published)) =
+            (group.centroid.get(&metric), group.published.get(&metric))
+        else {
+            continue;
+        };
+        let tier = format!(
+            "It normally scores {} and its group {}; {}.",
+            metric.display(score.normal),
+            number(*centroid),
+            boundaries(metric, &assessment.groups),
+        );
+        let held = format!(
+            "The group's score ({}) to two figures, held until it moves by more than {}.",
+            metric.display(*published),
+            percent(assessment.settings.noise_fraction(metric)),
+        );
+        reasons.extend([(label::tier_key(metric), tier), (label::score_key(metric), held)]);
+    }
+    reasons
+}
+
+fn health(node: &Node) -> String {
+    let evidence = join(node.findings.iter().map(|finding| &finding.evidence), "; ");
+    match Health::of(&node.labels) {
+        Some(Health::Degraded) => format!("Confirmed: {evidence}."),
+        _ if evidence.is_empty() => "It is no slower than its twins or its own past.".into(),
+        _ => format!("Not confirmed yet: {evidence}."),
+    }
+}
+
+fn boundaries(metric: Metric, groups: &[Group]) -> String {
+    let range = |tier: Tier| {
+        let scores = groups
+            .iter()
+            .filter(|g| g.tiers.get(&metric) == Some(&tier))
+            .filter_map(|g| g.centroid.get(&metric));
+        let (low, high) = scores.fold(None, |range, &score| {
+            let (low, high) = range.unwrap_or((score, score));
+            Some((score.min(low), score.max(high)))
+        })?;
+        let (low, high) = (number(low), number(high));
+        Some(if low == high {
+            format!("tier {tier} at {low}")
+        } else {
+            format!("tier {tier} from {low} to {high}")
+        })
+    };
+    let ranges: Vec<String> =
+        [Tier::FAST, Tier::MIDDLE, Tier::SLOW].into_iter().filter_map(range).collect();
+    let direction = if metric.spec().better == Better::Lower { " (lower is better)" } else { "" };
+    match ranges.len() {
+        1 => "no group differs by more than noise, so all are tier 3".into(),
+        _ => format!("groups are {}{direction}", ranges.join(", ")),
+    }
+}

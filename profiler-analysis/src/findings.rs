@@ -1,0 +1,156 @@
+//! Compares a node with its own past and with its twins.
+
+use std::collections::BTreeMap;
+
+use profiler_core::finding::{Finding, FindingKind};
+use profiler_core::metric::Metric;
+use profiler_core::name::NodeName;
+use profiler_core::text::{count, percent};
+
+use crate::Settings;
+use crate::history::{RECOVERY_RUNS, Series, Track};
+use crate::stats::{median, robust_deviation};
+
+/// With fewer, the median cannot say which of them is the odd one.
+const FEWEST_TWINS: usize = 3;
+
+/// Among thousands of nodes and nine metrics, a lower bar would be crossed by chance every day.
+const DEVIATIONS: f64 = 4.0;
+
+/// However alike the twins are, a smaller shortfall is not worth anyone's time.
+const SMALLEST_SHORTFALL: f64 = 0.1;
+
+/// A confirmed finding ends only well inside the limit, so that a node on the line does not flap.
+const CLEARS_WITHIN: f64 = 0.75;
+
+/// What a set of twins normally scores in one metric.
+#[derive(Clone, Copy)]
+pub(crate) struct Twins {
+    pub(crate) median: f64,
+    deviation: f64,
+    count: usize,
+}
+
+impl Twins {
+    pub(crate) fn of<'a>(
+        series: impl Iterator<Item = (Metric, &'a Series)>,
+        settings: &Settings,
+    ) -> BTreeMap<Metric, Self> {
+        let mut by_metric = BTreeMap::<Metric, Vec<&Series>>::new();
+        for (metric, series) in series.filter(|(_, series)| !series.is_spoilt()) {
+            by_metric.entry(metric).or_default().push(series);
+        }
+        let summary = |(metric, all): (Metric, Vec<&Series>)| {
+            Some((metric, Self::summary(&all, settings.noise(metric))?))
+        };
+        by_metric.into_iter().filter_map(summary).collect()
+    }
+
+    fn summary(all: &[&Series], noise: f64) -> Option<Self> {
+        let normals: Vec<f64> = all.iter().map(|series| series.normal).collect();
+        let middle = median(normals.iter().copied()).filter(|_| all.len() >= FEWEST_TWINS)?;
+        // A few twins may agree by luck, so the metric's noise (two deviations) counts as one more.
+        let seen = (all.len() - 1) as f64 * robust_deviation(&normals, middle).powi(2);
+        let between = ((seen + (noise / 2.0).powi(2)) / all.len() as f64).sqrt();
+        let from_run_to_run = median(all.iter().map(|series| series.own_noise() / 2.0))?;
+        Some(Self { median: middle, deviation: between.max(from_run_to_run), count: all.len() })
+    }
+}
+
+/// One node's evidence.
+pub(crate) struct Examination<'a> {
+    pub(crate) node: &'a NodeName,
+    /// Its findings after the last regrouping.
+    pub(crate) earlier: &'a [Finding],
+    pub(crate) settings: &'a Settings,
+}
+
+impl Examination<'_> {
+    pub(crate) fn hardware_lost(&self, track: &Track) -> Option<Finding> {
+        let shortage = track.shortage.as_ref()?;
+        let loss = &shortage.loss;
+        Some(Finding {
+            node: self.node.clone(),
+            kind: FindingKind::HardwareLost,
+            metric: None,
+            confirmed: shortage.confirmed,
+            runs: shortage.runs,
+            shortfall: 1.0 - loss.value / loss.expected,
+            value: loss.value,
+            expected: loss.expected,
+            evidence: format!("{}, in {}", loss.evidence, count(shortage.runs, "run")),
+        })
+    }
+
+    pub(crate) fn slower_than_before(&self, metric: Metric, series: &Series) -> Option<Finding> {
+        let drop = series.drop_under_way()?;
+        let slow =
+            Slowness { metric, speed: drop.level(), expected: series.normal, runs: drop.runs };
+        Some(self.finding(FindingKind::SlowerThanBefore, slow, drop.confirmed, "its own normal"))
+    }
+
+    pub(crate) fn slower_than_twins(
+        &self,
+        metric: Metric,
+        series: &Series,
+        twins: Twins,
+    ) -> Option<Finding> {
+        if series.is_spoilt() || series.accepted {
+            return None;
+        }
+        let deviation = twins.deviation.max(series.own_noise() / 2.0);
+        let margin = (DEVIATIONS * deviation).max(-(1.0 - SMALLEST_SHORTFALL).ln());
+        let slow_runs: Vec<f64> =
+            series.recent().take_while(|speed| twins.median - speed > margin).collect();
+        let kind = FindingKind::SlowerThanTwins;
+        let standing =
+            self.earlier.iter().find(|f| f.confirmed && f.kind == kind && f.metric == Some(metric));
+        let Some(speed) = median(slow_runs.iter().copied()) else {
+            let mut latest = series.recent().take(RECOVERY_RUNS);
+            let recovered = latest.all(|speed| twins.median - speed <= margin * CLEARS_WITHIN);
+            return standing.filter(|_| !recovered).cloned();
+        };
+        let confirmed = standing.is_some() || slow_runs.len() >= self.settings.confirm_runs;
+        let slow = Slowness { metric, speed, expected: twins.median, runs: slow_runs.len() };
+        let reference =
+            format!("the median of {} twins (spread {})", twins.count, percent(deviation.exp_m1()));
+        Some(self.finding(kind, slow, confirmed, &reference))
+    }
+
+    fn finding(
+        &self,
+        kind: FindingKind,
+        slow: Slowness,
+        confirmed: bool,
+        reference: &str,
+    ) -> Finding {
+        let Slowness { metric, speed, expected, runs } = slow;
+        let shortfall = -(speed - expected).exp_m1();
+        let (value, expected) = (metric.score(speed), metric.score(expected));
+        let evidence = format!(
+            "{metric} is {}, {} slower than {}, {reference}, in {}",
+            metric.display(value),
+            percent(shortfall),
+            metric.display(expected),
+            count(runs, "run"),
+        );
+        Finding {
+            node: self.node.clone(),
+            kind,
+            metric: Some(metric),
+            confirmed,
+            runs,
+            shortfall,
+            value,
+            expected,
+            evidence,
+        }
+    }
+}
+
+struct Slowness {
+    metric: Metric,
+    speed: f64,
+    expected: f64,
+    runs: usize,
+}

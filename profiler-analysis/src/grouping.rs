@@ -1,0 +1,151 @@
+//! Sorts nodes into groups that perform alike, disturbing the groups that exist as little as it can.
+
+mod cluster;
+mod kmeans;
+pub(crate) mod naming;
+mod partition;
+mod point;
+mod quality;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use profiler_core::group::{Fit, Trial};
+
+pub(crate) use cluster::Cluster;
+use cluster::{MERGE_BELOW, SPLIT_ABOVE};
+use point::Axes;
+pub(crate) use point::{Point, Scale};
+
+use crate::Settings;
+
+/// Where a node stood after the last regrouping.
+#[derive(Clone, Copy)]
+pub(crate) enum Place {
+    /// In the group with this index, with the same normal as then: it stays.
+    Settled(usize),
+    /// In the group with this index, but with a new normal: it stays if it still fits.
+    Loose(usize),
+    New,
+}
+
+/// Groups `points`, which stood at `places`.
+pub(crate) fn regroup(points: &[Point], places: &[Place], settings: &Settings) -> Vec<Cluster> {
+    let mut settled = BTreeMap::<usize, Vec<usize>>::new();
+    let mut free = Vec::new();
+    for (index, place) in places.iter().enumerate() {
+        match place {
+            Place::Settled(group) => settled.entry(*group).or_default().push(index),
+            Place::Loose(_) | Place::New => free.push(index),
+        }
+    }
+    let mut kept: BTreeMap<usize, Cluster> = settled
+        .into_iter()
+        .map(|(group, members)| (group, Cluster::established(points, members)))
+        .collect();
+    free.retain(|&index| {
+        let Place::Loose(group) = places[index] else { return true };
+        let home =
+            kept.get_mut(&group).filter(|home| home.gap(&Cluster::of(points, vec![index])) <= 1.0);
+        home.map(|home| home.add(points, index)).is_none()
+    });
+    let kept: Vec<Cluster> = kept.into_values().collect();
+    match settings.k {
+        Some(k) if free.is_empty() && kept.len() == k => kept,
+        Some(k) => fixed(points, k),
+        None => adapt(points, kept, free, settings),
+    }
+}
+
+fn adapt(
+    points: &[Point],
+    mut clusters: Vec<Cluster>,
+    free: Vec<usize>,
+    settings: &Settings,
+) -> Vec<Cluster> {
+    // k-means needs every coordinate, so nodes are taken by the metrics that they have, richest first.
+    for (axes, members) in by_axes(points, free) {
+        let strangers =
+            members.into_iter().filter(|&i| !join_nearest(points, &mut clusters, i, 1.0)).collect();
+        clusters.extend(partition::split(points, strangers, axes, 1.0, settings.quality));
+    }
+    let refined = clusters.into_iter().flat_map(|cluster| refine(points, cluster, settings));
+    cluster::merge(refined.collect(), |a, b| {
+        if a.established && b.established { MERGE_BELOW } else { 1.0 }
+    })
+}
+
+/// Splits a group that existed before, if newcomers or better estimates now show a clear gap in it.
+fn refine(points: &[Point], cluster: Cluster, settings: &Settings) -> Vec<Cluster> {
+    if !cluster.established {
+        return vec![cluster];
+    }
+    let parts = partition_richest(points, &cluster.members, |members, axes| {
+        partition::split(points, members, axes, SPLIT_ABOVE, settings.quality)
+    });
+    if parts.len() < 2 {
+        return vec![cluster];
+    }
+    parts
+}
+
+fn fixed(points: &[Point], k: usize) -> Vec<Cluster> {
+    let all: Vec<usize> = (0..points.len()).collect();
+    partition_richest(points, &all, |members, axes| {
+        let labels = kmeans::Data::new(points, &members, axes).labels(k);
+        cluster::from_labels(points, &members, &labels)
+    })
+}
+
+/// Partitions the members that have the commonest set of metrics, and adds each other to the nearest.
+fn partition_richest(
+    points: &[Point],
+    members: &[usize],
+    partition: impl FnOnce(Vec<usize>, Axes) -> Vec<Cluster>,
+) -> Vec<Cluster> {
+    let sets = by_axes(points, members.to_vec());
+    let Some((axes, _)) = sets.iter().min_by_key(|(_, members)| Reverse(members.len())) else {
+        return Vec::new();
+    };
+    let (full, partial): (Vec<usize>, Vec<usize>) =
+        members.iter().partition(|&&i| points[i].axes().covers(*axes));
+    let mut clusters = partition(full, *axes);
+    for index in partial {
+        join_nearest(points, &mut clusters, index, f64::INFINITY);
+    }
+    clusters
+}
+
+fn by_axes(points: &[Point], members: Vec<usize>) -> Vec<(Axes, Vec<usize>)> {
+    let mut sets = BTreeMap::<Axes, Vec<usize>>::new();
+    for index in members {
+        sets.entry(points[index].axes()).or_default().push(index);
+    }
+    let mut sets: Vec<_> = sets.into_iter().collect();
+    sets.sort_by_key(|(axes, members)| Reverse((axes.count(), members.len())));
+    sets
+}
+
+/// Adds a node to the nearest cluster whose gap to it is at most `limit`, if there is one.
+fn join_nearest(points: &[Point], clusters: &mut [Cluster], index: usize, limit: f64) -> bool {
+    let alone = Cluster::of(points, vec![index]);
+    let near = clusters.iter_mut().filter(|cluster| cluster.gap(&alone) <= limit);
+    let nearest =
+        near.min_by(|a, b| a.distance(&points[index]).total_cmp(&b.distance(&points[index])));
+    nearest.map(|cluster| cluster.add(points, index)).is_some()
+}
+
+/// The silhouette of `clusters`, and of plain k-means for each k of the first sweep.
+pub(crate) fn fit(points: &[Point], clusters: &[Cluster]) -> Fit {
+    let (data, labels) = kmeans::Data::completed(points, clusters);
+    let mut labellings: Vec<Vec<usize>> =
+        partition::sweep(data.len()).map(|k| data.labels(k)).collect();
+    labellings.push(labels);
+    let mut scores = quality::silhouettes(&data, &labellings);
+    let silhouette = scores.pop().flatten();
+    let trials = partition::sweep(data.len()).zip(scores);
+    Fit {
+        silhouette,
+        sweep: trials.filter_map(|(k, score)| Some(Trial { k, silhouette: score? })).collect(),
+    }
+}

@@ -1,0 +1,154 @@
+//! A set of points, and the test of whether two sets differ by more than noise.
+
+use profiler_core::metric::Metric;
+
+use super::point::Point;
+
+/// Large, tight sets differ when their centroids are this many units of noise apart in some metric.
+pub(super) const SEPARATION: f64 = 2.0;
+
+/// Groups that exist split only above this gap and merge only below that, so that they hold still.
+pub(super) const SPLIT_ABOVE: f64 = 1.15;
+pub(super) const MERGE_BELOW: f64 = 0.85;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Cluster {
+    /// Indices of points.
+    pub(crate) members: Vec<usize>,
+    /// Whether it is a group from the last regrouping.
+    pub(super) established: bool,
+    axes: [Moments; Metric::COUNT],
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Moments {
+    count: f64,
+    sum: f64,
+    squares: f64,
+    looseness: f64,
+}
+
+impl Moments {
+    fn mean(&self) -> Option<f64> {
+        (self.count > 0.0).then(|| self.sum / self.count)
+    }
+
+    /// The members' variance, from 0 to 1 unit. One unit is assumed until members show less.
+    fn variance(&self, unit: f64) -> f64 {
+        let scatter = (self.squares - self.sum * self.sum / self.count).max(0.0) / (unit * unit);
+        ((scatter + 1.0) / self.count).min(1.0)
+    }
+
+    fn absorb(&mut self, other: Self) {
+        self.count += other.count;
+        self.sum += other.sum;
+        self.squares += other.squares;
+        self.looseness += other.looseness;
+    }
+}
+
+impl Cluster {
+    pub(crate) fn of(points: &[Point], members: Vec<usize>) -> Self {
+        let mut cluster = Self::default();
+        members.iter().for_each(|&index| cluster.include(&points[index]));
+        Self { members, ..cluster }
+    }
+
+    pub(super) fn established(points: &[Point], members: Vec<usize>) -> Self {
+        Self { established: true, ..Self::of(points, members) }
+    }
+
+    pub(super) fn add(&mut self, points: &[Point], index: usize) {
+        self.members.push(index);
+        self.include(&points[index]);
+    }
+
+    pub(super) fn centre(&self, axis: usize) -> Option<f64> {
+        self.axes[axis].mean()
+    }
+
+    /// Above 1, the two differ by more than noise in some metric. With no metric in common they differ.
+    ///
+    /// Metrics are tested one by one, since several often rise and fall together and would add up
+    /// to a distance out of nothing. A set's own scatter widens the gap that it needs: cut any one
+    /// cloud in two, and the halves' centroids are already 1.6 deviations apart.
+    pub(crate) fn gap(&self, other: &Self) -> f64 {
+        let gaps = self.axes.iter().zip(&other.axes).filter_map(|(a, b)| {
+            let apart = (a.mean()? - b.mean()?).abs();
+            let unit = (a.looseness / a.count).max(b.looseness / b.count);
+            let scatter = a.variance(unit) + b.variance(unit);
+            Some(apart / unit / SEPARATION.hypot(SEPARATION * (scatter / 2.0).sqrt()))
+        });
+        gaps.reduce(f64::max).unwrap_or(f64::INFINITY)
+    }
+
+    /// The mean squared distance from the centroid, over the metrics in common.
+    pub(super) fn distance(&self, point: &Point) -> f64 {
+        let squares = (0..Metric::COUNT)
+            .filter_map(|axis| Some((point.position(axis)? - self.centre(axis)?).powi(2)));
+        let (sum, count) =
+            squares.fold((0.0, 0.0), |(sum, count), square| (sum + square, count + 1.0));
+        if count > 0.0 { sum / count } else { f64::INFINITY }
+    }
+
+    fn include(&mut self, point: &Point) {
+        for (moments, coordinate) in self.axes.iter_mut().zip(point.coordinates) {
+            if let Some(c) = coordinate {
+                moments.absorb(Moments {
+                    count: 1.0,
+                    sum: c.position,
+                    squares: c.position * c.position,
+                    looseness: c.looseness,
+                });
+            }
+        }
+    }
+
+    fn absorb(&mut self, other: Self) {
+        self.members.extend(other.members);
+        self.established |= other.established;
+        self.axes.iter_mut().zip(other.axes).for_each(|(mine, theirs)| mine.absorb(theirs));
+    }
+}
+
+/// The clusters in which `members[i]` has `labels[i]`, without the empty ones.
+pub(super) fn from_labels(points: &[Point], members: &[usize], labels: &[usize]) -> Vec<Cluster> {
+    let mut clusters = vec![Cluster::default(); labels.iter().max().map_or(0, |last| last + 1)];
+    members.iter().zip(labels).for_each(|(&index, &label)| clusters[label].add(points, index));
+    clusters.retain(|cluster| !cluster.members.is_empty());
+    clusters
+}
+
+/// Joins clusters, nearest first, until each pair's gap is above its `limit`.
+pub(super) fn merge(
+    mut clusters: Vec<Cluster>,
+    limit: impl Fn(&Cluster, &Cluster) -> f64,
+) -> Vec<Cluster> {
+    loop {
+        let mut nearest: Vec<Option<(f64, usize)>> = vec![None; clusters.len()];
+        for (i, a) in clusters.iter().enumerate() {
+            for (j, b) in clusters.iter().enumerate().take(i) {
+                let gap = a.gap(b);
+                if gap <= limit(a, b) {
+                    for (from, to) in [(i, j), (j, i)] {
+                        if nearest[from].is_none_or(|(best, _)| gap < best) {
+                            nearest[from] = Some((gap, to));
+                        }
+                    }
+                }
+            }
+        }
+        let partner = |i: usize| nearest[i].map(|(_, j)| j);
+        let mutual =
+            |i: usize| partner(i).filter(|&j| j < i && partner(j) == Some(i)).map(|j| (i, j));
+        let pairs: Vec<(usize, usize)> = (0..clusters.len()).filter_map(mutual).collect();
+        if pairs.is_empty() {
+            return clusters;
+        }
+        for (i, j) in pairs {
+            let absorbed = std::mem::take(&mut clusters[i]);
+            clusters[j].absorb(absorbed);
+        }
+        clusters.retain(|cluster| !cluster.members.is_empty());
+    }
+}

@@ -1,0 +1,94 @@
+//! Seeded k-means++, from linfa.
+
+use linfa::DatasetBase;
+use linfa::traits::{Fit, Predict};
+use linfa_clustering::{KMeans, KMeansInit};
+use ndarray::{Array1, Array2, Axis};
+use rand_xoshiro::Xoshiro256Plus;
+use rand_xoshiro::rand_core::{RngCore, SeedableRng};
+
+use super::cluster::Cluster;
+use super::point::{Axes, Point};
+
+const SEED: u64 = 0x5eed;
+
+/// Centroids are fitted to a sample of this size; a few hundred points place a few centroids well.
+const FIT_SAMPLE: usize = 400;
+
+/// A poor start costs little, since each part is looked at again and near parts are merged.
+const RESTARTS: usize = 3;
+
+/// Points as a matrix with no gaps, one row each.
+pub(super) struct Data(Array2<f64>);
+
+impl Data {
+    /// The `members`, which must all have `axes`.
+    pub(super) fn new(points: &[Point], members: &[usize], axes: Axes) -> Self {
+        let axes: Vec<usize> = axes.iter().collect();
+        Self(Array2::from_shape_fn((members.len(), axes.len()), |(row, column)| {
+            points[members[row]].position(axes[column]).unwrap_or_default()
+        }))
+    }
+
+    /// All the points and their clusters' indices. A centroid stands in for a missing coordinate.
+    pub(super) fn completed(points: &[Point], clusters: &[Cluster]) -> (Self, Vec<usize>) {
+        let mut labels = vec![0; points.len()];
+        for (label, cluster) in clusters.iter().enumerate() {
+            cluster.members.iter().for_each(|&index| labels[index] = label);
+        }
+        let fleet = Cluster::of(points, (0..points.len()).collect());
+        let axes: Vec<usize> =
+            points.iter().map(Point::axes).fold(Axes::default(), Axes::union).iter().collect();
+        let matrix = Array2::from_shape_fn((points.len(), axes.len()), |(row, column)| {
+            let axis = axes[column];
+            let centre = || clusters[labels[row]].centre(axis).or(fleet.centre(axis));
+            points[row].position(axis).or_else(centre).unwrap_or_default()
+        });
+        (Self(matrix), labels)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0.nrows()
+    }
+
+    pub(super) fn row(&self, index: usize) -> &[f64] {
+        let width = self.0.ncols();
+        self.0.as_slice().map_or(&[], |all| &all[index * width..][..width])
+    }
+
+    /// A label below `k` for each row. Some labels go unused where there are few distinct rows.
+    pub(super) fn labels(&self, k: usize) -> Vec<usize> {
+        let k = k.min(self.len());
+        if k < 2 || self.0.ncols() == 0 {
+            return vec![0; self.len()];
+        }
+        let rows = sample(self.len(), FIT_SAMPLE.max(20 * k));
+        let model = KMeans::params_with_rng(k, Xoshiro256Plus::seed_from_u64(SEED))
+            .init_method(KMeansInit::KMeansPlusPlus)
+            .n_runs(RESTARTS)
+            .tolerance(0.05)
+            .fit(&DatasetBase::from(self.0.select(Axis(0), &rows)));
+        // With valid parameters and finite rows, linfa fails only to improve on no clustering at all.
+        model.map_or_else(|_| vec![0; self.len()], |model| Array1::to_vec(&model.predict(&self.0)))
+    }
+}
+
+/// The indices below `count`, or a seeded sample of `most` of them.
+pub(super) fn sample(count: usize, most: usize) -> Vec<usize> {
+    let mut indices: Vec<usize> = (0..count).collect();
+    if count > most {
+        let mut random = Xoshiro256Plus::seed_from_u64(SEED);
+        for i in 0..most {
+            indices.swap(i, i + (random.next_u64() >> 11) as usize % (count - i));
+        }
+        indices.truncate(most);
+    }
+    indices
+}
+
+#[cfg(test)]
+impl Data {
+    pub(super) fn line(positions: &[f64]) -> Self {
+        Self(Array1::from(positions.to_vec()).insert_axis(Axis(1)))
+    }
+}

@@ -1,0 +1,204 @@
+//! One node's runs of one metric: its normal level, its own noise, and any departure under way.
+//!
+//! Values are speeds ([`Metric::speed`](profiler_core::metric::Metric::speed)).
+
+use std::collections::VecDeque;
+
+use profiler_core::profile::Score;
+
+use crate::stats::{median, sorted};
+
+/// The normal is the median of this many ordinary runs and then stands, so slow decay shows too.
+const SETTLING_RUNS: usize = 10;
+
+/// How many runs a node's own noise is learnt from.
+const MEMORY_RUNS: usize = 60;
+
+/// A run departs from the normal beyond this many units of noise.
+const BAND: f64 = 2.0;
+
+/// A node's band reaches this much further than the dips that it has repeatedly come back from.
+const DIP_MARGIN: f64 = 1.5;
+
+/// Ordinary runs in a row that end a confirmed drop: one might be the odd one.
+pub(crate) const RECOVERY_RUNS: usize = 2;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Series {
+    pub(crate) latest: Score,
+    pub(crate) normal: f64,
+    /// An admin has accepted the normal, so it is no finding that twins are faster.
+    pub(crate) accepted: bool,
+    settling: Vec<f64>,
+    /// The mean spread within the settling runs.
+    spread: f64,
+    /// Ordinary runs, and the furthest point of each departure that came to an end.
+    ordinary: VecDeque<f64>,
+    /// How far below the normal the node has repeatedly been, and come back from.
+    dip: f64,
+    recent: VecDeque<f64>,
+    departure: Option<Departure>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Departure {
+    pub(crate) runs: usize,
+    pub(crate) confirmed: bool,
+    is_drop: bool,
+    /// The latest few of its runs.
+    speeds: VecDeque<f64>,
+    ordinary_since: usize,
+}
+
+impl Departure {
+    pub(crate) fn level(&self) -> f64 {
+        median(self.speeds.iter().copied()).unwrap_or_default()
+    }
+}
+
+impl Series {
+    pub(crate) fn new(speed: f64, score: &Score) -> Self {
+        Self {
+            latest: score.clone(),
+            normal: speed,
+            accepted: false,
+            settling: vec![speed],
+            spread: score.spread.unwrap_or(0.0),
+            ordinary: [speed].into(),
+            dip: 0.0,
+            recent: [speed].into(),
+            departure: None,
+        }
+    }
+
+    /// Adds a run, and says whether it began a new normal.
+    pub(crate) fn push(
+        &mut self,
+        speed: f64,
+        score: &Score,
+        noise: f64,
+        confirm_runs: usize,
+    ) -> bool {
+        match (self.is_spoilt(), score.is_spoilt()) {
+            (false, true) => return false,
+            (true, false) => {
+                *self = Self::new(speed, score);
+                return true;
+            }
+            _ => self.latest = score.clone(),
+        }
+        push_bounded(&mut self.recent, speed, confirm_runs);
+        if (speed - self.normal).abs() <= BAND * self.noise(noise) {
+            self.push_ordinary(speed, score.spread.unwrap_or(0.0));
+            return false;
+        }
+        let is_drop = speed < self.normal;
+        if self.departure.as_ref().is_some_and(|departure| departure.is_drop != is_drop) {
+            self.come_back();
+            if self.departure.is_some() {
+                return false;
+            }
+        }
+        let departure = self.departure.get_or_insert_with(|| Departure {
+            runs: 0,
+            confirmed: false,
+            is_drop,
+            speeds: VecDeque::new(),
+            ordinary_since: 0,
+        });
+        departure.runs += 1;
+        departure.ordinary_since = 0;
+        departure.confirmed |= departure.runs >= confirm_runs;
+        push_bounded(&mut departure.speeds, speed, confirm_runs);
+        let gained = departure.confirmed && !is_drop;
+        if gained {
+            self.rebase();
+        }
+        gained
+    }
+
+    /// Makes the present level the normal.
+    pub(crate) fn accept(&mut self) {
+        if self.drop_under_way().is_some() {
+            self.rebase();
+        }
+        self.accepted = true;
+    }
+
+    /// Forgets all but the latest run.
+    pub(crate) fn restart(&mut self) {
+        if let Some(&speed) = self.recent.back() {
+            *self = Self::new(speed, &self.latest);
+        }
+    }
+
+    pub(crate) fn is_spoilt(&self) -> bool {
+        self.latest.is_spoilt()
+    }
+
+    /// This node's noise in this metric, given the metric's ordinary noise.
+    pub(crate) fn noise(&self, ordinary: f64) -> f64 {
+        ordinary.max(self.own_noise())
+    }
+
+    /// The noise that the node's own runs have shown.
+    pub(crate) fn own_noise(&self) -> f64 {
+        self.spread.ln_1p().max(self.dip * DIP_MARGIN / BAND)
+    }
+
+    pub(crate) fn drop_under_way(&self) -> Option<&Departure> {
+        self.departure.as_ref().filter(|departure| departure.is_drop && !self.is_spoilt())
+    }
+
+    /// The latest few runs, newest first.
+    pub(crate) fn recent(&self) -> impl Iterator<Item = f64> {
+        self.recent.iter().rev().copied()
+    }
+
+    fn push_ordinary(&mut self, speed: f64, spread: f64) {
+        self.come_back();
+        if self.settling.len() < SETTLING_RUNS && self.departure.is_none() {
+            self.settling.push(speed);
+            self.spread += (spread - self.spread) / self.settling.len() as f64;
+            // Of two runs either may be the odd one, so the first stands until there is a third.
+            if self.settling.len() > 2 {
+                self.normal = median(self.settling.iter().copied()).unwrap_or(speed);
+            }
+        }
+        self.remember(speed);
+    }
+
+    fn come_back(&mut self) {
+        let Some(departure) = &mut self.departure else { return };
+        departure.ordinary_since += 1;
+        if !departure.confirmed || departure.ordinary_since >= RECOVERY_RUNS {
+            let lowest = departure.speeds.iter().copied().fold(f64::INFINITY, f64::min);
+            self.departure = None;
+            self.remember(lowest);
+        }
+    }
+
+    fn remember(&mut self, speed: f64) {
+        push_bounded(&mut self.ordinary, speed, MEMORY_RUNS);
+        // A dip is ordinary if one run in ten, and at least two, have gone that low.
+        let runs = sorted(self.ordinary.iter().copied());
+        self.dip =
+            runs.get((runs.len() / 10).max(1)).map_or(0.0, |low| (self.normal - low).max(0.0));
+    }
+
+    fn rebase(&mut self) {
+        let Some(departure) = self.departure.take() else { return };
+        self.normal = departure.level();
+        self.settling = departure.speeds.iter().copied().collect();
+        self.ordinary = departure.speeds;
+        self.dip = 0.0;
+        self.accepted = false;
+    }
+}
+
+fn push_bounded(values: &mut VecDeque<f64>, value: f64, most: usize) {
+    if values.len() >= most {
+        values.pop_front();
+    }
+    values.push_back(value);
+}

@@ -1,0 +1,107 @@
+//! Which keys are ours, and how much may change at once.
+
+use std::collections::BTreeMap;
+
+use profiler_core::label::{self, Labels};
+use profiler_core::metric::Metric;
+use serde::Deserialize;
+
+/// The keys that Tarema's scheduler reads, valued 0 to 2.
+const TAREMA_KEYS: [(&str, Metric); 7] = [
+    ("CPU_ST", Metric::CpuSingle),
+    ("CPU_MT", Metric::CpuMulti),
+    ("RAM", Metric::MemBandwidth),
+    ("SEQ_R", Metric::SeqRead),
+    ("SEQ_W", Metric::SeqWrite),
+    ("RAND_R", Metric::RandRead),
+    ("RAND_W", Metric::RandWrite),
+];
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+pub struct Rules {
+    /// We own every label under it, and no other.
+    pub prefix: String,
+    /// A change to more than this share of the labelled Nodes waits for an admin.
+    pub max_change_share: f64,
+    pub taint_degraded: bool,
+    pub max_tainted_share: f64,
+    pub tarema: bool,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self {
+            prefix: label::DEFAULT_PREFIX.into(),
+            max_change_share: 0.25,
+            taint_degraded: false,
+            max_tainted_share: 0.1,
+            tarema: false,
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum InvalidRules {
+    #[error(
+        "the label prefix {0:?} must be a lower-case DNS name outside kubernetes.io and k8s.io"
+    )]
+    Prefix(String),
+    #[error("labels.max_change_share and labels.max_tainted_share must be from 0 to 1")]
+    Share,
+}
+
+impl Rules {
+    pub fn validate(&self) -> Result<(), InvalidRules> {
+        let is_part = |part: &str| {
+            profiler_core::name::is_label_value(part)
+                && !part.contains(|c: char| c == '_' || c.is_ascii_uppercase())
+        };
+        let reserved = [".kubernetes.io", ".k8s.io"]
+            .iter()
+            .any(|end| format!(".{}", self.prefix).ends_with(end));
+        if self.prefix.len() > 253 || reserved || !self.prefix.split('.').all(is_part) {
+            return Err(InvalidRules::Prefix(self.prefix.clone()));
+        }
+        let shares = [self.max_change_share, self.max_tainted_share];
+        shares
+            .iter()
+            .all(|share| (0.0..=1.0).contains(share))
+            .then_some(())
+            .ok_or(InvalidRules::Share)
+    }
+
+    pub fn owns(&self, key: &str) -> bool {
+        key.strip_prefix(&self.prefix).is_some_and(|rest| rest.starts_with('/'))
+            || (self.tarema && TAREMA_KEYS.iter().any(|(tarema, _)| *tarema == key))
+    }
+
+    pub fn taint_key(&self) -> String {
+        format!("{}/degraded", self.prefix)
+    }
+
+    /// Whether changing so many of the labelled Nodes needs an admin's word. One Node never does.
+    pub fn is_mass_change(&self, changing: usize, labelled: usize) -> bool {
+        changing > 1 && changing as f64 > self.max_change_share * labelled as f64
+    }
+
+    /// The share of the Nodes, rounded up so that a small cluster can taint one.
+    pub(super) fn most_tainted(&self, nodes: usize) -> usize {
+        if self.taint_degraded {
+            (self.max_tainted_share * nodes as f64).ceil() as usize
+        } else {
+            0
+        }
+    }
+
+    /// A node's labels under their whole keys.
+    pub(super) fn keys_for(&self, labels: &Labels) -> BTreeMap<String, String> {
+        let ours =
+            labels.iter().map(|(key, value)| (format!("{}/{key}", self.prefix), value.clone()));
+        let tarema = TAREMA_KEYS.iter().filter(|_| self.tarema).filter_map(|(key, metric)| {
+            let tier: u8 = labels.get(&label::tier_key(*metric))?.parse().ok()?;
+            Some((key.to_string(), tier.checked_sub(1)?.to_string()))
+        });
+        ours.chain(tarema).collect()
+    }
+}

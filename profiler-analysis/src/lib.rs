@@ -1,0 +1,22 @@
+//! Cluster Profiler's decisions: groups, tiers, findings and label plans.
+//!
+//! Everything here is synchronous and pure. Time is an argument and seeds are fixed, so the server
+//! and `profiler group FILE` reach the same result from the same profiles.
+
+mod assess;
+mod explain;
+mod findings;
+mod grouping;
+mod history;
+pub mod kubernetes;
+mod replay;
+mod settings;
+mod stats;
+mod suite;
+mod tiers;
+
+pub use assess::{Assessment, RenameError};
+pub use explain::explain;
+pub use history::{History, twin_text};
+pub use replay::{Replay, replay};
+pub use settings::{Quality, Settings};

@@ -1,0 +1,43 @@
+//! Runs the analysis over a set of profiles, in order of time, as a server would have seen them.
+
+use std::collections::BTreeMap;
+
+use profiler_core::Time;
+use profiler_core::label::LabelChange;
+use profiler_core::name::NodeName;
+use profiler_core::profile::Profile;
+
+use crate::{Assessment, History, Settings};
+
+/// A large fleet is regrouped once for several profiles, as a busy server does: after
+/// nodes² / this many. That is every profile up to 447 nodes, and every 250 at 5,000.
+const BATCH_DIVISOR: usize = 100_000;
+
+pub struct Replay {
+    pub assessment: Assessment,
+    pub changes: Vec<LabelChange>,
+}
+
+/// Profiles with no time are taken to arrive together, last, at `now`.
+pub fn replay(mut profiles: Vec<Profile>, settings: &Settings, now: Time) -> Replay {
+    Profile::put_in_order(&mut profiles);
+    let mut replay = Replay { assessment: Assessment::default(), changes: Vec::new() };
+    let mut histories = BTreeMap::<NodeName, History>::new();
+    let mut unassessed = 0;
+    let mut moments = profiles.chunk_by(|a, b| a.taken_at == b.taken_at).peekable();
+    while let Some(moment) = moments.next() {
+        let time = moment[0].taken_at.unwrap_or(now);
+        for profile in moment {
+            histories.entry(profile.node.clone()).or_default().push(profile, time, settings);
+        }
+        unassessed += moment.len();
+        let last = moments.peek().is_none();
+        if last || unassessed >= histories.len().pow(2) / BATCH_DIVISOR {
+            let (next, changes) = replay.assessment.step(&histories, settings, time, last);
+            replay.assessment = next;
+            replay.changes.extend(changes);
+            unassessed = 0;
+        }
+    }
+    replay
+}

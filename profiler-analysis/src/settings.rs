@@ -1,0 +1,87 @@
+//! What an operator can change about grouping and findings: the `[grouping]` table.
+
+use std::collections::BTreeMap;
+
+use profiler_core::metric::Metric;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    /// The metrics that decide the groups; all, if empty. The others still get tiers and findings.
+    pub metrics: Vec<Metric>,
+    pub weights: BTreeMap<Metric, f64>,
+    /// Replaces the catalogue's ordinary noise, as a fraction.
+    pub noise: BTreeMap<Metric, f64>,
+    /// A fixed number of groups.
+    pub k: Option<usize>,
+    pub quality: Quality,
+    /// How many runs in a row confirm a drop or a gain.
+    pub confirm_runs: usize,
+    /// Group on this suite, however few nodes have it.
+    pub suite: Option<String>,
+}
+
+/// How the best of several values of k is chosen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Quality {
+    #[default]
+    Silhouette,
+    CalinskiHarabasz,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            metrics: Vec::new(),
+            weights: BTreeMap::new(),
+            noise: BTreeMap::new(),
+            k: None,
+            quality: Quality::default(),
+            confirm_runs: 3,
+            suite: None,
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("grouping.{0}")]
+pub struct InvalidSettings(String);
+
+impl Settings {
+    pub fn validate(&self) -> Result<(), InvalidSettings> {
+        let fail = |message: String| Err(InvalidSettings(message));
+        if let Some((metric, _)) = self.weights.iter().find(|(_, w)| !(0.0..=100.0).contains(*w)) {
+            return fail(format!("weights.{metric} must be from 0 to 100"));
+        }
+        if let Some((metric, _)) = self.noise.iter().find(|(_, n)| !(0.001..=2.0).contains(*n)) {
+            return fail(format!("noise.{metric} must be a fraction from 0.001 to 2: 4% is 0.04"));
+        }
+        if Metric::ALL.iter().all(|&metric| self.weight(metric) == 0.0) {
+            return fail("weights leave no metric to group by".into());
+        }
+        if self.k.is_some_and(|k| !(1..=1000).contains(&k)) {
+            return fail("k must be from 1 to 1000".into());
+        }
+        if !(2..=20).contains(&self.confirm_runs) {
+            return fail("confirm_runs must be from 2 to 20".into());
+        }
+        Ok(())
+    }
+
+    /// A metric's ordinary noise, as a fraction.
+    pub(crate) fn noise_fraction(&self, metric: Metric) -> f64 {
+        self.noise.get(&metric).copied().unwrap_or(metric.spec().noise)
+    }
+
+    /// A metric's ordinary noise on the scale of [`Metric::speed`].
+    pub(crate) fn noise(&self, metric: Metric) -> f64 {
+        self.noise_fraction(metric).ln_1p()
+    }
+
+    pub(crate) fn weight(&self, metric: Metric) -> f64 {
+        let used = self.metrics.is_empty() || self.metrics.contains(&metric);
+        if used { self.weights.get(&metric).copied().unwrap_or(1.0) } else { 0.0 }
+    }
+}

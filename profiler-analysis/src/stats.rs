@@ -1,0 +1,20 @@
+//! Robust summaries of a few numbers.
+
+/// The median, or `None` of nothing.
+pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let sorted = sorted(values);
+    let upper = *sorted.get(sorted.len() / 2)?;
+    Some(f64::midpoint(sorted[(sorted.len() - 1) / 2], upper))
+}
+
+/// An estimate of the standard deviation that a few wild values do not move.
+pub(crate) fn robust_deviation(values: &[f64], median_value: f64) -> f64 {
+    // The median absolute deviation of a normal distribution is 1 / 1.4826 of its deviation.
+    median(values.iter().map(|value| (value - median_value).abs())).unwrap_or(0.0) * 1.4826
+}
+
+pub(crate) fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    values.sort_unstable_by(f64::total_cmp);
+    values
+}

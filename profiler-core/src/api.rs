@@ -1,0 +1,118 @@
+//! The envelopes of the REST API: pages, receipts, requests and errors.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::finding::Finding;
+use crate::kubernetes::{LabellerReport, NodePatch};
+use crate::label::{LabelChange, Labels};
+use crate::name::{GroupName, NodeName};
+use crate::node::Node;
+use crate::profile::Profile;
+
+/// The most profiles that one import may hold.
+pub const MAX_IMPORT_PROFILES: usize = 100_000;
+
+/// The largest body of an import, in bytes.
+pub const MAX_IMPORT_BYTES: usize = 64 << 20;
+
+/// A part of a list that can grow without bound.
+pub trait Page {
+    fn next_cursor(&self) -> Option<&str>;
+
+    /// Adds the page that follows this one.
+    fn append(&mut self, next: Self);
+}
+
+macro_rules! page {
+    ($name:ident { $items:ident: $item:ty $(, $(#[$meta:meta])* $field:ident: $kind:ty)* $(,)? }) => {
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+        pub struct $name {
+            $($(#[$meta])* pub $field: $kind,)*
+            pub $items: Vec<$item>,
+            /// Pass it as `cursor` for the next page; null on the last.
+            pub next_cursor: Option<String>,
+        }
+
+        impl $crate::api::Page for $name {
+            fn next_cursor(&self) -> Option<&str> {
+                self.next_cursor.as_deref()
+            }
+
+            fn append(&mut self, next: Self) {
+                self.$items.extend(next.$items);
+                self.next_cursor = next.next_cursor;
+            }
+        }
+    };
+}
+
+page!(NodePage { nodes: Node });
+page!(ProfilePage { profiles: Profile });
+page!(FindingPage { findings: Finding });
+page!(ChangePage { changes: LabelChange });
+page!(LabelPage {
+    nodes: NodeLabels,
+    /// What stands before `/` in each key in Kubernetes.
+    prefix: String,
+    /// Null unless the server labels Kubernetes.
+    kubernetes: Option<LabellerReport>,
+});
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct NodeLabels {
+    pub name: NodeName,
+    #[schema(value_type = BTreeMap<String, String>)]
+    pub labels: Labels,
+}
+
+/// Profiles that are stored all together or not at all.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Import {
+    pub profiles: Vec<Profile>,
+}
+
+/// What a write has committed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Receipt {
+    pub stored: usize,
+    /// How many the server had already.
+    pub duplicates: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Rename {
+    pub name: GroupName,
+}
+
+/// The outcome of an admin's action.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Done {
+    pub message: String,
+}
+
+/// An error, as RFC 9457 describes it.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Problem {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub title: String,
+    pub status: u16,
+    pub detail: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Prune {
+    /// Only list what would be removed.
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Pruned {
+    pub dry_run: bool,
+    /// What was removed from each Node, or would be.
+    pub nodes: Vec<NodePatch>,
+    pub errors: BTreeMap<String, String>,
+}

@@ -1,0 +1,158 @@
+//! What a node is made of. A fact that could not be read is `None`, never zero or empty.
+
+mod summary;
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Inventory {
+    pub cpu: Cpu,
+    pub memory: Memory,
+    pub disks: Option<Vec<Disk>>,
+    pub scratch: Option<Scratch>,
+    pub network: Option<Vec<Link>>,
+    pub gpus: Option<Vec<Gpu>>,
+    pub system: System,
+    pub limits: Limits,
+    /// Why each absent part could not be read.
+    pub unavailable: BTreeMap<String, String>,
+}
+
+impl Inventory {
+    /// The logical CPUs that work may use, after cpuset and quota.
+    pub fn usable_cores(&self) -> f64 {
+        let allowed = f64::from(self.limits.cpuset_cpus.unwrap_or(self.cpu.logical));
+        self.limits.cpu_quota_cores.map_or(allowed, |quota| quota.min(allowed))
+    }
+}
+
+/// The CPUs that are online.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Cpu {
+    pub model: Option<String>,
+    pub vendor: Option<String>,
+    pub architecture: Option<String>,
+    pub logical: u32,
+    pub cores: Option<u32>,
+    pub sockets: Option<u32>,
+    pub numa_nodes: Option<u32>,
+    /// Kinds of core, fastest first.
+    pub classes: Vec<CoreClass>,
+    pub caches: Vec<Cache>,
+    pub flags: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct CoreClass {
+    pub model: Option<String>,
+    pub max_mhz: Option<u32>,
+    pub cores: u32,
+    pub cpus: Vec<u32>,
+}
+
+/// All the caches of one level, kind and size.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Cache {
+    pub level: u8,
+    /// `data`, `instruction` or `unified`.
+    pub kind: String,
+    /// The size of one instance.
+    pub size_bytes: Option<u64>,
+    pub instances: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Memory {
+    pub total_bytes: Option<u64>,
+    /// The filled slots, from SMBIOS.
+    pub modules: Option<Vec<MemoryModule>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct MemoryModule {
+    pub slot: Option<String>,
+    pub size_bytes: Option<u64>,
+    /// Such as `DDR4`.
+    pub kind: Option<String>,
+    /// The rated speed, in megatransfers a second.
+    pub speed_mts: Option<u32>,
+    /// The speed at which it runs.
+    pub configured_speed_mts: Option<u32>,
+    pub width_bits: Option<u16>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Disk {
+    pub name: String,
+    pub model: Option<String>,
+    pub size_bytes: Option<u64>,
+    /// `nvme`, `ssd`, `hdd` or `virtual`.
+    pub kind: Option<String>,
+}
+
+/// Where the disk benchmarks run.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Scratch {
+    pub path: String,
+    pub file_system: String,
+    /// What is mounted, such as `/dev/nvme0n1p2` or `filer:/export`.
+    pub device: String,
+    /// The disks beneath it, through partitions, RAID and LVM.
+    pub disks: Vec<String>,
+    pub model: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Link {
+    pub name: String,
+    pub up: bool,
+    pub speed_mbps: Option<u32>,
+    pub mtu: Option<u32>,
+    pub hardware_address: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Gpu {
+    pub pci_address: String,
+    /// Vendor and device, such as `10de:20b0`.
+    pub pci_id: String,
+    pub vendor: Option<String>,
+    pub model: Option<String>,
+    pub memory_bytes: Option<u64>,
+    pub driver: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct System {
+    pub os: Option<String>,
+    pub kernel: Option<String>,
+    pub hypervisor: Option<String>,
+    /// The first 12 digits of the machine id, whose whole is confidential.
+    pub machine_id: Option<String>,
+    #[schema(value_type = Vec<String>)]
+    pub addresses: Vec<IpAddr>,
+}
+
+/// What the process's cgroup allows, where that is less than the machine has.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Limits {
+    pub cpuset_cpus: Option<u32>,
+    pub cpu_quota_cores: Option<f64>,
+    pub memory_bytes: Option<u64>,
+}

@@ -1,0 +1,60 @@
+//! The labeller's account of itself.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Time;
+use crate::name::NodeName;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct LabellerReport {
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub checked_at: Option<Time>,
+    pub dry_run: bool,
+    /// Why Kubernetes cannot be read at present.
+    pub unreachable: Option<String>,
+    /// How many Nodes have the labels that they should.
+    pub labelled: usize,
+    /// How many Nodes differ. `pending` lists the first of them.
+    pub pending_count: usize,
+    pub pending: Vec<NodePatch>,
+    /// Set while a mass change waits for `profiler labels confirm`.
+    pub halted: Option<Halt>,
+    /// Whether labelling is paused because the labels were pruned.
+    pub pruned: bool,
+    /// Kubernetes Nodes that match no profiled node.
+    pub unprofiled: Vec<String>,
+    /// Profiled nodes that match no Kubernetes Node.
+    pub unmatched: Vec<NodeName>,
+    pub ambiguous: Vec<Ambiguity>,
+    /// The last error for each Node that could not be changed.
+    pub errors: BTreeMap<String, String>,
+}
+
+/// The difference between what a Kubernetes Node has and what it should have.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct NodePatch {
+    pub node: String,
+    /// New values by whole key; null removes the label.
+    pub labels: BTreeMap<String, Option<String>>,
+    /// Whether to add or remove the taint of degraded nodes; null leaves it.
+    pub taint: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Halt {
+    /// How many already labelled Nodes would change.
+    pub changing: usize,
+    pub labelled: usize,
+}
+
+/// A Kubernetes Node that cannot be paired with exactly one profiled node.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Ambiguity {
+    pub node: String,
+    pub candidates: Vec<NodeName>,
+}

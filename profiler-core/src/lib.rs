@@ -1,0 +1,21 @@
+//! The types that cross the wire between Cluster Profiler's programs, and the metric catalogue.
+//!
+//! Nothing here does IO. Every type ignores fields that it does not know, so that programs of
+//! different releases work together.
+
+pub mod api;
+pub mod config;
+pub mod finding;
+pub mod group;
+pub mod inventory;
+pub mod kubernetes;
+pub mod label;
+pub mod metric;
+pub mod name;
+pub mod node;
+pub mod profile;
+pub mod table;
+pub mod text;
+
+/// A moment in UTC, written as RFC 3339.
+pub type Time = chrono::DateTime<chrono::Utc>;

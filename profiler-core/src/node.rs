@@ -1,0 +1,92 @@
+//! What the analysis makes of one node.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Time;
+use crate::finding::Finding;
+use crate::inventory::Inventory;
+use crate::label::{LabelChange, Labels};
+use crate::metric::{self, Metric};
+use crate::name::{GroupName, NodeName};
+use crate::profile::Warning;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Node {
+    pub name: NodeName,
+    pub standing: Standing,
+    pub group: Option<GroupName>,
+    /// The suite of `scores`.
+    pub suite: Option<String>,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub profiled_at: Option<Time>,
+    /// Nodes with the same text are twins.
+    pub hardware: Option<String>,
+    #[serde(deserialize_with = "metric::known")]
+    pub scores: BTreeMap<Metric, NodeScore>,
+    /// By key, without the prefix.
+    #[schema(value_type = BTreeMap<String, String>)]
+    pub labels: Labels,
+    #[serde(default)]
+    pub findings: Vec<Finding>,
+    /// When the node last began a new normal, and so was free to change groups.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub normal_since: Option<Time>,
+    /// The machines that have lately reported under this name, where there is more than one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub claimed_by: Vec<String>,
+}
+
+impl Node {
+    /// A node of which nothing is known yet.
+    pub fn new(name: NodeName) -> Self {
+        Self {
+            name,
+            standing: Standing::Waiting,
+            group: None,
+            suite: None,
+            profiled_at: None,
+            hardware: None,
+            scores: BTreeMap::new(),
+            labels: Labels::new(),
+            findings: Vec::new(),
+            normal_since: None,
+            claimed_by: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Grouped,
+    /// It has no scores of the fleet's suite, and keeps the labels that it had.
+    Waiting,
+    Retired,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct NodeScore {
+    /// The latest score that counts.
+    pub value: f64,
+    pub unit: String,
+    /// What the node ordinarily scores, and is grouped by.
+    pub normal: f64,
+    /// The median of its twins' normal scores, where there are at least three.
+    pub twins: Option<f64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct NodeDetail {
+    #[serde(flatten)]
+    pub node: Node,
+    pub inventory: Option<Inventory>,
+    /// Why it has each label, in plain words.
+    pub reasons: BTreeMap<String, String>,
+    /// The latest changes, newest first.
+    pub changes: Vec<LabelChange>,
+}

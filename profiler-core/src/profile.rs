@@ -1,0 +1,246 @@
+//! One run of the benchmarks on one node.
+
+use std::collections::BTreeMap;
+
+use chrono::Datelike;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Time;
+use crate::inventory::Inventory;
+use crate::metric::{self, Metric};
+use crate::name::NodeName;
+
+/// The suite of scores from a file that names none.
+pub const IMPORTED_SUITE: &str = "imported";
+
+/// The built-in benchmarks' suites are this and a number.
+pub const BUILTIN_SUITE_PREFIX: &str = "builtin-";
+
+const MAX_SUITE_BYTES: usize = 64;
+const MAX_HARDWARE_BYTES: usize = 512;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Profile {
+    pub node: NodeName,
+    /// The version of the benchmarks. Scores of different suites are never compared.
+    #[schema(example = "imported")]
+    pub suite: String,
+    /// Only an import may leave it out.
+    #[schema(value_type = Option<String>, format = DateTime, example = "2026-01-31T12:00:00Z")]
+    pub taken_at: Option<Time>,
+    /// Whether this was a long run, whose disk scores are not compared with a short one's.
+    #[serde(default)]
+    pub thorough: bool,
+    pub inventory: Option<Inventory>,
+    /// Stands in for an inventory: nodes with the same text are twins.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hardware: Option<String>,
+    #[serde(deserialize_with = "metric::known")]
+    #[schema(example = json!({"cpu_single": {"value": 4200.0}}))]
+    pub scores: BTreeMap<Metric, Score>,
+    /// Why each metric that has no score was not measured.
+    #[serde(default, deserialize_with = "metric::known")]
+    #[schema(example = json!({}))]
+    pub skipped: BTreeMap<Metric, String>,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum InvalidProfile {
+    #[error("it has no score of a known metric")]
+    NoScores,
+    #[error("{0} is {1}, but a score must be a positive, finite number")]
+    Score(Metric, f64),
+    #[error("the spread of {0} is {1}, but it must be a finite number, not below 0")]
+    Spread(Metric, f64),
+    #[error("suite must be 1 to {MAX_SUITE_BYTES} bytes of printable text")]
+    Suite,
+    #[error("hardware must be at most {MAX_HARDWARE_BYTES} bytes of text")]
+    Hardware,
+    #[error("the time {0} is not between 1970 and 9999")]
+    Time(Time),
+}
+
+impl Profile {
+    /// A profile of bare scores, as a table gives them.
+    pub fn imported(node: NodeName, scores: impl IntoIterator<Item = (Metric, f64)>) -> Self {
+        Self {
+            node,
+            suite: IMPORTED_SUITE.into(),
+            taken_at: None,
+            thorough: false,
+            inventory: None,
+            hardware: None,
+            scores: scores.into_iter().map(|(m, value)| (m, Score::new(m, value))).collect(),
+            skipped: BTreeMap::new(),
+        }
+    }
+
+    pub fn validate(&self) -> Result<(), InvalidProfile> {
+        if self.scores.is_empty() {
+            return Err(InvalidProfile::NoScores);
+        }
+        for (&metric, score) in &self.scores {
+            if !(score.value.is_normal() && score.value > 0.0) {
+                return Err(InvalidProfile::Score(metric, score.value));
+            }
+            if let Some(spread) = score.spread.filter(|s| !(s.is_finite() && *s >= 0.0)) {
+                return Err(InvalidProfile::Spread(metric, spread));
+            }
+        }
+        if !(1..=MAX_SUITE_BYTES).contains(&self.suite.len())
+            || self.suite.contains(char::is_control)
+        {
+            return Err(InvalidProfile::Suite);
+        }
+        if self.hardware.as_ref().is_some_and(|t| t.len() > MAX_HARDWARE_BYTES || t.contains('\0'))
+        {
+            return Err(InvalidProfile::Hardware);
+        }
+        match self.taken_at {
+            Some(time) if !(1970..=9999).contains(&time.year()) => Err(InvalidProfile::Time(time)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Puts profiles in the order in which they were taken, whatever order they came in, and drops
+    /// repeats. Those with no time count as the newest.
+    pub fn put_in_order(profiles: &mut Vec<Self>) {
+        profiles.sort_by_cached_key(|profile| {
+            let time = profile.taken_at.unwrap_or(Time::MAX_UTC);
+            (time, profile.node.clone(), profile.fingerprint())
+        });
+        profiles.dedup_by(|a, b| {
+            a.node == b.node && a.taken_at == b.taken_at && a.fingerprint() == b.fingerprint()
+        });
+    }
+
+    /// Two profiles of one node and time are the same run if they agree in this.
+    pub fn fingerprint(&self) -> Vec<u8> {
+        let mut bytes = self.suite.as_bytes().to_vec();
+        for (metric, score) in &self.scores {
+            bytes.push(0);
+            bytes.extend(metric.name().bytes().chain(score.value.to_be_bytes()));
+        }
+        bytes
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Score {
+    pub value: f64,
+    #[serde(default)]
+    pub unit: String,
+    /// The standard deviation of the run's repetitions, as a fraction of the value.
+    pub spread: Option<f64>,
+    #[serde(default)]
+    pub warnings: Vec<Warning>,
+    /// How it was measured, such as `avx512` or `io_uring`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub method: Option<String>,
+}
+
+impl Score {
+    pub fn new(metric: Metric, value: f64) -> Self {
+        Self { value, unit: metric.unit().into(), spread: None, warnings: Vec::new(), method: None }
+    }
+
+    /// Whether it says more about the circumstances of the run than about the node.
+    pub fn is_spoilt(&self) -> bool {
+        self.warnings.iter().any(|warning| warning.kind.spoils())
+    }
+}
+
+/// A reason to doubt a score.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Warning {
+    pub kind: WarningKind,
+    #[serde(default)]
+    pub message: String,
+    #[serde(default)]
+    pub remedy: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WarningKind {
+    BusyNode,
+    StealTime,
+    Throttled,
+    PowerSaving,
+    CachedStorage,
+    NetworkStorage,
+    SmallBuffer,
+    UnoptimisedBuild,
+    /// A kind that a later release added.
+    #[serde(other)]
+    Other,
+}
+
+impl WarningKind {
+    /// Throttling and steal time spoil nothing: work on that node would meet them too.
+    pub fn spoils(self) -> bool {
+        matches!(
+            self,
+            Self::BusyNode | Self::CachedStorage | Self::SmallBuffer | Self::UnoptimisedBuild
+        )
+    }
+
+    pub fn because(self, message: impl Into<String>) -> Warning {
+        let remedy = match self {
+            Self::BusyNode => "Profile again when the node is quiet.",
+            Self::StealTime => "The host is oversubscribed; use dedicated cores if that matters.",
+            Self::Throttled => {
+                "Lift the CPU limit or check the cooling, unless work meets the same limit."
+            }
+            Self::PowerSaving => {
+                "Set the CPU governor to `performance`, unless work runs this way too."
+            }
+            Self::CachedStorage => {
+                "Point --scratch at a folder on a disk whose file system honours direct IO."
+            }
+            Self::NetworkStorage => "Point --scratch at a local disk, unless work uses this mount.",
+            Self::SmallBuffer => "Free some memory or raise the memory limit, and profile again.",
+            Self::UnoptimisedBuild => "Build with `cargo build --release`.",
+            Self::Other => "",
+        };
+        Warning { kind: self, message: message.into(), remedy: remedy.into() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_score(value: f64) -> Profile {
+        Profile::imported("n1".parse().unwrap(), [(Metric::CpuSingle, value)])
+    }
+
+    #[test]
+    fn a_score_is_positive_and_finite() {
+        assert_eq!(with_score(0.001).validate(), Ok(()));
+        for bad in [0.0, -1.0, f64::NAN, f64::INFINITY] {
+            let message = with_score(bad).validate().unwrap_err().to_string();
+            assert!(message.starts_with("cpu_single is"), "{message}");
+        }
+    }
+
+    #[test]
+    fn metrics_fields_and_warnings_of_later_releases_are_passed_over() {
+        let profile: Profile = serde_json::from_str(
+            r#"{"node": "N1", "suite": "builtin-9", "novel": 1, "scores": {
+                "gpu_flops": {"value": 1},
+                "cpu_single": {"value": 2, "warnings": [{"kind": "solar_flare"}]}}}"#,
+        )
+        .unwrap();
+        assert_eq!(profile.scores.len(), 1);
+        assert!(!profile.scores[&Metric::CpuSingle].is_spoilt());
+    }
+
+    #[test]
+    fn order_and_repeats_in_a_file_do_not_matter() {
+        let mut profiles = vec![with_score(2.0), with_score(1.0), with_score(2.0)];
+        Profile::put_in_order(&mut profiles);
+        assert_eq!(profiles, [with_score(1.0), with_score(2.0)]);
+    }
+}
