@@ -1,0 +1,195 @@
+//! The server's settings: flags, then variables, then the TOML file.
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::builder::BoolishValueParser;
+use profiler_analysis::Settings;
+use profiler_analysis::kubernetes::Rules;
+use profiler_core::config::UserDir;
+use serde::Deserialize;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Config {
+    listen: Option<String>,
+    pub(crate) database_url: Option<String>,
+    data_dir: Option<PathBuf>,
+    pub(crate) local: bool,
+    pub(crate) tls_cert: Option<PathBuf>,
+    pub(crate) tls_key: Option<PathBuf>,
+    /// Unless set, reads are open only on a loopback address.
+    pub(crate) open_reads: Option<bool>,
+    pub(crate) grouping: Settings,
+    pub(crate) labels: Rules,
+    pub(crate) kubernetes: Kubernetes,
+}
+
+#[derive(Deserialize)]
+#[serde(default)]
+pub(crate) struct Kubernetes {
+    pub(crate) labels: bool,
+    pub(crate) dry_run: bool,
+    pub(crate) kubeconfig: Option<PathBuf>,
+    /// Patches in flight.
+    pub(crate) concurrency: usize,
+    pub(crate) max_patches_per_second: u32,
+    /// `NAMESPACE:NAME` of the ServiceAccount whose Pods may report for their own node.
+    pub(crate) agent_service_account: Option<String>,
+}
+
+impl Default for Kubernetes {
+    fn default() -> Self {
+        Self {
+            labels: false,
+            dry_run: false,
+            kubeconfig: None,
+            concurrency: 16,
+            max_patches_per_second: 500,
+            agent_service_account: None,
+        }
+    }
+}
+
+impl Config {
+    pub(crate) fn listen(&self) -> Result<SocketAddr> {
+        let text = self.listen.as_deref().unwrap_or("127.0.0.1:8080");
+        let found =
+            std::net::ToSocketAddrs::to_socket_addrs(text).ok().and_then(|mut all| all.next());
+        found.with_context(|| {
+            format!("cannot listen on {text:?}: give an address and a port, such as 0.0.0.0:8080")
+        })
+    }
+
+    /// The data folder, created for its owner alone if it is missing.
+    pub(crate) fn data_dir(&self) -> Result<PathBuf> {
+        use std::os::unix::fs::DirBuilderExt;
+        let dir = self.data_dir.clone().or_else(|| UserDir::Data.path());
+        let dir = dir.context("this user has no home: give a folder with --data-dir")?;
+        let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&dir);
+        created.with_context(|| format!("cannot create the data folder {}", dir.display()))?;
+        Ok(dir)
+    }
+
+    fn read(path: &Path) -> Result<Self> {
+        let name = path.display();
+        let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {name}"))?;
+        profiler_core::config::parse(&text, |key| {
+            tracing::warn!("{name}: unknown key {key} is ignored")
+        })
+        .with_context(|| format!("{name} is not a valid configuration"))
+    }
+
+    fn validate(&self) -> Result<()> {
+        self.grouping.validate()?;
+        self.labels.validate()?;
+        ensure!(
+            self.tls_cert.is_some() == self.tls_key.is_some(),
+            "TLS needs both --tls-cert and --tls-key"
+        );
+        ensure!(
+            self.kubernetes.concurrency > 0 && self.kubernetes.max_patches_per_second > 0,
+            "kubernetes.concurrency and kubernetes.max_patches_per_second must be at least 1"
+        );
+        Ok(())
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Storage")]
+pub(crate) struct StorageFlags {
+    /// A TOML file of settings
+    #[arg(long, env = "PROFILER_CONFIG", value_name = "FILE", global = true)]
+    config: Option<PathBuf>,
+    /// A postgres:// URL; put one with a password in the variable [default: SQLite in the data folder]
+    #[arg(
+        long,
+        env = "PROFILER_DATABASE_URL",
+        hide_env_values = true,
+        value_name = "URL",
+        global = true
+    )]
+    database_url: Option<String>,
+    /// Where SQLite and the admin token are kept [default: ~/.local/share/cluster-profiler]
+    #[arg(long, env = "PROFILER_DATA_DIR", value_name = "DIR", global = true)]
+    data_dir: Option<PathBuf>,
+}
+
+impl StorageFlags {
+    pub(crate) fn load(self) -> Result<Config> {
+        let file = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
+        Ok(Config {
+            database_url: self.database_url.or(file.database_url),
+            data_dir: self.data_dir.or(file.data_dir),
+            ..file
+        })
+    }
+}
+
+/// A switch that also takes `=false`, to override the file.
+macro_rules! switches {
+    ($(#[doc = $help:literal] $field:ident $variable:literal,)*) => {
+        #[derive(clap::Args)]
+        struct Switches {
+            $(
+                #[doc = $help]
+                #[arg(long, env = $variable, num_args = 0..=1, require_equals = true, default_missing_value = "true",
+                      value_name = "BOOL", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+                $field: Option<bool>,
+            )*
+        }
+    };
+}
+
+switches! {
+    /// Also profile and monitor this machine
+    local "PROFILER_LOCAL",
+    /// Keep the labels of Kubernetes Nodes up to date
+    kube_labels "PROFILER_KUBE_LABELS",
+    /// Work out the changes to Kubernetes, but make none
+    kube_dry_run "PROFILER_KUBE_DRY_RUN",
+    /// Let anyone read without a token [default: only when listening on loopback]
+    open_reads "PROFILER_OPEN_READS",
+}
+
+#[derive(clap::Args)]
+pub(crate) struct ServeFlags {
+    /// The address and port [default: 127.0.0.1:8080]
+    #[arg(long, env = "PROFILER_LISTEN", value_name = "ADDR")]
+    listen: Option<String>,
+    #[command(flatten)]
+    switches: Switches,
+    /// How to reach Kubernetes [default: KUBECONFIG, ~/.kube/config, or the Pod's credentials]
+    #[arg(long, env = "PROFILER_KUBECONFIG", value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// Serve HTTPS with this PEM certificate chain
+    #[arg(long, env = "PROFILER_TLS_CERT", value_name = "FILE")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's PEM key
+    #[arg(long, env = "PROFILER_TLS_KEY", value_name = "FILE")]
+    tls_key: Option<PathBuf>,
+}
+
+impl ServeFlags {
+    pub(crate) fn apply(self, file: Config) -> Result<Config> {
+        let dry_run = self.switches.kube_dry_run.unwrap_or(file.kubernetes.dry_run);
+        let kubernetes = Kubernetes {
+            labels: self.switches.kube_labels.unwrap_or(file.kubernetes.labels || dry_run),
+            dry_run,
+            kubeconfig: self.kubeconfig.or(file.kubernetes.kubeconfig),
+            ..file.kubernetes
+        };
+        let config = Config {
+            listen: self.listen.or(file.listen),
+            local: self.switches.local.unwrap_or(file.local),
+            open_reads: self.switches.open_reads.or(file.open_reads),
+            tls_cert: self.tls_cert.or(file.tls_cert),
+            tls_key: self.tls_key.or(file.tls_key),
+            kubernetes,
+            ..file
+        };
+        config.validate()?;
+        Ok(config)
+    }
+}

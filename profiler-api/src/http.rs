@@ -1,0 +1,50 @@
+//! The routes. One registration gives both a route and its OpenAPI entry.
+
+mod caller;
+mod extract;
+mod groups;
+mod health;
+mod labels;
+mod nodes;
+mod openapi;
+mod page;
+mod problem;
+mod profiles;
+mod tokens;
+
+use axum::Router;
+use axum::http::StatusCode;
+use axum::response::Redirect;
+use axum::routing::get;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_swagger_ui::{Config, SwaggerUi};
+
+use crate::app::App;
+use problem::Failure;
+
+type Routes = OpenApiRouter<App>;
+type Reply<T> = Result<axum::Json<T>, Failure>;
+
+pub(crate) fn router(app: App) -> Router {
+    let api =
+        [nodes::routes(), profiles::routes(), groups::routes(), labels::routes(), tokens::routes()];
+    let api = api.into_iter().fold(Routes::new(), Routes::merge);
+    let (router, document) =
+        Routes::new().nest("/api/v1", api).merge(health::routes()).split_for_parts();
+    // By default Swagger UI sends the document to a validator on the internet.
+    let swagger = SwaggerUi::new("/swagger-ui")
+        .url("/api-docs/openapi.json", openapi::complete(document))
+        .config(Config::default().validator_url("none").try_it_out_enabled(true));
+    router
+        .route("/", get(Redirect::temporary("/swagger-ui/index.html")))
+        .merge(swagger)
+        .fallback(Failure::new(
+            StatusCode::NOT_FOUND,
+            "there is no such route: see /swagger-ui/index.html",
+        ))
+        .method_not_allowed_fallback(Failure::new(
+            StatusCode::METHOD_NOT_ALLOWED,
+            "this route does not take that method",
+        ))
+        .with_state(app)
+}

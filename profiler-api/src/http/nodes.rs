@@ -1,0 +1,146 @@
+//! Nodes, their findings, and what admins do about them.
+
+use axum::Json;
+use axum::extract::{FromRequestParts, State};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use profiler_core::api::{ChangePage, Done, FindingPage, NodePage};
+use profiler_core::name::{NodeKey, NodeName};
+use profiler_core::node::{NodeDetail, Standing};
+use profiler_core::text::join;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+
+use super::caller::{Admin, Reader};
+use super::extract::{Path, Query};
+use super::page::Paging;
+use super::{Failure, Reply, Routes};
+use crate::app::App;
+use crate::leader;
+use crate::store::Slice;
+
+const CHANGES_IN_DETAIL: i64 = 50;
+
+pub(super) fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_nodes))
+        .routes(routes!(get_node))
+        .routes(routes!(list_label_changes))
+        .routes(routes!(list_findings))
+        .routes(routes!(accept_node))
+        .routes(routes!(retire_node))
+}
+
+/// The node that the path names.
+#[derive(IntoParams)]
+#[into_params(parameter_in = Path)]
+pub(super) struct Named {
+    /// The node's name, or one of its addresses.
+    #[param(value_type = String, example = "node1")]
+    pub(super) name: NodeName,
+}
+
+impl FromRequestParts<App> for Named {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
+        let Path::<NodeKey>(key) = Path::from_request_parts(parts, app).await?;
+        match &app.store.find_nodes(&key).await?[..] {
+            [name] => Ok(Self { name: name.clone() }),
+            [] => Err(Failure::new(
+                StatusCode::NOT_FOUND,
+                format!("no node has the name or address {key}"),
+            )),
+            several => Err(Failure::conflict(format!(
+                "several nodes have the address {key}: {}",
+                join(several, ", ")
+            ))),
+        }
+    }
+}
+
+/// Each node's group, scores and labels, in natural order
+#[utoipa::path(get, path = "/nodes", tag = "nodes", params(Paging), responses((status = 200, body = NodePage)))]
+async fn list_nodes(
+    _: Reader,
+    State(app): State<App>,
+    Query(paging): Query<Paging>,
+) -> Reply<NodePage> {
+    let (nodes, next_cursor) =
+        paging.cut(app.store.nodes(paging.slice()?, false).await?, |node| node.name.to_string());
+    Ok(Json(NodePage { nodes, next_cursor }))
+}
+
+/// One node, with its hardware and the reason for each label
+#[utoipa::path(get, path = "/nodes/{name}", tag = "nodes", params(Named), responses((status = 200, body = NodeDetail)))]
+async fn get_node(_: Reader, State(app): State<App>, Named { name }: Named) -> Reply<NodeDetail> {
+    let (node, inventory) = app.store.node(&name).await?;
+    let reasons = profiler_analysis::explain(&node, &app.store.document().await?);
+    let changes =
+        app.store.label_changes(&name, Slice { after: None, limit: CHANGES_IN_DETAIL }).await?;
+    Ok(Json(NodeDetail {
+        node,
+        inventory,
+        reasons,
+        changes: changes.into_iter().map(|(_, change)| change.0).collect(),
+    }))
+}
+
+/// Every change to a node's labels with its reason, newest first
+#[utoipa::path(get, path = "/nodes/{name}/changes", tag = "nodes", params(Named, Paging), responses((status = 200, body = ChangePage)))]
+async fn list_label_changes(
+    _: Reader,
+    State(app): State<App>,
+    Named { name }: Named,
+    Query(paging): Query<Paging>,
+) -> Reply<ChangePage> {
+    let (changes, next_cursor) =
+        paging.cut_rows(app.store.label_changes(&name, paging.slice()?).await?);
+    Ok(Json(ChangePage { changes, next_cursor }))
+}
+
+/// Nodes that are slower than they should be, or have lost hardware
+///
+/// `limit` counts nodes, each with all its findings.
+#[utoipa::path(get, path = "/findings", tag = "nodes", params(Paging), responses((status = 200, body = FindingPage)))]
+async fn list_findings(
+    _: Reader,
+    State(app): State<App>,
+    Query(paging): Query<Paging>,
+) -> Reply<FindingPage> {
+    let (nodes, next_cursor) =
+        paging.cut(app.store.nodes(paging.slice()?, true).await?, |node| node.name.to_string());
+    Ok(Json(FindingPage {
+        findings: nodes.into_iter().flat_map(|node| node.findings).collect(),
+        next_cursor,
+    }))
+}
+
+/// Take the node as it now is to be normal
+#[utoipa::path(post, path = "/nodes/{name}/accept", tag = "nodes", params(Named), responses((status = 200, body = Done)))]
+async fn accept_node(_: Admin, State(app): State<App>, Named { name }: Named) -> Reply<Done> {
+    if app.store.node(&name).await?.0.standing != Standing::Grouped {
+        return Err(Failure::conflict(format!(
+            "{name} is retired or waits for a profile, so it has no normal to accept"
+        )));
+    }
+    app.store.accept(&name, chrono::Utc::now()).await?;
+    leader::settled(&app).await?;
+    let group = app
+        .store
+        .node(&name)
+        .await?
+        .0
+        .group
+        .map(|group| format!(" It is in {group}."))
+        .unwrap_or_default();
+    Ok(Json(Done { message: format!("What {name} now scores is its normal.{group}") }))
+}
+
+/// Take the node out of grouping and labelling, and keep its past
+#[utoipa::path(post, path = "/nodes/{name}/retire", tag = "nodes", params(Named), responses((status = 200, body = Done)))]
+async fn retire_node(_: Admin, State(app): State<App>, Named { name }: Named) -> Reply<Done> {
+    app.store.retire(&name).await?;
+    leader::settled(&app).await?;
+    Ok(Json(Done { message: format!("Retired {name}. It returns if it reports again.") }))
+}

@@ -1,0 +1,52 @@
+//! What every operation of the OpenAPI document has in common.
+
+use profiler_core::api::Problem;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
+use utoipa::openapi::{Content, InfoBuilder, OpenApi, Ref, ResponseBuilder};
+use utoipa::{PartialSchema, ToSchema};
+
+const DESCRIPTION: &str = "What each node can do, which nodes are alike, and how they are used. \
+    Writes need a token: press Authorize. The admin token is in the file `admin-token` in the \
+    server's data folder, unless `PROFILER_ADMIN_TOKEN` gave it one.";
+
+pub(super) fn complete(mut document: OpenApi) -> OpenApi {
+    document.info = InfoBuilder::new()
+        .title("Cluster Profiler")
+        .version(env!("CARGO_PKG_VERSION"))
+        .description(Some(DESCRIPTION))
+        .build();
+    let components = document.components.get_or_insert_default();
+    components
+        .add_security_scheme("token", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+    components.schemas.insert(Problem::name().into(), Problem::schema());
+    let problem = |description| {
+        let content = Content::new(Some(Ref::from_schema_name(Problem::name())));
+        ResponseBuilder::new()
+            .description(description)
+            .content(super::problem::CONTENT_TYPE, content)
+            .build()
+    };
+    let token = SecurityRequirement::new("token", [""; 0]);
+    for (path, item) in &mut document.paths.paths {
+        let may_be_open = [(&mut item.get, true), (&mut item.post, false)];
+        for (operation, is_read) in may_be_open {
+            let Some(operation) = operation else { continue };
+            let responses = &mut operation.responses.responses;
+            responses
+                .insert("4XX".into(), problem("The request is refused; `detail` says why").into());
+            responses.insert(
+                "503".into(),
+                problem("Something that the server needs is down; try again").into(),
+            );
+            if !["/healthz", "/readyz"].contains(&path.as_str()) {
+                operation.security = Some(
+                    [token.clone()]
+                        .into_iter()
+                        .chain(is_read.then(SecurityRequirement::default))
+                        .collect(),
+                );
+            }
+        }
+    }
+    document
+}

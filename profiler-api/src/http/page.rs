@@ -1,0 +1,60 @@
+//! `limit` and `cursor`, for lists that can grow without bound.
+
+use std::str::FromStr;
+
+use axum::http::StatusCode;
+use serde::Deserialize;
+use sqlx::types::Json;
+use utoipa::IntoParams;
+
+use super::problem::Failure;
+use crate::store::Slice;
+
+const DEFAULT_LIMIT: u32 = 500;
+const LARGEST_LIMIT: u32 = 1000;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Paging {
+    /// How many to return: 500 by default, and never more than 1000.
+    #[param(minimum = 1)]
+    limit: Option<u32>,
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+}
+
+impl Paging {
+    fn limit(&self) -> usize {
+        self.limit.unwrap_or(DEFAULT_LIMIT).min(LARGEST_LIMIT) as usize
+    }
+
+    /// One more than the page holds, to learn whether another follows.
+    pub(super) fn slice<K: FromStr>(&self) -> Result<Slice<K>, Failure> {
+        if self.limit() == 0 {
+            return Err(Failure::new(StatusCode::BAD_REQUEST, "limit must be at least 1"));
+        }
+        let after =
+            self.cursor.as_deref().filter(|cursor| !cursor.is_empty()).map(str::parse).transpose();
+        let after = after.map_err(|_| {
+            Failure::new(StatusCode::BAD_REQUEST, "the cursor is not one that this route gave")
+        })?;
+        Ok(Slice { after, limit: self.limit() as i64 + 1 })
+    }
+
+    /// Cuts what [`Paging::slice`] read to the page, and gives the next cursor.
+    pub(super) fn cut<T>(
+        &self,
+        mut items: Vec<T>,
+        key: impl Fn(&T) -> String,
+    ) -> (Vec<T>, Option<String>) {
+        let more = items.len() > self.limit();
+        items.truncate(self.limit());
+        let cursor = items.last().filter(|_| more).map(key);
+        (items, cursor)
+    }
+
+    pub(super) fn cut_rows<T>(&self, rows: Vec<(i64, Json<T>)>) -> (Vec<T>, Option<String>) {
+        let (rows, cursor) = self.cut(rows, |(id, _)| id.to_string());
+        (rows.into_iter().map(|(_, body)| body.0).collect(), cursor)
+    }
+}

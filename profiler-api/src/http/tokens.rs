@@ -1,0 +1,41 @@
+//! Tokens, for deployment tools that cannot reach the database.
+
+use axum::Json;
+use axum::extract::State;
+use profiler_core::name::NodeName;
+use serde::Deserialize;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::caller::{Admin, Holder};
+use super::extract::Body;
+use super::{Reply, Routes};
+use crate::access::{self, Identity, Issued, Role};
+use crate::app::App;
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(issue_token)).routes(routes!(own_token))
+}
+
+#[derive(Deserialize, ToSchema)]
+struct TokenRequest {
+    role: Role,
+    /// Whom it is for; for the role `node`, the node's name.
+    name: NodeName,
+}
+
+/// Issue a token
+#[utoipa::path(post, path = "/tokens", tag = "server", request_body = TokenRequest, responses((status = 200, body = Issued)))]
+async fn issue_token(
+    _: Admin,
+    State(app): State<App>,
+    Body(request): Body<TokenRequest>,
+) -> Reply<Issued> {
+    Ok(Json(access::issue(&app.store, request.role, request.name).await?))
+}
+
+/// Whom the token of this request stands for
+#[utoipa::path(get, path = "/tokens/self", tag = "server", responses((status = 200, body = Identity)))]
+async fn own_token(Holder(identity): Holder) -> Json<Identity> {
+    Json(identity)
+}

@@ -1,0 +1,99 @@
+//! Sends merge patches, which cannot create a Node, at a bounded rate.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::{Node, Taint};
+use kube::api::{ListParams, Patch, PatchParams};
+use kube::{Api, Client};
+use profiler_analysis::kubernetes::Rules;
+use profiler_core::api::Pruned;
+use profiler_core::kubernetes::NodePatch;
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep_until, timeout};
+
+use super::REQUEST_TIMEOUT;
+use super::view::Seen;
+use crate::app::causes;
+use crate::config::Config;
+
+/// A Node's name, and the merge patch to send it.
+pub(super) type Request = (String, Value);
+
+pub(super) fn request(patch: &NodePatch, seen: &Seen, rules: &Rules) -> Request {
+    let mut body = json!({ "metadata": { "labels": patch.labels } });
+    if let Some(add) = patch.taint {
+        let ours =
+            Taint { key: rules.taint_key(), effect: "PreferNoSchedule".into(), ..Taint::default() };
+        let others = seen.taints.iter().filter(|taint| taint.key != ours.key);
+        body["spec"] = json!({ "taints": others.chain(add.then_some(&ours)).collect::<Vec<_>>() });
+        // A merge patch replaces a list whole, so it must fail if anyone has changed the Node.
+        body["metadata"]["resourceVersion"] = json!(seen.resource_version);
+    }
+    (patch.node.clone(), body)
+}
+
+/// Sends the requests, passes each patched Node to `done`, and returns the errors by Node.
+pub(super) async fn send(
+    api: &Api<Node>,
+    requests: Vec<Request>,
+    config: &Config,
+    done: impl Fn(Node),
+) -> BTreeMap<String, String> {
+    let params =
+        &PatchParams { field_manager: Some("cluster-profiler".into()), ..PatchParams::default() };
+    let gap = Duration::from_secs(1) / config.kubernetes.max_patches_per_second;
+    let mut turn = Instant::now();
+    let sending = requests.into_iter().map(|(name, body)| {
+        // After a stall it catches up by one round of requests at most.
+        turn = (turn + gap).max(Instant::now() - gap * config.kubernetes.concurrency as u32);
+        let turn = turn;
+        async move {
+            sleep_until(turn).await;
+            let outcome =
+                timeout(REQUEST_TIMEOUT, api.patch(&name, params, &Patch::Merge(body))).await;
+            (name, outcome)
+        }
+    });
+    let mut outcomes =
+        futures::stream::iter(sending).buffer_unordered(config.kubernetes.concurrency);
+    let mut errors = BTreeMap::new();
+    while let Some((name, outcome)) = outcomes.next().await {
+        match outcome {
+            Ok(Ok(node)) => done(node),
+            Ok(Err(kube::Error::Api(status))) => {
+                drop(errors.insert(name, format!("{} (HTTP {})", status.message, status.code)))
+            }
+            Ok(Err(error)) => drop(errors.insert(name, causes(&error))),
+            Err(_) => {
+                drop(errors.insert(name, format!("no answer in {} s", REQUEST_TIMEOUT.as_secs())))
+            }
+        }
+    }
+    errors
+}
+
+/// Removes all our labels and our taint from every Node.
+pub(crate) async fn prune(client: &Client, config: &Config, dry_run: bool) -> Result<Pruned> {
+    let api = Api::<Node>::all(client.clone());
+    let (mut cluster, mut params) = (BTreeMap::new(), ListParams::default().limit(250));
+    loop {
+        let page =
+            timeout(REQUEST_TIMEOUT, api.list(&params)).await?.context("cannot list the Nodes")?;
+        let seen = page.items.into_iter().map(|node| Seen::new(node, &config.labels));
+        cluster.extend(seen.map(|seen| (seen.node.name.clone(), seen)));
+        let Some(token) = page.metadata.continue_.filter(|token| !token.is_empty()) else { break };
+        params = params.continue_token(&token);
+    }
+    let nodes = profiler_analysis::kubernetes::prune(
+        &cluster.values().map(|seen| &seen.node).collect::<Vec<_>>(),
+    );
+    let requests = nodes
+        .iter()
+        .filter(|_| !dry_run)
+        .map(|patch| request(patch, &cluster[&patch.node], &config.labels));
+    let errors = send(&api, requests.collect(), config, drop).await;
+    Ok(Pruned { dry_run, nodes, errors })
+}

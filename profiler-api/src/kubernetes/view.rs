@@ -1,0 +1,140 @@
+//! The cluster's Nodes as a watch last showed them.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use futures::StreamExt;
+use k8s_openapi::api::core::v1::{Node, Taint};
+use kube::Api;
+use kube::runtime::watcher::{self, Event};
+use profiler_analysis::kubernetes::{ClusterNode, Rules};
+use tokio::sync::Notify;
+
+use crate::app::causes;
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(500);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
+
+/// A Node, without the parts that are of no concern here.
+#[derive(Clone)]
+pub(super) struct Seen {
+    pub(super) node: ClusterNode,
+    pub(super) taints: Vec<Taint>,
+    pub(super) resource_version: String,
+}
+
+impl Seen {
+    pub(super) fn new(node: Node, rules: &Rules) -> Self {
+        let addresses = node.status.and_then(|status| status.addresses).unwrap_or_default();
+        let taints = node.spec.and_then(|spec| spec.taints).unwrap_or_default();
+        let (ips, names): (Vec<_>, Vec<_>) =
+            addresses.into_iter().partition(|address| address.type_.ends_with("IP"));
+        let cluster_node = ClusterNode {
+            name: node.metadata.name.unwrap_or_default(),
+            host_names: names.into_iter().map(|name| name.address).collect(),
+            addresses: ips.iter().filter_map(|ip| ip.address.parse().ok()).collect(),
+            labels: node
+                .metadata
+                .labels
+                .into_iter()
+                .flatten()
+                .filter(|(key, _)| rules.owns(key))
+                .collect(),
+            tainted: taints.iter().any(|taint| taint.key == rules.taint_key()),
+        };
+        Self {
+            node: cluster_node,
+            taints,
+            resource_version: node.metadata.resource_version.unwrap_or_default(),
+        }
+    }
+
+    /// Resource versions of one kind of object are decimal numbers that grow.
+    fn age(&self) -> (usize, &str) {
+        (self.resource_version.len(), &self.resource_version)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    /// `None` until a whole list has arrived: unknown is not empty.
+    pub(super) nodes: Option<BTreeMap<String, Seen>>,
+    pub(super) unreachable: Option<String>,
+}
+
+#[derive(Default)]
+pub(super) struct View {
+    state: Mutex<State>,
+    pub(super) changed: Notify,
+}
+
+impl View {
+    pub(super) fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Takes in a Node, unless a newer copy is here, as it is when an event trails our own patch.
+    pub(super) fn update(&self, seen: Seen, may_add: bool) {
+        let mut state = self.state();
+        let Some(nodes) = &mut state.nodes else { return };
+        let before = nodes.get(&seen.node.name);
+        if before.map_or(may_add, |before| before.age() < seen.age()) {
+            if before.is_none_or(|before| before.node != seen.node) {
+                self.changed.notify_one();
+            }
+            nodes.insert(seen.node.name.clone(), seen);
+        }
+    }
+
+    pub(super) fn set_unreachable(&self, reason: Option<String>) {
+        let mut state = self.state();
+        if state.unreachable != reason {
+            match &reason {
+                Some(reason) => tracing::warn!("cannot watch Kubernetes: {reason}"),
+                None => tracing::info!("Kubernetes answers again"),
+            }
+            state.unreachable = reason;
+            self.changed.notify_one();
+        }
+    }
+
+    /// Follows the cluster. It never returns.
+    pub(super) async fn follow(&self, api: &Api<Node>, rules: &Rules) {
+        let mut events =
+            watcher::watcher(api.clone(), watcher::Config::default().page_size(250)).boxed();
+        let (mut listed, mut backoff) = (BTreeMap::new(), FIRST_BACKOFF);
+        while let Some(event) = events.next().await {
+            match event {
+                Err(error) => {
+                    self.set_unreachable(Some(causes(&error)));
+                    tokio::time::sleep(backoff).await;
+                    backoff = LONGEST_BACKOFF.min(backoff * 2);
+                    continue;
+                }
+                Ok(Event::Init) => {
+                    listed.clear();
+                    continue;
+                }
+                Ok(Event::InitApply(node)) => {
+                    let seen = Seen::new(node, rules);
+                    listed.insert(seen.node.name.clone(), seen);
+                }
+                Ok(Event::InitDone) => {
+                    self.state().nodes = Some(std::mem::take(&mut listed));
+                    self.changed.notify_one();
+                }
+                Ok(Event::Apply(node)) => self.update(Seen::new(node, rules), true),
+                Ok(Event::Delete(node)) => {
+                    self.state()
+                        .nodes
+                        .as_mut()
+                        .and_then(|nodes| nodes.remove(&node.metadata.name?));
+                    self.changed.notify_one();
+                }
+            }
+            backoff = FIRST_BACKOFF;
+            self.set_unreachable(None);
+        }
+    }
+}

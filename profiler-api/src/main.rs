@@ -1,0 +1,68 @@
+//! Cluster Profiler's server: the store, the HTTP API, and the loops that group and label.
+
+mod access;
+mod app;
+mod config;
+mod http;
+mod kubernetes;
+mod leader;
+mod local;
+mod serve;
+mod store;
+mod token;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+/// Keeps the nodes' profiles, groups the nodes, and serves the result.
+#[derive(Parser)]
+#[command(name = "profiler-api", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    storage: config::StorageFlags,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the server
+    Serve(config::ServeFlags),
+    /// Issue, list and revoke tokens
+    Token(token::TokenArgs),
+}
+
+impl Cli {
+    #[tokio::main]
+    async fn run(self) -> anyhow::Result<()> {
+        let config = self.storage.load()?;
+        match self.command {
+            Command::Serve(flags) => serve::run(flags.apply(config)?).await,
+            Command::Token(args) => args.run(&config).await,
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    // It fails only if a provider is installed already.
+    #[expect(deprecated, reason = "ring builds with a C compiler alone")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    // The labeller reports kube's errors itself, once each.
+    let quiet = || EnvFilter::new("warn,profiler_api=info,kube=off,sqlx=error");
+    tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::try_from_env("PROFILER_LOG").unwrap_or_else(|_| quiet()))
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_target(false)
+        .init();
+    match Cli::parse().run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {}", app::causes(error.as_ref()));
+            ExitCode::FAILURE
+        }
+    }
+}

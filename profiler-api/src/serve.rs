@@ -1,0 +1,100 @@
+//! `profiler-api serve`: opens the store, starts the loops, and listens until told to stop.
+
+use std::net::{SocketAddr, TcpListener};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use axum_server::Handle;
+use axum_server::accept::NoDelayAcceptor;
+use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::access::{self, Gate};
+use crate::app::Shared;
+use crate::config::Config;
+use crate::store::Store;
+use crate::{http, kubernetes, leader, local};
+
+/// Agents that reconnect all at once wait in this queue; the kernel may shorten it.
+const BACKLOG: u32 = 8192;
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
+
+pub(crate) async fn run(config: Config) -> Result<()> {
+    let listener = bind(config.listen()?)?;
+    let address = listener.local_addr()?;
+    let tls = tls(&config).await?;
+    let store = Store::open(&config).await?;
+    let open_reads = config.open_reads.unwrap_or(address.ip().is_loopback());
+    let gate = Gate::new(&access::admin_token(&config)?, open_reads);
+    let kubernetes = kubernetes::connect(&config.kubernetes).await?;
+    let app = Arc::new(Shared { config, store, gate, kubernetes, changed: Default::default() });
+
+    let url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
+    println!("Listening on {url}");
+    let service = http::router(app.clone()).into_make_service_with_connect_info::<SocketAddr>();
+    let handle = Handle::new();
+    let server = axum_server::from_tcp(listener)?.http1_only().handle(handle.clone());
+    let serving = async {
+        match tls {
+            Some(tls) => {
+                server
+                    .acceptor(RustlsAcceptor::new(tls).acceptor(NoDelayAcceptor))
+                    .serve(service)
+                    .await
+            }
+            None => server.acceptor(NoDelayAcceptor).serve(service).await,
+        }
+    };
+    if app.config.local {
+        tokio::spawn(local::run(app.clone(), url));
+    }
+    tokio::spawn(stop_on_signal(handle));
+    tokio::select! {
+        served = serving => Ok(served?),
+        ended = tokio::spawn(leader::run(app)) => ended.context("the regrouping loop failed"),
+    }
+}
+
+fn bind(address: SocketAddr) -> Result<TcpListener> {
+    // Each agent keeps a connection open, and the usual soft limit is 1,024 files.
+    let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files).ok();
+    let listen = || {
+        let socket = if address.is_ipv4() {
+            tokio::net::TcpSocket::new_v4()
+        } else {
+            tokio::net::TcpSocket::new_v6()
+        }?;
+        socket.set_reuseaddr(true)?;
+        socket.set_keepalive(true)?;
+        socket.bind(address)?;
+        socket.listen(BACKLOG)?.into_std()
+    };
+    listen().with_context(|| format!("cannot listen on {address} (choose another with --listen)"))
+}
+
+async fn tls(config: &Config) -> Result<Option<RustlsConfig>> {
+    let Some((cert, key)) = config.tls_cert.as_ref().zip(config.tls_key.as_ref()) else {
+        return Ok(None);
+    };
+    let loaded = RustlsConfig::from_pem_file(cert, key).await;
+    let loaded = loaded.with_context(|| {
+        format!("cannot use the certificate {} with the key {}", cert.display(), key.display())
+    })?;
+    let mut http1_only = (*loaded.get_inner()).clone();
+    http1_only.alpn_protocols = vec![b"http/1.1".to_vec()];
+    Ok(Some(RustlsConfig::from_config(Arc::new(http1_only))))
+}
+
+async fn stop_on_signal(handle: Handle<SocketAddr>) -> std::io::Result<()> {
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    tokio::select! {
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    handle.graceful_shutdown(Some(SHUTDOWN_GRACE));
+    Ok(())
+}

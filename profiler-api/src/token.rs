@@ -1,0 +1,85 @@
+//! `profiler-api token`: works on the database directly, so it needs no running server.
+
+use anyhow::{Context, Result, ensure};
+use profiler_core::name::NodeName;
+use profiler_core::text::{count, join};
+
+use crate::access::{self, Role};
+use crate::config::Config;
+use crate::store::Store;
+
+#[derive(clap::Args)]
+pub(crate) struct TokenArgs {
+    #[command(subcommand)]
+    action: Action,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Print a new token for each name, one a line. Only its hash is kept
+    Issue {
+        role: Role,
+        /// Whom it is for; for the role `node`, the node's name
+        #[arg(required = true)]
+        names: Vec<NodeName>,
+    },
+    /// List the tokens, without their secrets
+    List,
+    /// Revoke the token with this id, or all those with this name
+    Revoke { id_or_name: String },
+}
+
+impl TokenArgs {
+    pub(crate) async fn run(self, config: &Config) -> Result<()> {
+        let store = Store::open(config).await?;
+        let now = chrono::Utc::now();
+        let (json, text) = match self.action {
+            Action::Issue { role, names } => {
+                let mut tokens = Vec::new();
+                for name in names {
+                    tokens.push(access::issue(&store, role, name).await?);
+                }
+                (
+                    serde_json::json!({ "tokens": tokens }),
+                    join(tokens.iter().map(|issued| &issued.token), "\n"),
+                )
+            }
+            Action::List => {
+                let tokens = store.tokens().await?;
+                let lines = tokens.iter().map(|token| {
+                    let state = if token.revoked_at.is_some() { "revoked" } else { "valid" };
+                    format!(
+                        "\n{:<6}{:<11}{}  {state:<9}{}",
+                        token.id,
+                        token.role,
+                        token.issued_at.date_naive(),
+                        token.name
+                    )
+                });
+                (
+                    serde_json::json!({ "tokens": tokens }),
+                    format!("ID    ROLE       ISSUED      STATE    NAME{}", join(lines, "")),
+                )
+            }
+            Action::Revoke { id_or_name } => {
+                let revoked = store
+                    .revoke_tokens(&id_or_name.to_lowercase(), now)
+                    .await
+                    .context("cannot revoke")?;
+                ensure!(
+                    revoked > 0,
+                    "no valid token has the id or name {id_or_name:?}: see `profiler-api token list`"
+                );
+                (
+                    serde_json::json!({ "revoked": revoked }),
+                    format!("Revoked {}.", count(revoked as usize, "token")),
+                )
+            }
+        };
+        println!("{}", if self.json { format!("{json:#}") } else { text });
+        Ok(())
+    }
+}

@@ -1,0 +1,87 @@
+//! The commands and their flags.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+use profiler_core::name::{GroupName, NodeKey, NodeName};
+use profiler_remote::Connection;
+
+use crate::export::Format;
+use crate::scores::ScoreFile;
+
+/// Shows what a cluster's nodes can do and how they are used.
+#[derive(Parser)]
+#[command(name = "profiler", version)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    /// A TOML file [default: profiler.toml in ~/.config/cluster-profiler or /etc/cluster-profiler]
+    #[arg(long, env = "PROFILER_CONFIG", value_name = "FILE", global = true)]
+    pub(crate) config: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) connection: Connection,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// List the nodes with their groups and scores
+    Nodes,
+    /// Show one node, and explain each of its labels
+    Node {
+        /// Its name, or one of its addresses
+        name: NodeKey,
+    },
+    /// List the groups of nodes that perform alike
+    Groups {
+        #[command(subcommand)]
+        action: Option<GroupsAction>,
+    },
+    /// List the nodes that are slower than they should be; exits with 3 if any is confirmed
+    Findings {
+        #[command(subcommand)]
+        action: Option<FindingsAction>,
+    },
+    /// List the labels, and how Kubernetes differs from them
+    Labels {
+        #[command(subcommand)]
+        action: Option<LabelsAction>,
+    },
+    /// Add the scores in a CSV or JSON file to the server, all or none
+    Import(ScoreFile),
+    /// Write the scores, or configuration that uses the groups
+    Export {
+        #[command(subcommand)]
+        format: Format,
+    },
+    /// Take a node out of grouping and labelling, and keep its past
+    Retire { name: NodeName },
+    /// Group the scores in a CSV or JSON file, with no server
+    Group(ScoreFile),
+}
+
+#[derive(Subcommand)]
+pub(crate) enum GroupsAction {
+    /// Give a group another name
+    Rename { old: GroupName, new: GroupName },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum FindingsAction {
+    /// Take a node as it now is to be normal
+    Accept { node: NodeName },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum LabelsAction {
+    /// Let a halted mass change go ahead, or resume labelling after a prune
+    Confirm,
+    /// Remove all our labels from Kubernetes, and pause labelling
+    Prune {
+        /// Only list what would be removed
+        #[arg(long)]
+        dry_run: bool,
+    },
+}

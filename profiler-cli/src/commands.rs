@@ -1,0 +1,91 @@
+//! Runs each command: asks the server, and hands the answer to its layout.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use profiler_core::api::Import;
+use profiler_core::group::Groups;
+use profiler_core::text::count;
+use profiler_remote::Remote;
+
+use crate::args::{Cli, Command, FindingsAction, GroupsAction, LabelsAction};
+use crate::config::{self, Config};
+use crate::output::{Output, bad_news_if};
+use crate::scores::ScoreFile;
+use crate::show;
+
+pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
+    let config: Config = profiler_remote::load_config(cli.config.as_deref(), config::FILE)?;
+    let connection = cli.connection.or(config.connection());
+    let (out, server) = (Output { json: cli.json }, || connection.open());
+    match cli.command {
+        Command::Nodes => out.show(&server()?.nodes()?, |page| show::nodes::list(&page.nodes)),
+        Command::Node { name } => out.show(&server()?.node(&name)?, show::nodes::detail),
+        Command::Groups { action: None } => {
+            out.show(&settled_groups(&server()?)?, show::groups::list)
+        }
+        Command::Groups { action: Some(GroupsAction::Rename { old, new }) } => {
+            out.done(&server()?.rename_group(&old, new)?)
+        }
+        Command::Findings { action: None } => {
+            let page = server()?.findings()?;
+            out.show(&page, |page| show::findings::list(&page.findings))?;
+            Ok(bad_news_if(page.findings.iter().any(|finding| finding.confirmed)))
+        }
+        Command::Findings { action: Some(FindingsAction::Accept { node }) } => {
+            out.done(&server()?.accept(&node)?)
+        }
+        Command::Labels { action: None } => out.show(&server()?.labels()?, show::labels::list),
+        Command::Labels { action: Some(LabelsAction::Confirm) } => {
+            out.done(&server()?.confirm_labels()?)
+        }
+        Command::Labels { action: Some(LabelsAction::Prune { dry_run }) } => {
+            let pruned = server()?.prune_labels(dry_run)?;
+            out.show(&pruned, show::labels::pruned)?;
+            Ok(if pruned.errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        }
+        Command::Import(file) => import(&server()?, &file, out),
+        Command::Export { format } => format.run(&server()?, out),
+        Command::Retire { name } => out.done(&server()?.retire(&name)?),
+        Command::Group(file) => {
+            config.grouping.validate()?;
+            let replay =
+                profiler_analysis::replay(file.read()?, &config.grouping, chrono::Utc::now());
+            out.show(&show::replay::Report::new(replay), show::replay::Report::for_people)
+        }
+    }
+}
+
+/// Gives the server a few seconds to take in what has just been reported.
+fn settled_groups(server: &Remote) -> Result<Groups> {
+    for _ in 0..30 {
+        let groups = server.groups()?;
+        if !groups.regrouping {
+            return Ok(groups);
+        }
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    Ok(server.groups()?)
+}
+
+fn import(server: &Remote, file: &ScoreFile, out: Output) -> Result<ExitCode> {
+    let profiles = file.read()?;
+    // A server that refuses the token hangs up on a large body before its answer can be read.
+    server.import(&Import { profiles: Vec::new() })?;
+    let receipt = server.import(&Import { profiles })?;
+    let waiting = server.groups()?.waiting.len();
+    if waiting > 0 {
+        eprintln!(
+            "notice: {} no scores of the suite that the fleet is grouped on: see `profiler groups`",
+            show::have(waiting)
+        );
+    }
+    out.show(&receipt, |receipt| match receipt.duplicates {
+        0 => format!("Imported {}.", count(receipt.stored, "profile")),
+        known => format!(
+            "Imported {}; the server had {known} already.",
+            count(receipt.stored, "profile")
+        ),
+    })
+}

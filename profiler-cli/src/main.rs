@@ -1,0 +1,21 @@
+//! The `profiler` command.
+
+mod args;
+mod commands;
+mod config;
+mod export;
+mod output;
+mod scores;
+mod show;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+fn main() -> ExitCode {
+    profiler_remote::install_tls();
+    commands::run(args::Cli::parse()).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}

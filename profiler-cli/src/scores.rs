@@ -1,0 +1,73 @@
+//! Reads a file of scores: the client's JSON, or a table as people save it.
+
+mod dates;
+mod header;
+mod json;
+mod numbers;
+pub(crate) mod table;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use profiler_core::api::MAX_IMPORT_BYTES;
+use profiler_core::profile::Profile;
+use profiler_core::text::{bytes, printable};
+
+#[derive(clap::Args)]
+pub(crate) struct ScoreFile {
+    /// A CSV with a `node` column and metric columns, or the client's JSON; - is standard input
+    file: PathBuf,
+    #[command(flatten)]
+    hints: Hints,
+}
+
+/// The user's word on what a table leaves open.
+#[derive(Clone, Copy, Default, clap::Args)]
+struct Hints {
+    /// The decimal mark, where the file does not show whether 1,234 is a thousand
+    #[arg(long, value_name = "MARK")]
+    decimal: Option<numbers::Mark>,
+    /// The order of day and month, where the file does not show what 01/02/2026 is
+    #[arg(long, value_name = "ORDER")]
+    date_order: Option<dates::Order>,
+}
+
+impl ScoreFile {
+    /// All the file's profiles in order of time, or an error if any part of it is bad.
+    pub(crate) fn read(&self) -> Result<Vec<Profile>> {
+        let name = self.file.display();
+        let read = || {
+            let notice = |notice: String| eprintln!("notice: {name}: {}", printable(&notice));
+            parse(&read_text(&self.file)?, self.hints, notice)
+        };
+        read().with_context(|| name.to_string())
+    }
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    let source: Box<dyn Read> =
+        if path == "-" { Box::new(std::io::stdin()) } else { Box::new(File::open(path)?) };
+    let mut content = Vec::new();
+    source.take(MAX_IMPORT_BYTES as u64 + 1).read_to_end(&mut content)?;
+    ensure!(
+        content.len() <= MAX_IMPORT_BYTES,
+        "it is larger than {}: split it",
+        bytes(MAX_IMPORT_BYTES as u64)
+    );
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&content);
+    ensure!(!malformed, "it is not UTF-8 text: save it as \"CSV UTF-8\"");
+    Ok(text.into_owned())
+}
+
+fn parse(text: &str, hints: Hints, notice: impl FnMut(String)) -> Result<Vec<Profile>> {
+    ensure!(!text.trim().is_empty(), "it is empty");
+    let is_json = text.trim_start().starts_with(['{', '[']);
+    let mut profiles = if is_json { json::read(text)? } else { table::read(text, hints, notice)? };
+    Profile::put_in_order(&mut profiles);
+    Ok(profiles)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,109 @@
+//! Finds a table's header below any title, and with it the delimiter and what each column holds.
+
+use anyhow::{Result, bail, ensure};
+use profiler_core::metric::Metric;
+use profiler_core::text::join;
+
+const DELIMITERS: [u8; 4] = *b",;\t|";
+const MOST_TITLE_LINES: usize = 100;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Column {
+    Node,
+    Time,
+    Hardware,
+    Suite,
+    Thorough,
+    Warnings,
+    Score(Metric),
+}
+
+impl Column {
+    /// Letter case, spaces, punctuation and a unit in brackets make no difference.
+    pub(super) fn named(heading: &str) -> Option<Self> {
+        let letters = |text: &str| {
+            text.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase()
+        };
+        Some(match letters(heading.split(['(', '[']).next()?).as_str() {
+            "node" => Self::Node,
+            "time" => Self::Time,
+            "hardware" => Self::Hardware,
+            "suite" => Self::Suite,
+            "thorough" => Self::Thorough,
+            "scorewarnings" => Self::Warnings,
+            name => {
+                Self::Score(Metric::ALL.into_iter().find(|metric| letters(metric.name()) == name)?)
+            }
+        })
+    }
+}
+
+pub(super) struct Header {
+    pub(super) delimiter: u8,
+    /// How many lines, and how many bytes, come before it.
+    pub(super) lines_before: usize,
+    pub(super) offset: usize,
+    pub(super) columns: Vec<Option<Column>>,
+    pub(super) ignored: Vec<String>,
+}
+
+pub(super) fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
+    csv::ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .delimiter(delimiter)
+        .trim(csv::Trim::All)
+        .from_reader(text.as_bytes())
+}
+
+pub(super) fn find(text: &str) -> Result<Header> {
+    let (mut offset, mut bare) = (0, None);
+    for (lines_before, line) in text.split_inclusive('\n').take(MOST_TITLE_LINES).enumerate() {
+        for delimiter in DELIMITERS {
+            let Some(Ok(headings)) = reader(&text[offset..], delimiter)
+                .records()
+                .next()
+                .filter(|_| !line.trim().is_empty())
+            else {
+                continue;
+            };
+            let columns: Vec<Option<Column>> = headings.iter().map(Column::named).collect();
+            if !columns.contains(&Some(Column::Node)) {
+                continue;
+            }
+            if !columns.iter().any(|column| matches!(column, Some(Column::Score(_)))) {
+                bare = bare.or(Some(lines_before + 1));
+                continue;
+            }
+            for (index, column) in columns.iter().enumerate().filter(|(_, column)| column.is_some())
+            {
+                ensure!(
+                    !columns[..index].contains(column),
+                    "line {}: there are two columns for {:?}",
+                    lines_before + 1,
+                    &headings[index]
+                );
+            }
+            let ignored = headings
+                .iter()
+                .filter(|heading| !heading.is_empty() && Column::named(heading).is_none());
+            return Ok(Header {
+                delimiter,
+                lines_before,
+                offset,
+                ignored: ignored.map(String::from).collect(),
+                columns,
+            });
+        }
+        offset += line.len();
+    }
+    let metrics = join(Metric::ALL, ", ");
+    match bare {
+        Some(line) => {
+            bail!("line {line}: no column is named after a metric; the metrics are {metrics}")
+        }
+        None => bail!(
+            "no header was found: a table needs a column named node, and one or more of {metrics}"
+        ),
+    }
+}

@@ -1,0 +1,198 @@
+//! Profiles as rows of a table, read and written.
+
+use anyhow::{Context, Result, bail, ensure};
+use chrono::SecondsFormat;
+use csv::StringRecord;
+use profiler_core::metric::Metric;
+use profiler_core::profile::{Profile, WarningKind};
+use profiler_core::text::join;
+
+use super::Hints;
+use super::dates::{self, Order};
+use super::header::{self, Column, Header};
+use super::numbers::{self, Mark};
+
+const NO_VALUE: [&str; 9] = ["", "-", "–", "—", "na", "n/a", "#n/a", "null", "none"];
+const SUMMARY_ROWS: [&str; 6] = ["total", "totals", "grand total", "sum", "average", "mean"];
+
+/// A spreadsheet would run text that begins with one of these, unless an apostrophe comes first.
+const FORMULA_STARTS: [char; 7] = ['=', '+', '-', '@', '\t', '\r', '\''];
+
+struct Row<'a> {
+    line: usize,
+    cells: StringRecord,
+    header: &'a Header,
+}
+
+impl Row<'_> {
+    fn get(&self, column: Column) -> Option<&str> {
+        let cell = self.cells.get(self.header.columns.iter().position(|c| *c == Some(column))?)?;
+        // Where a comma and a space come before a quoted cell, the quotes are still on it.
+        let cell = cell
+            .strip_prefix('"')
+            .and_then(|cell| cell.strip_suffix('"'))
+            .filter(|inner| !inner.contains('"'))
+            .unwrap_or(cell);
+        let is_text = matches!(column, Column::Node | Column::Suite);
+        Some(cell).filter(|cell| {
+            !cell.is_empty()
+                && (is_text || !NO_VALUE.iter().any(|word| cell.eq_ignore_ascii_case(word)))
+        })
+    }
+
+    fn text(&self, column: Column) -> Option<String> {
+        let cell = self.get(column)?;
+        Some(
+            cell.strip_prefix('\'')
+                .filter(|rest| rest.starts_with(FORMULA_STARTS))
+                .unwrap_or(cell)
+                .into(),
+        )
+    }
+
+    fn scores(&self) -> impl Iterator<Item = (Metric, &str)> {
+        Metric::ALL
+            .into_iter()
+            .filter_map(|metric| Some((metric, self.get(Column::Score(metric))?)))
+    }
+
+    /// Why this row is no profile, if it is not.
+    fn aside(&self) -> Option<&'static str> {
+        let node = self.get(Column::Node).unwrap_or_default().to_lowercase();
+        match () {
+            () if self.cells[0].starts_with('#') => Some("is a comment"),
+            () if self.scores().next().is_none() => Some("has no scores"),
+            () if self
+                .scores()
+                .all(|(metric, cell)| Column::named(cell) == Some(Column::Score(metric))) =>
+            {
+                Some("repeats the header")
+            }
+            () if SUMMARY_ROWS.contains(&node.as_str()) => Some("sums up other rows"),
+            () => None,
+        }
+    }
+
+    fn profile(&self, hints: Hints) -> Result<Profile> {
+        let (cells, columns) = (self.cells.len(), self.header.columns.len());
+        let overflows = self.cells.iter().skip(columns).any(|cell| !cell.is_empty());
+        ensure!(
+            !overflows,
+            "it has {cells} cells but the header has {columns}: quote a cell that holds {:?}",
+            self.header.delimiter as char
+        );
+        let node = self.get(Column::Node).context("it has scores but no node")?.parse()?;
+        let scores = self.scores().map(|(metric, cell)| {
+            Ok((metric, numbers::parse(cell, hints.decimal).context(metric)?))
+        });
+        let mut profile = Profile::imported(node, scores.collect::<Result<Vec<_>>>()?);
+        profile.taken_at =
+            self.get(Column::Time).map(|cell| dates::parse(cell, hints.date_order)).transpose()?;
+        profile.hardware = self.text(Column::Hardware);
+        profile.suite = self.text(Column::Suite).unwrap_or(profile.suite);
+        profile.thorough = match self.get(Column::Thorough).map(str::to_lowercase).as_deref() {
+            Some("true" | "yes" | "1") => true,
+            Some("false" | "no" | "0") | None => false,
+            Some(other) => bail!("thorough is {other:?}, but must be true or false"),
+        };
+        for pair in self.get(Column::Warnings).unwrap_or_default().split_whitespace() {
+            let (metric, kind) =
+                pair.split_once(':').with_context(|| format!("{pair:?} is not METRIC:WARNING"))?;
+            let warning =
+                serde_json::from_value::<WarningKind>(kind.into())?.because(kind.replace('_', " "));
+            profile.scores.entry(metric.parse()?).and_modify(|score| score.warnings.push(warning));
+        }
+        profile.validate()?;
+        Ok(profile)
+    }
+}
+
+pub(super) fn read(
+    text: &str,
+    hints: Hints,
+    mut notice: impl FnMut(String),
+) -> Result<Vec<Profile>> {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let header = header::find(&text)?;
+    if !header.ignored.is_empty() {
+        notice(format!("these columns are ignored: {}", join(&header.ignored, ", ")));
+    }
+    let body = &text[header.offset..];
+    let mut rows = Vec::new();
+    for record in header::reader(body, header.delimiter).into_records().skip(1) {
+        let cells = record?;
+        // The reader puts a record's start before the empty lines that it skipped.
+        let (line, byte) = cells
+            .position()
+            .map_or((0, 0), |position| (position.line() as usize, position.byte() as usize));
+        let line = header.lines_before
+            + line
+            + body[byte..].bytes().take_while(|&byte| byte == b'\n').count();
+        let swallowed = cells.iter().any(|cell| {
+            cell.lines()
+                .skip(1)
+                .any(|rest| rest.split(header.delimiter as char).count() >= header.columns.len())
+        });
+        ensure!(!swallowed, "line {line}: a quotation mark is opened and not closed");
+        let row = Row { line, cells, header: &header };
+        match row.aside() {
+            _ if row.cells.iter().all(str::is_empty) => {}
+            Some(reason) => notice(format!("line {line} {reason}, and is ignored")),
+            None => rows.push(row),
+        }
+    }
+    let hints = complete(hints, &rows, header.delimiter);
+    rows.iter()
+        .map(|row| row.profile(hints).with_context(|| format!("line {}", row.line)))
+        .collect()
+}
+
+/// Fills in what the user left open from what the whole table shows.
+fn complete(hints: Hints, rows: &[Row], delimiter: u8) -> Hints {
+    let numbers = || rows.iter().flat_map(Row::scores).map(|(_, cell)| cell);
+    let plain_csv = delimiter == b',' && !numbers().any(|cell| cell.contains(','));
+    Hints {
+        decimal: hints
+            .decimal
+            .or(plain_csv.then_some(Mark::Point))
+            .or_else(|| Mark::shown_by(numbers())),
+        date_order: hints
+            .date_order
+            .or_else(|| Order::shown_by(rows.iter().filter_map(|row| row.get(Column::Time)))),
+    }
+}
+
+/// Writes what [`read`] reads, with every digit, so that importing it again adds nothing.
+pub(crate) fn write(profiles: &[Profile]) -> Result<String> {
+    let as_text = |text: &str| {
+        if text.starts_with(FORMULA_STARTS) { format!("'{text}") } else { text.into() }
+    };
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    let metrics = Metric::ALL.map(Metric::name);
+    writer.write_record(
+        [&["node", "time", "suite", "hardware"][..], &metrics, &["thorough", "score_warnings"]]
+            .concat(),
+    )?;
+    for profile in profiles {
+        let time = profile.taken_at.map(|time| time.to_rfc3339_opts(SecondsFormat::AutoSi, true));
+        let hardware = profiler_analysis::twin_text(profile).unwrap_or_default();
+        let scores = Metric::ALL.map(|metric| {
+            profile.scores.get(&metric).map(|score| score.value.to_string()).unwrap_or_default()
+        });
+        let warnings = profile.scores.iter().flat_map(|(metric, score)| {
+            score.warnings.iter().map(move |warning| {
+                format!("{metric}:{}", serde_json::json!(warning.kind).as_str().unwrap_or_default())
+            })
+        });
+        let leading = [
+            profile.node.to_string(),
+            time.unwrap_or_default(),
+            as_text(&profile.suite),
+            as_text(&hardware),
+        ];
+        writer.write_record(
+            [&leading[..], &scores, &[profile.thorough.to_string(), join(warnings, " ")]].concat(),
+        )?;
+    }
+    Ok(String::from_utf8(writer.into_inner()?)?)
+}

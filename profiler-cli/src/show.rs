@@ -1,0 +1,46 @@
+//! Layouts for people, one module for each kind of answer.
+
+pub(crate) mod findings;
+pub(crate) mod groups;
+pub(crate) mod labels;
+pub(crate) mod nodes;
+pub(crate) mod replay;
+
+use profiler_core::Time;
+use profiler_core::metric::Metric;
+use profiler_core::text::join;
+
+const NO_NODES: &str =
+    "No nodes yet. Run `profiler-client profile --server URL` on one, or `profiler import FILE`.";
+
+/// More names than this are counted and not listed; `--json` has them all.
+const MOST_NAMES: usize = 24;
+
+fn names<T: ToString>(all: &[T]) -> String {
+    let listed = join(all.iter().take(MOST_NAMES).map(T::to_string), " ");
+    if all.len() > MOST_NAMES {
+        format!("{listed} and {} more", all.len() - MOST_NAMES)
+    } else {
+        listed
+    }
+}
+
+/// `1 node has`, `2 nodes have`.
+pub(crate) fn have(nodes: usize) -> String {
+    if nodes == 1 { "1 node has".into() } else { format!("{nodes} nodes have") }
+}
+
+fn minute(time: Time) -> String {
+    time.format("%Y-%m-%d %H:%M UTC").to_string()
+}
+
+/// The metrics that have anything to show, in the catalogue's order.
+fn metrics_where(present: impl Fn(Metric) -> bool) -> Vec<Metric> {
+    Metric::ALL.into_iter().filter(|&metric| present(metric)).collect()
+}
+
+/// Some leading headings, then one for each metric.
+fn headings(leading: &[&str], metrics: &[Metric]) -> Vec<String> {
+    let metrics = metrics.iter().map(|metric| format!(">{}", metric.name().to_uppercase()));
+    leading.iter().map(ToString::to_string).chain(metrics).collect()
+}

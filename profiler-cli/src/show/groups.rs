@@ -1,0 +1,48 @@
+//! The groups side by side.
+
+use profiler_core::group::{Group, Groups};
+use profiler_core::table::Table;
+use profiler_core::text::{count, number, printable};
+
+use super::{NO_NODES, have, headings, metrics_where, names};
+use crate::output::{or_dash, paragraphs};
+
+pub(crate) fn list(all: &Groups) -> String {
+    let suite = printable(&or_dash(all.suite.as_ref()));
+    let waiting = (!all.waiting.is_empty()).then(|| {
+        let wanted = all
+            .suite
+            .as_ref()
+            .map_or("no scores".into(), |_| format!("no scores of the suite {suite}"));
+        format!(
+            "Waiting for a profile, since {} {wanted}: {}",
+            have(all.waiting.len()),
+            names(&all.waiting)
+        )
+    });
+    if all.groups.is_empty() {
+        return waiting.unwrap_or_else(|| NO_NODES.into());
+    }
+    let metrics =
+        metrics_where(|metric| all.groups.iter().any(|group| group.centroid.contains_key(&metric)));
+    let cell = |group: &Group, metric| {
+        Some(format!("{} [{}]", number(*group.centroid.get(metric)?), group.tiers.get(metric)?))
+    };
+    let rows = all.groups.iter().map(|group| {
+        [group.name.to_string(), group.nodes.len().to_string()]
+            .into_iter()
+            .chain(metrics.iter().map(|metric| or_dash(cell(group, metric))))
+    });
+    let silhouette =
+        all.fit.silhouette.map(|score| format!(", silhouette {score:.2}")).unwrap_or_default();
+    paragraphs([
+        Table::with_header(headings(&["GROUP", ">NODES"], &metrics)).rows(rows),
+        Table::default()
+            .rows(all.groups.iter().map(|group| [group.name.to_string(), names(&group.nodes)])),
+        format!(
+            "{} on the suite {suite}{silhouette}. In brackets is the tier: 3 is fastest.",
+            count(all.groups.len(), "group")
+        ),
+        waiting.unwrap_or_default(),
+    ])
+}

@@ -1,0 +1,91 @@
+//! The labels, and the state of the Kubernetes labeller.
+
+use std::collections::BTreeMap;
+
+use profiler_core::api::{LabelPage, Pruned};
+use profiler_core::kubernetes::{LabellerReport, NodePatch};
+use profiler_core::label::{self, GROUP, HEALTH};
+use profiler_core::table::Table;
+use profiler_core::text::{count, join, printable};
+
+use super::{NO_NODES, metrics_where, minute, names};
+use crate::output::{or_dash, paragraphs};
+
+pub(crate) fn list(page: &LabelPage) -> String {
+    let metrics = metrics_where(|metric| {
+        page.nodes.iter().any(|node| node.labels.contains_key(&label::tier_key(metric)))
+    });
+    let keys: Vec<String> = [GROUP.into(), HEALTH.into()]
+        .into_iter()
+        .chain(metrics.into_iter().map(label::tier_key))
+        .collect();
+    let rows = page.nodes.iter().map(|node| {
+        [node.name.to_string()]
+            .into_iter()
+            .chain(keys.iter().map(|key| or_dash(node.labels.get(key))))
+    });
+    let table =
+        Table::with_header(["NODE"].into_iter().chain(keys.iter().map(String::as_str))).rows(rows);
+    let note = format!(
+        "Each key begins with {}/. `profiler node NAME` has the -score labels too.",
+        page.prefix
+    );
+    let fleet = if page.nodes.is_empty() { NO_NODES.into() } else { paragraphs([table, note]) };
+    let off = || "Kubernetes is not labelled: the server runs without --kube-labels.".into();
+    paragraphs([fleet, page.kubernetes.as_ref().map_or_else(off, labeller)])
+}
+
+fn labeller(report: &LabellerReport) -> String {
+    let Some(checked) = report.checked_at else {
+        return "Kubernetes has not been read yet.".into();
+    };
+    let listed = |what: &str, all: String| (!all.is_empty()).then(|| format!("{what}: {all}"));
+    let lines = [
+        Some(format!("Kubernetes at {}: {} up to date, {} pending.", minute(checked), count(report.labelled, "Node"), report.pending_count)),
+        report.unreachable.as_ref().map(|reason| format!("It cannot be reached: {reason}")),
+        report.dry_run.then(|| "This is a dry run: nothing is written.".into()),
+        report.pruned.then(|| "Labelling is paused since a prune. `profiler labels confirm` resumes it.".into()),
+        report.halted.as_ref().map(|halt| {
+            format!("HALTED: {} of {} labelled Nodes would change. `profiler labels confirm` goes ahead.", halt.changing, halt.labelled)
+        }),
+        listed("Nodes with no profile", names(&report.unprofiled)),
+        listed("Profiled nodes that match no Node", names(&report.unmatched)),
+    ];
+    let ambiguous = report.ambiguous.iter().map(|a| {
+        format!("Ambiguous, so left alone: {} could be {}", a.node, join(&a.candidates, " or "))
+    });
+    let lines =
+        join(lines.into_iter().flatten().chain(ambiguous).map(|line| printable(&line)), "\n");
+    paragraphs([lines, errors(&report.errors), patches("PENDING", &report.pending)])
+}
+
+fn errors(errors: &BTreeMap<String, String>) -> String {
+    join(errors.iter().map(|(node, error)| printable(&format!("Error on {node}: {error}"))), "\n")
+}
+
+fn patches(heading: &str, patches: &[NodePatch]) -> String {
+    let rows = patches.iter().map(|patch| {
+        let labels = patch.labels.iter().map(|(key, value)| {
+            let key = key.rsplit('/').next().unwrap_or(key);
+            value.as_ref().map_or_else(|| format!("-{key}"), |value| format!("{key}={value}"))
+        });
+        let taint = patch.taint.map(|add| if add { "+taint" } else { "-taint" }.into());
+        [patch.node.clone(), join(labels.chain(taint), " ")]
+    });
+    if patches.is_empty() {
+        String::new()
+    } else {
+        Table::with_header(["NODE", heading]).rows(rows)
+    }
+}
+
+pub(crate) fn pruned(pruned: &Pruned) -> String {
+    let nodes = count(pruned.nodes.len().saturating_sub(pruned.errors.len()), "Node");
+    let summary = match pruned.dry_run {
+        true => format!("Would remove our labels from {nodes}."),
+        false => format!(
+            "Removed our labels from {nodes}. Labelling is paused until `profiler labels confirm`."
+        ),
+    };
+    paragraphs([patches("REMOVED", &pruned.nodes), errors(&pruned.errors), summary])
+}

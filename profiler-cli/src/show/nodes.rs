@@ -1,0 +1,114 @@
+//! The list of nodes, and one node in full.
+
+use profiler_core::label::{Health, LabelChange};
+use profiler_core::node::{Node, NodeDetail, Standing};
+use profiler_core::table::Table;
+use profiler_core::text::{join, number, printable};
+
+use super::{NO_NODES, headings, metrics_where, minute};
+use crate::output::{or_dash, paragraphs};
+
+fn state(node: &Node) -> &'static str {
+    match node.standing {
+        Standing::Grouped => Health::of(&node.labels).map_or("-", Health::as_str),
+        Standing::Waiting => "waiting",
+        Standing::Retired => "retired",
+    }
+}
+
+fn clash(node: &Node) -> Option<String> {
+    let machines = printable(&join(&node.claimed_by, "; "));
+    (!machines.is_empty()).then(|| {
+        format!(
+            "More than one machine has reported as {}: {machines}. Give each its own --node.",
+            node.name
+        )
+    })
+}
+
+pub(crate) fn list(nodes: &[Node]) -> String {
+    if nodes.is_empty() {
+        return NO_NODES.into();
+    }
+    let metrics =
+        metrics_where(|metric| nodes.iter().any(|node| node.scores.contains_key(&metric)));
+    let units = ["", "", ""]
+        .into_iter()
+        .chain(metrics.iter().map(|metric| metric.unit()))
+        .map(String::from)
+        .collect();
+    let rows = nodes.iter().map(|node| {
+        let scores = metrics
+            .iter()
+            .map(|metric| or_dash(node.scores.get(metric).map(|score| number(score.value))));
+        [node.name.to_string(), or_dash(node.group.as_ref()), state(node).into()]
+            .into_iter()
+            .chain(scores)
+            .collect::<Vec<_>>()
+    });
+    let table = Table::with_header(headings(&["NODE", "GROUP", "HEALTH"], &metrics))
+        .rows([units].into_iter().chain(rows));
+    paragraphs([table].into_iter().chain(nodes.iter().filter_map(clash)))
+}
+
+pub(crate) fn detail(detail: &NodeDetail) -> String {
+    let node = &detail.node;
+    let profiled = node
+        .profiled_at
+        .map(|time| format!("{}, suite {}", minute(time), or_dash(node.suite.as_ref())));
+    let mut facts = vec![
+        ("Node", node.name.to_string()),
+        ("Group", or_dash(node.group.as_ref())),
+        ("Health", state(node).into()),
+        ("Profiled", profiled.unwrap_or_else(|| "never".into())),
+    ];
+    match &detail.inventory {
+        Some(inventory) => facts.extend(inventory.summary()),
+        None => facts.extend(node.hardware.clone().map(|text| ("Hardware", text))),
+    }
+    let scores = node.scores.iter().map(|(metric, score)| {
+        let warnings = join(score.warnings.iter().map(|warning| &warning.message), "; ");
+        [
+            metric.to_string(),
+            number(score.value),
+            number(score.normal),
+            or_dash(score.twins.map(number)),
+            score.unit.clone(),
+            warnings,
+        ]
+    });
+    let labels = node
+        .labels
+        .iter()
+        .map(|(key, value)| [key.clone(), value.clone(), or_dash(detail.reasons.get(key))]);
+    let unless_empty = |empty: bool, table: String| if empty { String::new() } else { table };
+    paragraphs([
+        Table::default().rows(facts.into_iter().map(|(heading, fact)| [heading.into(), fact])),
+        clash(node).unwrap_or_default(),
+        unless_empty(
+            node.scores.is_empty(),
+            Table::with_header(["METRIC", ">LATEST", ">NORMAL", ">TWINS", "UNIT", "WARNINGS"])
+                .rows(scores),
+        ),
+        unless_empty(
+            node.labels.is_empty(),
+            Table::with_header(["LABEL", "VALUE", "WHY"]).rows(labels),
+        ),
+        unless_empty(detail.changes.is_empty(), changes(&detail.changes)),
+    ])
+}
+
+pub(super) fn changes(changes: &[LabelChange]) -> String {
+    let rows = changes.iter().map(|change| {
+        let (from, to) = (or_dash(change.from.as_ref()), or_dash(change.to.as_ref()));
+        [
+            minute(change.time),
+            change.node.to_string(),
+            change.label.clone(),
+            from,
+            to,
+            change.reason.clone(),
+        ]
+    });
+    Table::with_header(["CHANGED", "NODE", "LABEL", "FROM", "TO", "BECAUSE"]).rows(rows)
+}

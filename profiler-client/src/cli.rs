@@ -1,0 +1,76 @@
+//! The command line: its flags, and which command they run.
+
+mod profile;
+mod report;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use profiler_remote::Connection;
+use serde::Serialize;
+
+use crate::config::{self, Config};
+use crate::inventory::{self, storage};
+use crate::root::Dir;
+pub use profile::ProfileArgs;
+pub use report::profile_table;
+
+/// Measures what this node can do, and reports it to a Cluster Profiler server.
+#[derive(Parser)]
+#[command(name = "profiler-client", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// A TOML file [default: client.toml in ~/.config/cluster-profiler or /etc/cluster-profiler]
+    #[arg(long, env = "PROFILER_CONFIG", value_name = "FILE", global = true)]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show the hardware
+    Inventory {
+        /// Read a copy of a machine: a folder that holds proc/ and sys/
+        #[arg(long, value_name = "DIR")]
+        root: Option<PathBuf>,
+    },
+    /// Run the benchmarks and print the scores; with a server, also report them
+    Profile(ProfileArgs),
+}
+
+impl Cli {
+    pub fn run(self) -> Result<()> {
+        let config: Config = profiler_remote::load_config(self.config.as_deref(), config::FILE)?;
+        let connection = self.connection.or(config.connection());
+        match self.command {
+            Command::Inventory { root } => {
+                let root = root.map_or_else(Dir::live, Dir::new);
+                let scratch = config
+                    .scratch
+                    .or_else(|| storage::default_scratch(&root))
+                    .filter(|_| root.is_live());
+                print(
+                    self.json,
+                    &inventory::read(&root, scratch.as_deref())?,
+                    report::inventory_table,
+                )
+            }
+            Command::Profile(args) => args.run(&config, &connection, self.json),
+        }
+    }
+}
+
+fn print<T: Serialize>(json: bool, value: &T, for_people: impl FnOnce(&T) -> String) -> Result<()> {
+    let text = if json { serde_json::to_string_pretty(value)? } else { for_people(value) };
+    match writeln!(std::io::stdout(), "{text}") {
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => Ok(outcome?),
+    }
+}

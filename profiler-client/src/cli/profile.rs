@@ -1,0 +1,121 @@
+//! `profiler-client profile`: measure, print, and report or keep the result.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use indicatif::{ProgressBar, ProgressStyle};
+use profiler_core::metric::Metric;
+use profiler_core::name::NodeName;
+use profiler_core::profile::Profile;
+use profiler_remote::{Connection, Remote};
+
+use crate::benchmark::{self, Options};
+use crate::config::Config;
+
+#[derive(clap::Args)]
+pub struct ProfileArgs {
+    /// The node's name [default: its host name]
+    #[arg(long, env = "PROFILER_NODE", value_name = "NAME")]
+    node: Option<NodeName>,
+    /// A folder on the disk to measure [default: /var/tmp]
+    #[arg(long, env = "PROFILER_SCRATCH", value_name = "DIR")]
+    scratch: Option<PathBuf>,
+    /// Run for three minutes, past burst credits and SSD caches
+    #[arg(long)]
+    thorough: bool,
+    /// Measure only these metrics
+    #[arg(long, value_name = "METRIC", value_delimiter = ',')]
+    only: Vec<Metric>,
+    /// Wait this long for a busy node to go quiet
+    #[arg(long, value_name = "SECONDS", default_value_t = 5)]
+    wait: u32,
+    /// Drive the disk with threads, as where io_uring is forbidden
+    #[arg(long)]
+    no_io_uring: bool,
+    /// Where a profile that could not be sent is kept
+    #[arg(long, env = "PROFILER_STATE_DIR", value_name = "DIR")]
+    state_dir: Option<PathBuf>,
+    /// Only print, even if a server is configured
+    #[arg(long)]
+    no_report: bool,
+}
+
+impl ProfileArgs {
+    pub(super) fn run(self, config: &Config, connection: &Connection, json: bool) -> Result<()> {
+        let reports = connection.server.is_some() && !self.no_report;
+        let remote = reports.then(|| connection.open()).transpose()?;
+        let profile = self.measure_with(config)?;
+        let printed = super::print(json, &profile, super::profile_table);
+        if let Some(remote) = remote {
+            report(&remote, &profile, &config.state_dir(self.state_dir)?.join("unsent"))?;
+        }
+        printed
+    }
+
+    /// Profiles this machine with no configuration file.
+    pub fn measure(&self) -> Result<Profile> {
+        self.measure_with(&Config::default())
+    }
+
+    fn measure_with(&self, config: &Config) -> Result<Profile> {
+        let options = Options {
+            node: config.node(self.node.clone())?,
+            scratch: self.scratch.clone().or(config.scratch.clone()),
+            thorough: self.thorough,
+            metrics: Metric::ALL
+                .into_iter()
+                .filter(|m| self.only.is_empty() || self.only.contains(m))
+                .collect(),
+            use_io_uring: !self.no_io_uring,
+            patience: Duration::from_secs(self.wait.into()),
+        };
+        let bar = ProgressBar::new(options.metrics.len() as u64)
+            .with_style(ProgressStyle::with_template("{bar:27} {pos}/{len} {msg}")?);
+        let profile = benchmark::run(&options, |done, doing| {
+            bar.set_position(done as u64);
+            bar.set_message(doing.to_owned());
+        });
+        bar.finish_and_clear();
+        profile
+    }
+}
+
+/// Sends the profile and any that were kept before, or else keeps it.
+fn report(remote: &Remote, profile: &Profile, unsent: &Path) -> Result<()> {
+    if let Err(error) = remote.send_profile(profile) {
+        let path = keep(profile, unsent).with_context(|| {
+            format!("{error}; nor can the profile be kept in {}", unsent.display())
+        })?;
+        bail!(
+            "{error}\nThe profile is kept in {}; the next one that gets through takes it along.",
+            path.display()
+        );
+    }
+    eprintln!("Reported {} to {}.", profile.node, remote.server());
+    let kept = fs::read_dir(unsent).into_iter().flatten().flatten().map(|entry| entry.path());
+    for path in kept.filter(|path| path.extension().is_some_and(|extension| extension == "json")) {
+        let resend = || -> Result<()> {
+            remote.send_profile(&serde_json::from_slice(&fs::read(&path)?)?)?;
+            Ok(fs::remove_file(&path)?)
+        };
+        match resend() {
+            Ok(()) => eprintln!("Also sent {}.", path.display()),
+            Err(error) => eprintln!("warning: {} is still unsent: {error}", path.display()),
+        }
+    }
+    Ok(())
+}
+
+fn keep(profile: &Profile, folder: &Path) -> Result<PathBuf> {
+    fs::create_dir_all(folder)?;
+    let time = profile.taken_at.unwrap_or_default().format("%Y%m%dT%H%M%S%.3fZ");
+    let path = folder.join(format!("profile-{time}.json"));
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(&serde_json::to_vec(profile)?)?;
+    file.as_file().sync_all()?;
+    file.persist(&path)?;
+    Ok(path)
+}

@@ -1,0 +1,56 @@
+//! Inventories and profiles, laid out for people.
+
+use std::collections::BTreeMap;
+
+use profiler_core::inventory::Inventory;
+use profiler_core::profile::Profile;
+use profiler_core::table::Table;
+use profiler_core::text::{join, number};
+
+pub(super) fn inventory_table(inventory: &Inventory) -> String {
+    Table::default()
+        .rows(inventory.summary().into_iter().map(|(heading, line)| [heading.into(), line]))
+}
+
+pub fn profile_table(profile: &Profile) -> String {
+    let rows = profile.scores.iter().map(|(metric, score)| {
+        let spread =
+            score.spread.map(|spread| format!("{:.1}%", spread * 100.0)).unwrap_or_default();
+        [
+            metric.to_string(),
+            number(score.value),
+            score.unit.clone(),
+            spread,
+            score.method.clone().unwrap_or_default(),
+        ]
+    });
+    let mut sections = vec![format!("{} (suite {})", profile.node, profile.suite)];
+    sections.extend(profile.inventory.as_ref().map(inventory_table));
+    sections.push(Table::with_header(["METRIC", ">SCORE", "UNIT", ">SPREAD", "METHOD"]).rows(rows));
+
+    // One paragraph for each remedy or reason, however many metrics it concerns.
+    let (mut warnings, mut skipped) =
+        (BTreeMap::<_, (_, Vec<_>)>::new(), BTreeMap::<_, Vec<_>>::new());
+    for (metric, score) in &profile.scores {
+        for warning in &score.warnings {
+            warnings
+                .entry(&warning.remedy)
+                .or_insert((&warning.message, Vec::new()))
+                .1
+                .push(metric);
+        }
+    }
+    profile
+        .skipped
+        .iter()
+        .for_each(|(metric, reason)| skipped.entry(reason).or_default().push(metric));
+    sections.extend(warnings.iter().map(|(remedy, (message, metrics))| {
+        format!("Warning for {}: {message}.\n{remedy}", join(metrics, ", "))
+    }));
+    sections.extend(
+        skipped
+            .iter()
+            .map(|(reason, metrics)| format!("Skipped {}: {reason}.", join(metrics, ", "))),
+    );
+    sections.join("\n\n")
+}

@@ -1,0 +1,147 @@
+//! Disks, and what lies behind the scratch folder.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use nix::sys::stat::{major, minor};
+use nix::unistd::{AccessFlags, access};
+use profiler_core::inventory::{Disk, Scratch};
+use profiler_core::text::join;
+
+use crate::root::Dir;
+
+/// Block devices that are no disks, though many pass for SSDs.
+const NOT_DISKS: [&str; 8] = ["loop", "ram", "zram", "sr", "fd", "dm-", "md", "zd"];
+const IN_MEMORY: [&str; 3] = ["tmpfs", "ramfs", "devtmpfs"];
+const ON_NETWORK: [&str; 10] =
+    ["nfs", "cifs", "smb", "ceph", "lustre", "gpfs", "beegfs", "9p", "virtiofs", "fuse.gluster"];
+const VIRTUAL_MODELS: [&str; 5] = ["QEMU", "VBOX", "Virtual", "PersistentDisk", "Elastic Block"];
+
+pub(crate) fn is_in_memory(file_system: &str) -> bool {
+    IN_MEMORY.contains(&file_system)
+}
+
+pub(crate) fn is_on_network(file_system: &str) -> bool {
+    ON_NETWORK.iter().any(|kind| file_system.starts_with(kind))
+}
+
+/// Whether a name in `sys/block` is a disk in its own right.
+pub(crate) fn is_disk(name: &str) -> bool {
+    !NOT_DISKS.iter().any(|kind| name.starts_with(kind))
+}
+
+pub(super) fn disks(root: &Dir) -> io::Result<Vec<Disk>> {
+    let names = root.at("sys/block").names()?;
+    let visible = |name: &String| {
+        is_disk(name) && root.number(&format!("sys/block/{name}/hidden")) != Some(1)
+    };
+    Ok(names
+        .into_iter()
+        .filter(visible)
+        .map(|name| disk(root, name))
+        .filter(|d| d.size_bytes != Some(0))
+        .collect())
+}
+
+fn disk(root: &Dir, name: String) -> Disk {
+    let dir = root.at("sys/block").at(&name);
+    let model = dir.text("device/model");
+    let emulated =
+        model.as_ref().is_some_and(|model| VIRTUAL_MODELS.iter().any(|word| model.contains(word)));
+    let kind = match dir.number::<u8>("queue/rotational") {
+        // Virtual disks claim to spin, whatever is behind them.
+        _ if emulated || name.starts_with("vd") || name.starts_with("xvd") => Some("virtual"),
+        _ if name.starts_with("nvme") => Some("nvme"),
+        rotational => rotational.map(|spins| if spins == 1 { "hdd" } else { "ssd" }),
+    };
+    let size_bytes = dir.number::<u64>("size").and_then(|sectors| sectors.checked_mul(512));
+    Disk { name, model, size_bytes, kind: kind.map(String::from) }
+}
+
+/// The first usual folder that is writable, on a local disk if there is one.
+pub(crate) fn default_scratch(root: &Dir) -> Option<PathBuf> {
+    let usual = [Some("/var/tmp".into()), Some(std::env::temp_dir()), std::env::home_dir()];
+    let writable =
+        usual.into_iter().flatten().filter(|path| access(path, AccessFlags::W_OK).is_ok());
+    writable.min_by_key(|path| {
+        let kind = scratch(root, path).map(|scratch| scratch.file_system).unwrap_or_default();
+        (is_in_memory(&kind), is_on_network(&kind))
+    })
+}
+
+pub(super) fn scratch(root: &Dir, path: &Path) -> io::Result<Scratch> {
+    let path = path.canonicalize()?;
+    let holders = root.mounts().into_iter().filter(|mount| path.starts_with(&mount.point));
+    let mount = holders
+        .max_by_key(|mount| mount.point.len())
+        .ok_or_else(|| io::Error::other("no mount holds it"))?;
+    // Btrfs gives its files a device number of its own, so the mount's source is asked too.
+    let numbers =
+        [path.metadata()?.dev(), fs::metadata(&mount.source).map_or(0, |source| source.rdev())];
+    let by_number = numbers
+        .map(|number| root.at(&format!("sys/dev/block/{}:{}", major(number), minor(number))));
+    let disks = by_number
+        .iter()
+        .map(|device| disks_beneath(device.path()))
+        .find(|disks| !disks.is_empty())
+        .unwrap_or_default();
+    let mut models: Vec<String> =
+        disks.iter().filter_map(|name| disk(root, name.clone()).model).collect();
+    models.sort();
+    models.dedup();
+    Ok(Scratch {
+        path: path.display().to_string(),
+        file_system: mount.kind,
+        device: mount.source,
+        disks,
+        model: (!models.is_empty()).then(|| join(models, " + ")),
+    })
+}
+
+/// Follows partitions, RAID and LVM down to whole disks.
+fn disks_beneath(device: &Path) -> Vec<String> {
+    let Ok(mut path) = device.canonicalize() else { return Vec::new() };
+    if path.join("partition").exists() {
+        path.pop();
+    }
+    let members = Dir::new(path.join("slaves")).names().unwrap_or_default();
+    if members.is_empty() {
+        return path.file_name().map(|name| name.to_string_lossy().into()).into_iter().collect();
+    }
+    let mut disks: Vec<String> =
+        members.iter().flat_map(|name| disks_beneath(&path.join("slaves").join(name))).collect();
+    disks.dedup();
+    disks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::root::fixture;
+
+    #[test]
+    fn a_virtual_disk_does_not_spin_and_a_loop_device_is_no_disk() {
+        let (_kept, root) = fixture(&[
+            ("sys/block/vda/queue/rotational", "1"),
+            ("sys/block/sda/queue/rotational", "1"),
+            ("sys/block/loop0/queue/rotational", "0"),
+            ("sys/block/sr0/queue/rotational", "0"),
+        ]);
+        let found: Vec<_> =
+            disks(&root).unwrap().into_iter().map(|disk| (disk.name, disk.kind.unwrap())).collect();
+        assert_eq!(found, [("sda".into(), "hdd".into()), ("vda".into(), "virtual".into())]);
+    }
+
+    #[test]
+    fn a_logical_volume_is_traced_to_its_disk() {
+        let (_kept, root) = fixture(&[("nvme0n1/nvme0n1p2/partition", "2"), ("dm-0/size", "1")]);
+        fs::create_dir(root.path().join("dm-0/slaves")).unwrap();
+        std::os::unix::fs::symlink(
+            "../../nvme0n1/nvme0n1p2",
+            root.path().join("dm-0/slaves/nvme0n1p2"),
+        )
+        .unwrap();
+        assert_eq!(disks_beneath(&root.path().join("dm-0")), ["nvme0n1"]);
+    }
+}

@@ -1,0 +1,166 @@
+//! Sends requests, and turns every kind of failure into a message that names its cause.
+
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use profiler_core::api::{Page, Problem};
+use profiler_core::text::printable;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use ureq::http::Response;
+use ureq::tls::{PemItem, RootCerts, TlsConfig};
+use ureq::{Agent, Body, RequestBuilder};
+
+use crate::connection::Token;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
+const MAX_REPLY_BYTES: u64 = 256 << 20;
+
+pub(crate) type Query<'a> = &'a [(&'a str, String)];
+
+pub struct Remote {
+    agent: Agent,
+    base: String,
+    token: Token,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot reach the server at {server}: {cause}. Is it running, and is --server right?")]
+    Unreachable { server: String, cause: String },
+    #[error("{detail} (HTTP {status})")]
+    Refused { status: u16, detail: String },
+    #[error("the reply from {server} is not Cluster Profiler's: {cause}")]
+    Garbled { server: String, cause: String },
+    #[error("cannot use the token: {0}")]
+    Token(String),
+}
+
+impl Error {
+    /// Whether the fault is in what was sent, so that sending it again cannot help.
+    pub fn is_about_the_body(&self) -> bool {
+        matches!(self, Self::Refused { status: 400 | 413 | 422, .. })
+    }
+}
+
+impl Remote {
+    pub(crate) fn new(
+        base: String,
+        token: Token,
+        ca_file: Option<&Path>,
+        is_local: bool,
+    ) -> anyhow::Result<Self> {
+        let roots = ca_file.map_or(Ok(RootCerts::PlatformVerifier), certificates)?;
+        let config = Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .timeout_connect(Some(CONNECT_TIMEOUT))
+            .timeout_global(Some(REQUEST_TIMEOUT))
+            .user_agent(concat!("cluster-profiler/", env!("CARGO_PKG_VERSION")))
+            .tls_config(TlsConfig::builder().root_certs(roots).build());
+        let config = if is_local { config.proxy(None) } else { config };
+        Ok(Self { agent: config.build().into(), base, token })
+    }
+
+    pub fn server(&self) -> &str {
+        &self.base
+    }
+
+    pub(crate) fn get<T: DeserializeOwned>(&self, path: &str, query: Query) -> Result<T, Error> {
+        let request = || {
+            self.agent
+                .get(self.url(path))
+                .query_pairs(query.iter().map(|(key, value)| (key, value)))
+        };
+        match self.read(self.authorise(request())?.call()) {
+            Err(Error::Refused { status: 401, .. }) if matches!(self.token, Token::Found(_)) => {
+                self.read(request().call())
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Follows `next_cursor` to the end of a list.
+    pub(crate) fn all<P: Page + DeserializeOwned>(
+        &self,
+        path: &str,
+        query: Query,
+    ) -> Result<P, Error> {
+        let mut query = [query, &[("limit", "1000".into())]].concat();
+        let fixed = query.len();
+        let mut all: P = self.get(path, &query)?;
+        while let Some(cursor) = all.next_cursor() {
+            query.truncate(fixed);
+            query.push(("cursor", cursor.into()));
+            all.append(self.get(path, &query)?);
+        }
+        Ok(all)
+    }
+
+    pub(crate) fn post<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: &impl Serialize,
+    ) -> Result<T, Error> {
+        let body = serde_json::to_vec(body).map_err(|cause| self.garbled(cause))?;
+        let request = self.agent.post(self.url(path)).content_type("application/json");
+        self.read(self.authorise(request)?.send(body))
+    }
+
+    fn url(&self, path: &str) -> String {
+        format!("{}/api/v1/{path}", self.base)
+    }
+
+    fn authorise<B>(&self, request: RequestBuilder<B>) -> Result<RequestBuilder<B>, Error> {
+        let token = match &self.token {
+            Token::None => return Ok(request),
+            Token::Fixed(token) | Token::Found(token) => token.clone(),
+            Token::File(path) => fs::read_to_string(path)
+                .map_err(|cause| Error::Token(format!("{}: {cause}", path.display())))?,
+        };
+        if !token.trim().bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(Error::Token("it holds a space or a character that no token has".into()));
+        }
+        Ok(request.header("Authorization", format!("Bearer {}", token.trim())))
+    }
+
+    fn read<T: DeserializeOwned>(
+        &self,
+        reply: Result<Response<Body>, ureq::Error>,
+    ) -> Result<T, Error> {
+        let unreachable = |cause: ureq::Error| {
+            let cause = cause.into_io().to_string();
+            let advice =
+                if cause.contains("certificate") { " (give its CA with --ca-file)" } else { "" };
+            Error::Unreachable { server: self.base.clone(), cause: cause + advice }
+        };
+        let mut reply = reply.map_err(unreachable)?;
+        let body = reply.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec();
+        let (status, body) = (reply.status(), body.map_err(unreachable)?);
+        if status.is_success() {
+            return serde_json::from_slice(&body).map_err(|cause| self.garbled(cause));
+        }
+        let problem: Problem =
+            serde_json::from_slice(&body).map_err(|_| self.garbled(format!("HTTP {status}")))?;
+        Err(Error::Refused { status: status.as_u16(), detail: printable(&problem.detail) })
+    }
+
+    fn garbled(&self, cause: impl ToString) -> Error {
+        Error::Garbled { server: self.base.clone(), cause: printable(&cause.to_string()) }
+    }
+}
+
+fn certificates(path: &Path) -> anyhow::Result<RootCerts> {
+    let pem =
+        fs::read(path).with_context(|| format!("cannot read the CA file {}", path.display()))?;
+    let certificates: Vec<_> = ureq::tls::parse_pem(&pem)
+        .filter_map(
+            |item| if let Ok(PemItem::Certificate(found)) = item { Some(found) } else { None },
+        )
+        .collect();
+    ensure!(!certificates.is_empty(), "the CA file {} holds no PEM certificate", path.display());
+    Ok(RootCerts::new_with_certs(&certificates))
+}

@@ -1,0 +1,70 @@
+//! Starts the built programs for tests. Each test has its own home, ports and database.
+
+#![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod kubernetes;
+mod program;
+mod server;
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+pub use kubernetes::Cluster;
+pub use program::{Home, Ran, Running};
+use serde_json::{Value, json};
+pub use server::{Reply, Server};
+
+/// Long enough for a loaded machine. No test asserts a speed.
+const PATIENCE: Duration = Duration::from_secs(90);
+
+/// Waits until `condition` holds.
+#[track_caller]
+pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+pub fn repository() -> PathBuf {
+    PathBuf::from(env!("CARGO_MANIFEST_DIR")).parent().unwrap().into()
+}
+
+/// A file of the public test data, or `None`, with a word that the test is skipped.
+pub fn public_data(relative: &str) -> Option<PathBuf> {
+    let folder = std::env::var_os("PROFILER_TEST_DATA")
+        .map_or_else(|| repository().join("../shared/data"), PathBuf::from);
+    let path = folder.join(relative);
+    if !path.exists() {
+        // Straight to standard error, since the harness hides what a passing test prints.
+        std::io::Write::write_all(
+            &mut std::io::stderr(),
+            format!("skipped: PROFILER_TEST_DATA has no {relative}\n").as_bytes(),
+        )
+        .unwrap();
+    }
+    path.exists().then_some(path)
+}
+
+/// A profile with one CPU score, taken on a day of January 2026.
+pub fn profile(node: &str, day: u32, cpu_single: f64) -> Value {
+    json!({
+        "node": node,
+        "suite": "test",
+        "taken_at": format!("2026-01-{day:02}T00:00:00Z"),
+        "scores": { "cpu_single": { "value": cpu_single } },
+    })
+}
+
+/// The items of a JSON list.
+#[track_caller]
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().unwrap_or_else(|| panic!("not a list: {list}"))
+}
+
+/// One field of each item of a JSON list.
+#[track_caller]
+pub fn each(list: &Value, field: &str) -> Value {
+    items(list).iter().map(|item| item[field].clone()).collect()
+}

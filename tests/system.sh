@@ -1,0 +1,18 @@
+#!/bin/bash
+# system.sh [PART...]: the tests that need real services. Run it as root on Debian.
+# It installs what is missing, and a service that does not start is a failure.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+PARTS=(postgres kubernetes chain)
+
+for part in "$@"; do
+  [ -f "tests/system/$part.sh" ] || { echo "no part named $part; the parts are ${PARTS[*]}" >&2; exit 2; }
+done
+[ $# -gt 0 ] || set -- "${PARTS[@]}"
+cargo build --release --workspace --locked
+for part in "$@"; do
+  echo "=== $part"
+  start=$SECONDS
+  bash "tests/system/$part.sh"
+  echo "=== $part passed in $((SECONDS - start)) s"
+done

@@ -1,0 +1,5 @@
+#!/bin/bash
+# The API's tests again, on Postgres.
+source tests/system/common.sh
+start_postgres
+cargo_test api

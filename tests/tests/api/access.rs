@@ -1,0 +1,64 @@
+use std::os::unix::fs::PermissionsExt;
+
+use profiler_tests::{Ran, Server, eventually, profile};
+
+#[test]
+fn writes_need_a_token_and_the_made_one_is_private() {
+    let server = Server::start();
+    let body = profile("a", 1, 1.0).to_string();
+    server.request(None, "profiles", Some(&body)).is_problem(401, "needs a token");
+    server.request(Some("wrong"), "profiles", Some(&body)).is_problem(401, "wrong");
+    server.request(None, "nodes", None).ok();
+    let file =
+        std::fs::metadata(server.home.path(".local/share/cluster-profiler/admin-token")).unwrap();
+    assert_eq!(file.permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn each_role_may_do_its_own_work_and_no_other() {
+    let server = Server::with("open_reads = false", &[]);
+    let [node, reader, collector] =
+        ["node", "reader", "collector"].map(|role| server.issue(role, "a"));
+    let report = |token: &str, name| {
+        server.request(Some(token), "profiles", Some(&profile(name, 1, 1.0).to_string()))
+    };
+    report(&node, "a").ok();
+    report(&node, "b").is_problem(403, "may not report for b");
+    report(&reader, "a").is_problem(403, "role reader");
+    report(&collector, "a").is_problem(403, "role collector");
+    server.request(None, "nodes", None).is_problem(401, "needs a token");
+    server.request(Some(&reader), "nodes", None).ok();
+    for token in [&node, &collector] {
+        server.request(Some(token), "nodes", None).is_problem(403, "role reader");
+    }
+    for token in [&node, &reader, &collector] {
+        server.request(Some(token), "nodes/a/retire", Some("")).is_problem(403, "role admin");
+        server.request(Some(token), "tokens", Some("{}")).is_problem(403, "role admin");
+        assert!(!server.process.log().contains(token));
+    }
+}
+
+#[test]
+fn a_revoked_token_stops_working_and_no_list_shows_a_secret() {
+    let server = Server::start();
+    let token = server.issue("reader", "ada");
+    assert_eq!(server.request(Some(&token), "tokens/self", None).ok()["name"], "ada");
+    let tokens =
+        |args: &[&str]| Ran::of(&mut server.command("profiler-api", &[&["token"], args].concat()));
+    tokens(&["revoke", "ada"]).ok();
+    eventually("the token is refused", || {
+        server.request(Some(&token), "nodes", None).status == 401
+    });
+    let list = tokens(&["list"]).ok();
+    assert!(list.contains("revoked") && !list.contains(&token));
+    tokens(&["revoke", "ada"]).fails_with("no valid token");
+}
+
+#[test]
+fn guessing_tokens_is_slowed_and_a_good_token_still_works() {
+    let server = Server::start();
+    eventually("guesses are refused", || {
+        (0..100).any(|_| server.request(Some("guess"), "nodes", None).status == 429)
+    });
+    server.get("nodes");
+}

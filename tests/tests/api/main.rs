@@ -1,0 +1,5 @@
+//! The server and `profiler`, as their users meet them. The same tests run on SQLite and on Postgres.
+
+mod access;
+mod bad_input;
+mod fleet;

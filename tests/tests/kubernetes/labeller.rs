@@ -1,0 +1,199 @@
+use profiler_tests::{Cluster, Server, each, eventually, items, profile};
+use serde_json::{Value, json};
+
+fn report(server: &Server) -> Value {
+    server.get("labels")["kubernetes"].clone()
+}
+
+fn versions(cluster: &Cluster) -> Vec<Value> {
+    cluster.nodes().iter().map(|node| node["metadata"]["resourceVersion"].clone()).collect()
+}
+
+fn import(server: &Server, cluster: &Cluster, day: u32, scores: &[f64]) {
+    server.import(
+        scores
+            .iter()
+            .enumerate()
+            .map(|(index, &score)| profile(&cluster.node_name(index), day, score)),
+    );
+}
+
+#[test]
+#[ignore = "needs Kubernetes"]
+fn a_restart_and_an_empty_database_write_nothing_and_a_recreated_node_is_labelled_again() {
+    let cluster = Cluster::new("steady");
+    cluster.add_nodes(2);
+    let mut server = cluster.server("", &[]);
+    import(&server, &cluster, 1, &[100.0, 200.0]);
+    eventually("both are labelled", || cluster.labels("cpu-single") == ["1", "3"]);
+    let before = versions(&cluster);
+
+    server.restart();
+    let since = json!(chrono::Utc::now());
+    let has_looked =
+        |report: Value| report["checked_at"].as_str() > since.as_str() && report["labelled"] == 2;
+    eventually("it has looked again", || has_looked(report(&server)));
+    let empty = cluster.server("", &[]);
+    eventually("the empty one has looked", || {
+        items(&report(&empty)["unprofiled"]).contains(&json!("steady0"))
+    });
+    assert_eq!(versions(&cluster), before);
+    assert!(
+        !server.process.log().contains("labelled") && !empty.process.log().contains("labelled")
+    );
+
+    cluster.kubectl(&["delete", "node", "steady1"]).ok();
+    eventually("it is unmatched", || report(&server)["unmatched"] == json!(["steady1"]));
+    assert_eq!(cluster.nodes().len(), 1);
+    cluster.create([cluster.node("steady1", &["10.1.0.1", "fd00::1"])]);
+    eventually("it is labelled again", || cluster.labels("cpu-single") == ["1", "3"]);
+}
+
+#[test]
+#[ignore = "needs Kubernetes"]
+fn a_mass_change_halts_until_it_is_confirmed_while_new_nodes_are_still_labelled() {
+    let cluster = Cluster::new("mass");
+    cluster.add_nodes(4);
+    let server = cluster.server("", &[]);
+    import(&server, &cluster, 1, &[100.0; 3]);
+    eventually("three are labelled", || cluster.labels("cpu-single") == ["3", "3", "3", "-"]);
+    server.import([profile("mass3", 1, 300.0)]);
+    eventually("it halts", || {
+        report(&server)["halted"]["changing"] == 3 && cluster.labels("cpu-single") == ["3"; 4]
+    });
+    assert!(server.profiler(&["labels"]).ok().contains("HALTED"));
+    server.profiler(&["labels", "confirm"]).ok();
+    eventually("it goes ahead", || cluster.labels("cpu-single") == ["1", "1", "1", "3"]);
+    server.profiler(&["groups", "rename", "group-1", "old"]).ok();
+    eventually("the next one halts too", || report(&server)["halted"]["changing"] == 3);
+}
+
+#[test]
+#[ignore = "needs Kubernetes"]
+fn it_owns_its_whole_prefix_and_a_prune_removes_nothing_else() {
+    let cluster = Cluster::new("own");
+    cluster.add_nodes(1);
+    cluster
+        .kubectl(&[
+            "label",
+            "node",
+            "own0",
+            "own.internal/obsolete=1",
+            "sub.own.internal/group=theirs",
+        ])
+        .ok();
+    let dry = cluster.server("", &["--kube-dry-run"]);
+    import(&dry, &cluster, 1, &[100.0]);
+    eventually("the dry run has a plan", || {
+        each(&report(&dry)["pending"], "node") == json!(["own0"])
+    });
+    assert_eq!(cluster.labels("group"), ["-"]);
+
+    let server = cluster.server("", &[]);
+    import(&server, &cluster, 1, &[100.0]);
+    eventually("the obsolete label is gone", || cluster.labels("obsolete") == ["-"]);
+    assert!(
+        server
+            .profiler(&["labels", "prune", "--dry-run"])
+            .ok()
+            .contains("Would remove our labels from 1 Node")
+    );
+    assert_eq!(cluster.labels("group"), ["group-1"]);
+    server.profiler(&["labels", "prune"]).ok();
+    eventually("it is paused", || report(&server)["pending_count"] == 1);
+    assert_eq!(
+        cluster.nodes()[0]["metadata"]["labels"],
+        json!({"test": "own", "sub.own.internal/group": "theirs"})
+    );
+    server.profiler(&["labels", "confirm"]).ok();
+    eventually("it resumes", || cluster.labels("group") == ["group-1"]);
+}
+
+#[test]
+#[ignore = "needs Kubernetes"]
+fn nodes_match_by_whole_name_or_whole_address_and_never_by_a_guess() {
+    let cluster = Cluster::new("match");
+    let nodes = [
+        ("match-a.lab", "10.5.0.9"),
+        ("match-b", "10.5.0.1"),
+        ("match-c", "10.5.0.12"),
+        ("match-d", "10.5.0.7"),
+    ];
+    cluster.create(nodes.map(|(name, address)| cluster.node(name, &[address])));
+    let server = cluster.server("", &[]);
+    server.import(
+        [("match-a", "10.6.0.1"), ("x", "10.5.0.1"), ("y", "10.5.0.7"), ("z", "10.5.0.7")].map(
+            |(name, address)| {
+                let mut profile = profile(name, 1, 100.0);
+                profile["inventory"] = json!({"system": {"addresses": [address]}});
+                profile
+            },
+        ),
+    );
+    eventually("the two sure ones are labelled", || report(&server)["labelled"] == 2);
+    assert_eq!(cluster.labels("health"), ["ok", "ok", "-", "-"]);
+    assert_eq!(
+        report(&server)["ambiguous"],
+        json!([{"node": "match-d", "candidates": ["y", "z"]}])
+    );
+}
+
+#[test]
+#[ignore = "needs Kubernetes"]
+fn a_bounded_share_of_degraded_nodes_is_tainted_and_tarema_gets_its_keys() {
+    let cluster = Cluster::new("taint");
+    cluster.add_nodes(3);
+    let server = cluster.server(
+        "taint_degraded = true\nmax_tainted_share = 0.001\ntarema = true\nmax_change_share = 1",
+        &[],
+    );
+    let taints = || {
+        cluster
+            .nodes()
+            .iter()
+            .map(|node| each(&node["spec"]["taints"], "effect"))
+            .collect::<Vec<_>>()
+    };
+    let (plain, tainted) = (json!(["NoSchedule"]), json!(["NoSchedule", "PreferNoSchedule"]));
+    import(&server, &cluster, 1, &[100.0; 3]);
+    (2..5).for_each(|day| import(&server, &cluster, day, &[50.0, 50.0, 100.0]));
+    eventually("two are degraded", || cluster.labels("health") == ["degraded", "degraded", "ok"]);
+    assert_eq!(taints(), [tainted, plain.clone(), plain.clone()]);
+    assert_eq!(cluster.nodes()[2]["metadata"]["labels"]["CPU_ST"], "2");
+    (5..7).for_each(|day| import(&server, &cluster, day, &[100.0; 3]));
+    eventually("the taint is gone and the other kept", || {
+        taints().iter().all(|taints| *taints == plain)
+    });
+}
+
+#[test]
+#[ignore = "needs Kubernetes"]
+fn a_node_that_refuses_its_patch_is_reported_and_retried_and_stops_no_other() {
+    let cluster = Cluster::new("refuse");
+    cluster.add_nodes(2);
+    let object = |kind, spec| json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "refuse"}, "spec": spec});
+    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["UPDATE"], "resources": ["nodes"]});
+    let validation =
+        json!({"expression": "object.metadata.name != 'refuse0'", "message": "frozen"});
+    cluster.create([
+        object(
+            "ValidatingAdmissionPolicy",
+            json!({"matchConstraints": {"resourceRules": [rule]}, "validations": [validation]}),
+        ),
+        object(
+            "ValidatingAdmissionPolicyBinding",
+            json!({"policyName": "refuse", "validationActions": ["Deny"]}),
+        ),
+    ]);
+    eventually("the policy holds", || {
+        cluster.kubectl(&["label", "node", "refuse0", "a=b", "--dry-run=server"]).code != Some(0)
+    });
+    let server = cluster.server("", &[]);
+    import(&server, &cluster, 1, &[100.0; 2]);
+    eventually("the error is shown", || server.profiler(&["labels"]).ok().contains("frozen"));
+    assert_eq!(cluster.labels("health"), ["-", "ok"]);
+    cluster.kubectl(&["delete", "validatingadmissionpolicybinding", "refuse"]).ok();
+    eventually("the retry works", || {
+        cluster.labels("health") == ["ok"; 2] && report(&server)["errors"] == json!({})
+    });
+}

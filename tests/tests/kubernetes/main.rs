@@ -1,0 +1,3 @@
+//! Against a real kube-apiserver and scheduler: `tests/system.sh kubernetes`.
+
+mod labeller;

@@ -1,0 +1,31 @@
+#!/bin/bash
+# Source this to install the programs that tests, linters and benchmarks need, where they are missing.
+TOOLS=${PROFILER_TEST_TOOLS:-/opt/cluster-profiler-tools}
+export PATH=$TOOLS/venv/bin:$TOOLS/conda/bin:$PATH
+
+need_debian() {
+  local package missing=()
+  for package in "$@"; do
+    [ "$(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  apt-get update -qq
+  # At this run level the packages start no services.
+  RUNLEVEL=1 DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_conda() {
+  local action=install package missing=()
+  for package in "$@"; do
+    compgen -G "$TOOLS/conda/conda-meta/$package-[0-9]*" >/dev/null || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  command -v micromamba >/dev/null || { echo "install micromamba: ${missing[*]} come from conda-forge" >&2; return 1; }
+  [ -d "$TOOLS/conda/conda-meta" ] || action=create
+  micromamba $action -y -q -p "$TOOLS/conda" -c conda-forge "${missing[@]}"
+}
+
+need_python() {
+  [ -x "$TOOLS/venv/bin/pip" ] || { need_debian python3-venv; python3 -m venv "$TOOLS/venv"; }
+  "$TOOLS/venv/bin/pip" install --quiet --disable-pip-version-check "$@"
+}
