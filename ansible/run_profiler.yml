@@ -5,7 +5,7 @@
   tasks:
     - name: Survey the host
       ansible.builtin.import_role:
-        name: profiler_common
+        name: profiler
         tasks_from: survey
 
 - name: Find or build the programs
@@ -14,7 +14,7 @@
   tasks:
     - name: Choose the programs for this architecture
       ansible.builtin.import_role:
-        name: profiler_common
+        name: profiler
         tasks_from: binaries
 
 - name: Install the server
@@ -22,15 +22,21 @@
   gather_facts: false
   become: "{{ profiler_become }}"
   any_errors_fatal: true
-  roles:
-    - profiler_server
+  tasks:
+    - name: Set up the server
+      ansible.builtin.import_role:
+        name: profiler
+        tasks_from: server/main
 
 - name: Install the client
   hosts: profiler_up_nodes
   gather_facts: false
   become: "{{ profiler_become }}"
-  roles:
-    - profiler_client
+  tasks:
+    - name: Set up the client
+      ansible.builtin.import_role:
+        name: profiler
+        tasks_from: client/main
 
 - name: Report
   hosts: profiler_up
@@ -38,5 +44,5 @@
   tasks:
     - name: Print the groups
       ansible.builtin.import_role:
-        name: profiler_common
+        name: profiler
         tasks_from: report

@@ -99,7 +99,9 @@ impl Examination<'_> {
             return None;
         }
         let deviation = twins.deviation.max(series.own_noise() / 2.0);
-        let margin = (DEVIATIONS * deviation).max(-(1.0 - SMALLEST_SHORTFALL).ln());
+        // The median is itself an estimate, with a variance of pi / 2n of the twins'.
+        let uncertainty = (1.0 + std::f64::consts::FRAC_PI_2 / twins.count as f64).sqrt();
+        let margin = (DEVIATIONS * deviation * uncertainty).max(-(1.0 - SMALLEST_SHORTFALL).ln());
         let slow_runs: Vec<f64> =
             series.recent().take_while(|speed| twins.median - speed > margin).collect();
         let kind = FindingKind::SlowerThanTwins;

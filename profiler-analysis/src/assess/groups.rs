@@ -24,12 +24,15 @@ pub(super) fn form(
     let earlier: Vec<&Group> = previous.groups.iter().chain(&previous.dormant).collect();
     let places = places(previous, members, comparable && previous.settings == next.settings);
     let mut scale = Scale::new(&next.settings);
-    let points: Vec<Point> = members
-        .iter()
-        .map(|member| {
-            scale.point(member.series.iter().map(|(metric, s)| (*metric, s.normal, s.own_noise())))
-        })
-        .collect();
+    let mut first_twin = HashMap::new();
+    let point = |(index, member): (usize, &Member)| {
+        let mut point =
+            scale.point(member.series.iter().map(|(metric, s)| (*metric, s.normal, s.own_noise())));
+        point.hardware =
+            member.track.twin_text().map(|text| *first_twin.entry(text).or_insert(index));
+        point
+    };
+    let points: Vec<Point> = members.iter().enumerate().map(point).collect();
     let mut clusters = grouping::regroup(&points, &places, &next.settings);
     clusters.iter_mut().for_each(|cluster| cluster.members.sort_unstable());
     if with_fit {

@@ -7,6 +7,12 @@ use super::point::Point;
 /// Large, tight sets differ when their centroids are this many units of noise apart in some metric.
 pub(super) const SEPARATION: f64 = 2.0;
 
+/// A gap must also be this many standard errors: a lone node's score is one noisy measurement.
+const STANDARD_ERRORS: f64 = 3.0;
+
+/// Twins need a gap this many times as wide. A smaller one is a finding, and no new kind of machine.
+const TWIN_FACTOR: f64 = 2.0;
+
 /// Groups that exist split only above this gap and merge only below that, so that they hold still.
 pub(super) const SPLIT_ABOVE: f64 = 1.15;
 pub(super) const MERGE_BELOW: f64 = 0.85;
@@ -18,6 +24,8 @@ pub(crate) struct Cluster {
     /// Whether it is a group from the last regrouping.
     pub(super) established: bool,
     axes: [Moments; Metric::COUNT],
+    /// The hardware that all members have, if they are known to have the same.
+    hardware: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,8 +58,8 @@ impl Moments {
 impl Cluster {
     pub(crate) fn of(points: &[Point], members: Vec<usize>) -> Self {
         let mut cluster = Self::default();
-        members.iter().for_each(|&index| cluster.include(&points[index]));
-        Self { members, ..cluster }
+        members.into_iter().for_each(|index| cluster.add(points, index));
+        cluster
     }
 
     pub(super) fn established(points: &[Point], members: Vec<usize>) -> Self {
@@ -59,6 +67,8 @@ impl Cluster {
     }
 
     pub(super) fn add(&mut self, points: &[Point], index: usize) {
+        let hardware = points[index].hardware;
+        self.hardware = hardware.filter(|_| self.members.is_empty() || self.hardware == hardware);
         self.members.push(index);
         self.include(&points[index]);
     }
@@ -77,9 +87,12 @@ impl Cluster {
             let apart = (a.mean()? - b.mean()?).abs();
             let unit = (a.looseness / a.count).max(b.looseness / b.count);
             let scatter = a.variance(unit) + b.variance(unit);
-            Some(apart / unit / SEPARATION.hypot(SEPARATION * (scatter / 2.0).sqrt()))
+            let beyond_scatter = SEPARATION * (1.0 + scatter / 2.0).sqrt();
+            let beyond_chance = STANDARD_ERRORS * (1.0 / a.count + 1.0 / b.count).sqrt();
+            Some(apart / unit / beyond_scatter.max(beyond_chance))
         });
-        gaps.reduce(f64::max).unwrap_or(f64::INFINITY)
+        let are_twins = self.hardware.is_some() && self.hardware == other.hardware;
+        gaps.reduce(f64::max).unwrap_or(f64::INFINITY) / if are_twins { TWIN_FACTOR } else { 1.0 }
     }
 
     /// The mean squared distance from the centroid, over the metrics in common.
@@ -107,6 +120,7 @@ impl Cluster {
     fn absorb(&mut self, other: Self) {
         self.members.extend(other.members);
         self.established |= other.established;
+        self.hardware = self.hardware.filter(|_| self.hardware == other.hardware);
         self.axes.iter_mut().zip(other.axes).for_each(|(mine, theirs)| mine.absorb(theirs));
     }
 }

@@ -10,6 +10,8 @@ const GRID: f64 = 1.0 / 65_536.0;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Point {
     pub(super) coordinates: [Option<Coordinate>; Metric::COUNT],
+    /// The same number for nodes that are known to have the same hardware.
+    pub(crate) hardware: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -49,7 +49,8 @@ impl Store {
     pub(crate) async fn find_nodes(&self, key: &NodeKey) -> sqlx::Result<Vec<NodeName>> {
         let sql = "SELECT name FROM nodes WHERE name = $1
                    UNION SELECT node FROM addresses JOIN nodes ON name = node
-                   WHERE address = $1 AND NOT retired AND NOT EXISTS (SELECT 1 FROM nodes WHERE name = $1)";
+                   WHERE address = $1 AND NOT retired AND NOT EXISTS (SELECT 1 FROM nodes WHERE name = $1)
+                   ORDER BY name";
         let names: Vec<String> =
             with_pool!(self, |pool| query_scalar(sql).bind(key.as_str()).fetch_all(pool).await?);
         names.iter().map(|name| parse_name(name)).collect()

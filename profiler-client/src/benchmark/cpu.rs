@@ -58,11 +58,12 @@ fn one_window(kernels: &mut [Vec<Operation>; KERNELS.len()], window: Window) -> 
         }
         rounds += 1;
     }
-    // A pause lands in one kernel by chance. So the medians give the mix, and wall time the rate.
+    // The score is the core's speed times the share of the time that we had it. A pause lands in
+    // one kernel by chance and a neighbour only ever slows one, so speed is read from the quick runs.
     let rounds_a_second = window.rate(rounds as f64);
-    let medians = timings.map(|mut seconds| team::median(&mut seconds));
-    let geometric_mean = medians.iter().product::<f64>().powf(1.0 / medians.len() as f64);
-    Ok(rounds_a_second * medians.iter().sum::<f64>() / geometric_mean)
+    let mut at = |quantile| timings.each_mut().map(|seconds| team::quantile(seconds, quantile));
+    let share = rounds_a_second * at(0.5).iter().sum::<f64>();
+    Ok(share / at(0.1).iter().product::<f64>().powf(1.0 / KERNELS.len() as f64))
 }
 
 /// GFLOP/s of fused multiply-adds on registers.

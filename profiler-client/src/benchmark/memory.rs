@@ -120,7 +120,7 @@ pub(super) fn latency(bench: &Bench, budget: Budget) -> Result<Measured> {
                 ensure!(at == expected, "the pointer chase went astray: suspect the memory");
             }
             // The median leaves out the pauses of a CPU quota, which are not the memory's doing.
-            Ok(team::median(&mut timings) * 1e9 / CHASE as f64)
+            Ok(team::quantile(&mut timings, 0.5) * 1e9 / CHASE as f64)
         })
     };
     Ok(Measured { warnings, ..team::measure(&bench.cpus()[..1], budget, prepare)?.into() })

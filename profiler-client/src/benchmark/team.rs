@@ -77,7 +77,7 @@ where
     windows.iter().try_for_each(|window| Ok(report.send(Ok(work(window)?))?))
 }
 
-/// The median of a few timings.
-pub(super) fn median(seconds: &mut [f64]) -> f64 {
-    *seconds.select_nth_unstable_by(seconds.len() / 2, f64::total_cmp).1
+/// The timing that this share of them are below.
+pub(super) fn quantile(seconds: &mut [f64], share: f64) -> f64 {
+    *seconds.select_nth_unstable_by((seconds.len() as f64 * share) as usize, f64::total_cmp).1
 }

@@ -10,10 +10,11 @@ fn inventory(home: &Home, root: &str) -> Value {
 fn dump(archive: &str) -> Option<Value> {
     let home = Home::default();
     Ran::of(
-        Command::new("tar")
-            .arg("-xf")
-            .arg(public_data(&format!("machines/{archive}"))?)
-            .args(["--strip-components=1", "-C", &home.path("")]),
+        Command::new("tar").arg("-xf").arg(public_data(&format!("machines/{archive}"))?).args([
+            "--strip-components=1",
+            "-C",
+            &home.path(""),
+        ]),
     )
     .ok();
     Some(inventory(&home, "."))

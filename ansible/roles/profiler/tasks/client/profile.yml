@@ -1,0 +1,14 @@
+---
+- name: Ask whether the server has a profile
+  ansible.builtin.command: /usr/local/bin/profiler --config {{ profiler_etc }}/profiler.toml node {{ profiler_node_name }} --json
+  register: profiler_client_known
+  changed_when: false
+  failed_when: false
+
+- name: Run the benchmarks and report
+  ansible.builtin.command: /usr/local/bin/profiler-client --config {{ profiler_etc }}/client.toml profile
+  throttle: "{{ profiler_batch }}"
+  changed_when: true
+  when: profiler_reprofile | bool or not profiler_agent | bool or not known.inventory | default(none)
+  vars:
+    known: "{{ (profiler_client_known.stdout or '{}') | from_json }}"

@@ -1,0 +1,16 @@
+---
+# The certificate is checked later, by each request that carries a token.
+- name: Ask the server whether it runs
+  ansible.builtin.uri:
+    url: "{{ profiler_url }}/healthz"
+    validate_certs: false
+    timeout: 10
+  register: profiler_client_route
+  failed_when: false
+
+- name: Stop where there is no route
+  ansible.builtin.fail:
+    msg: >-
+      {{ inventory_hostname }} cannot reach {{ profiler_url }}: {{ profiler_client_route.msg }}.
+      Check the firewall, and that the server listens on an address that the nodes can reach.
+  when: profiler_client_route.status != 200

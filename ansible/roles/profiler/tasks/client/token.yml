@@ -1,0 +1,48 @@
+---
+- name: Keep or replace the token of the role {{ profiler_client_token.role }}
+  no_log: true
+  vars:
+    file: "{{ profiler_etc }}/{{ profiler_client_token.role }}.token"
+    present: "{{ profiler_client_old.content | default('') | b64decode | trim }}"
+  block:
+    - name: Read the present token
+      ansible.builtin.slurp:
+        src: "{{ file }}"
+      register: profiler_client_old
+      failed_when: false
+
+    - name: Ask whom it stands for
+      ansible.builtin.uri:
+        url: "{{ profiler_control_url }}/api/v1/tokens/self"
+        ca_path: "{{ profiler_control_ca or omit }}"
+        headers: { Authorization: "Bearer {{ present }}" }
+        status_code: [200, 401]
+      register: profiler_client_holder
+      when: present | length > 0
+      delegate_to: "{{ profiler_control }}"
+      become: false
+
+    - name: Issue a token
+      ansible.builtin.uri:
+        url: "{{ profiler_control_url }}/api/v1/tokens"
+        ca_path: "{{ profiler_control_ca or omit }}"
+        method: POST
+        headers: { Authorization: "Bearer {{ profiler_token }}" }
+        body_format: json
+        body: { role: "{{ profiler_client_token.role }}", name: "{{ profiler_client_token.name }}" }
+      register: profiler_client_issued
+      when: profiler_client_holder.json.name | default('') != profiler_client_token.name
+      delegate_to: "{{ profiler_control }}"
+      become: false
+
+    - name: Write the token
+      ansible.builtin.copy:
+        content: "{{ profiler_client_issued.json.token | default(present) }}"
+        dest: "{{ file }}"
+        group: "{{ profiler_client_token.group }}"
+        mode: "{{ profiler_client_token.mode }}"
+  rescue:
+    - name: Say why there is no token
+      ansible.builtin.fail:
+        msg: "No token from {{ profiler_control_url }}: {{ ansible_failed_result.json.detail | default(ansible_failed_result.msg) }}"
+      no_log: false

@@ -1,0 +1,34 @@
+---
+- name: Read the host's name and architecture
+  ansible.builtin.setup:
+    gather_subset: [min]
+  ignore_unreachable: true
+  register: profiler_survey
+
+- name: Check that the server's host answers
+  ansible.builtin.assert:
+    that:
+      - hostvars[profiler_server_host].profiler_survey is defined
+      - hostvars[profiler_server_host].profiler_survey is not unreachable
+    fail_msg: "The server's host {{ profiler_server_host }} does not answer, or --limit leaves it out."
+    quiet: true
+  when: profiler_own_server | bool
+
+- name: Check that there is a token for the server
+  ansible.builtin.assert:
+    that: profiler_admin_token | length > 0
+    fail_msg: "Put the admin token of {{ profiler_server_url }} in PROFILER_TOKEN or profiler_admin_token."
+    quiet: true
+  when: not profiler_own_server | bool
+
+- name: Sort the hosts that answer by their part
+  ansible.builtin.group_by:
+    key: "{{ item.key }}"
+  loop: "{{ parts | dict2items | selectattr('value') }}"
+  vars:
+    parts:
+      profiler_up: true
+      profiler_up_nodes: "{{ inventory_hostname in groups['nodes'] | default(groups['all']) }}"
+      profiler_up_server: "{{ profiler_own_server | bool and inventory_hostname == profiler_server_host }}"
+  when: profiler_survey is not unreachable
+  changed_when: false

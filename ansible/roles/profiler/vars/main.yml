@@ -1,0 +1,21 @@
+---
+profiler_repository: "{{ playbook_dir | dirname }}"
+profiler_etc: /etc/cluster-profiler
+profiler_server_etc: /etc/cluster-profiler-server
+profiler_own_server: "{{ not profiler_server_url }}"
+profiler_url: >-
+  {{ profiler_server_url | regex_replace('/+$', '')
+     or 'https://' ~ profiler_server_address ~ ':' ~ profiler_server_port }}
+
+# The admin token is used only on this host, and never reaches the nodes.
+profiler_control: "{{ profiler_server_host if profiler_own_server else 'localhost' }}"
+profiler_control_url: >-
+  {{ 'https://127.0.0.1:' ~ profiler_server_port if profiler_own_server else profiler_url }}
+profiler_control_ca: >-
+  {{ profiler_server_etc ~ '/ca.crt' if profiler_own_server else profiler_ca_file }}
+profiler_token: >-
+  {{ hostvars[profiler_server_host].profiler_server_token_file.content | b64decode | trim
+     if profiler_own_server else profiler_admin_token }}
+profiler_ca: >-
+  {{ hostvars[profiler_server_host].profiler_server_ca.content | b64decode if profiler_own_server
+     else lookup('file', profiler_ca_file) if profiler_ca_file else '' }}

@@ -1,3 +1,0 @@
----
-dependencies:
-  - profiler_common

@@ -1,0 +1,12 @@
+#!/bin/bash
+# run.sh BENCHMARK [ARGUMENT...]: installs the peers, builds, and measures. Run it as root on a quiet machine.
+cd "$(dirname "$0")/.." || exit
+source tests/system/common.sh
+name=${1:-}
+case $name in
+client) need_debian fio sysbench likwid ;;
+grouping) need_python scikit-learn ;;
+*) echo "the benchmarks are: client grouping" >&2; exit 2 ;;
+esac
+cargo build --release --workspace --locked --quiet
+python3 -B "benches/$name.py" "${@:2}"

@@ -1,0 +1,143 @@
+use profiler_analysis::Replay;
+use profiler_core::finding::FindingKind::{self, HardwareLost, SlowerThanBefore, SlowerThanTwins};
+use profiler_core::inventory::Inventory;
+use profiler_core::metric::Metric;
+use profiler_core::profile::{Profile, WarningKind};
+
+use crate::{analyse, cpu, label, members, run};
+
+/// `a` and `b` score 100 and `slow` 50 for five days; then `a` has these runs.
+fn after(scores: &[f64], change: impl Fn(&mut Profile)) -> Replay {
+    let settled =
+        (0..5).flat_map(|day| [cpu("a", day, 100.0), cpu("b", day, 100.0), cpu("slow", day, 50.0)]);
+    let described = |mut profile: Profile| {
+        profile.inventory = Some(Inventory::default());
+        let inventory = profile.inventory.as_mut().unwrap();
+        (inventory.cpu.model, inventory.cpu.logical) = (Some(profile.node.to_string()), 8);
+        inventory.memory.total_bytes = Some(64 << 30);
+        profile
+    };
+    let later = scores.iter().zip(5..).map(|(&score, day)| {
+        let mut profile = described(cpu("a", day, score));
+        change(&mut profile);
+        profile
+    });
+    analyse(settled.map(described).chain(later))
+}
+
+fn warned(kind: WarningKind) -> impl Fn(&mut Profile) {
+    move |profile| {
+        profile.scores.values_mut().for_each(|score| score.warnings.push(kind.because("")))
+    }
+}
+
+fn findings(replay: &Replay) -> Vec<(FindingKind, bool)> {
+    replay
+        .assessment
+        .nodes
+        .values()
+        .flat_map(|node| &node.findings)
+        .map(|f| (f.kind, f.confirmed))
+        .collect()
+}
+
+#[test]
+fn one_odd_run_moves_nothing() {
+    assert_eq!(findings(&after(&[50.0], |_| {})), [(SlowerThanBefore, false)]);
+    for odd in [50.0, 300.0] {
+        assert_eq!(after(&[odd, 100.0], |_| {}).changes, []);
+    }
+}
+
+#[test]
+fn a_repeated_drop_degrades_in_place_and_recovery_clears_it() {
+    let sick = after(&[50.0; 3], |_| {});
+    assert_eq!((members(&sick).as_str(), label(&sick, "a", "health")), ("a b | slow", "degraded"));
+    let well = after(&[50.0, 50.0, 50.0, 100.0, 100.0], |_| {});
+    assert_eq!(
+        (findings(&well), well.changes.len(), label(&well, "a", "health")),
+        (vec![], 2, "ok")
+    );
+}
+
+#[test]
+fn a_repeated_gain_or_new_hardware_moves_the_node() {
+    assert_eq!(members(&after(&[200.0; 2], |_| {})), "a b | slow");
+    assert_eq!(members(&after(&[200.0; 3], |_| {})), "a | b | slow");
+    let refitted = after(&[50.0], |profile| {
+        profile.inventory.as_mut().unwrap().cpu.model = Some("other".into())
+    });
+    assert_eq!(members(&refitted), "b | a slow");
+    assert!(refitted.changes.iter().all(|change| change.reason == "its hardware changed"));
+}
+
+#[test]
+fn a_busy_run_is_no_evidence_but_a_throttled_one_is() {
+    assert_eq!(findings(&after(&[50.0; 3], warned(WarningKind::BusyNode))), []);
+    for kind in [WarningKind::Throttled, WarningKind::StealTime] {
+        assert_eq!(findings(&after(&[50.0; 3], warned(kind))), [(SlowerThanBefore, true)]);
+    }
+}
+
+#[test]
+fn a_spoilt_score_counts_only_until_there_is_a_clean_one() {
+    let mut spoilt = cpu("a", 0, 50.0);
+    warned(WarningKind::UnoptimisedBuild)(&mut spoilt);
+    assert_eq!(members(&analyse([spoilt.clone(), cpu("b", 0, 100.0)])), "b | a");
+    assert_eq!(members(&analyse([spoilt, cpu("b", 0, 100.0), cpu("a", 1, 100.0)])), "a b");
+}
+
+#[test]
+fn lost_memory_or_cores_are_found() {
+    let less_memory = after(&[100.0; 3], |profile| {
+        profile.inventory.as_mut().unwrap().memory.total_bytes = Some(48 << 30)
+    });
+    assert_eq!(findings(&less_memory), [(HardwareLost, true)]);
+    let fewer_cores =
+        after(&[100.0], |profile| profile.inventory.as_mut().unwrap().cpu.logical = 7);
+    assert_eq!(findings(&fewer_cores), [(HardwareLost, false)]);
+}
+
+#[test]
+fn a_node_that_was_always_slow_is_found_by_its_twins() {
+    let twins = |day| {
+        [("a", 100.0), ("b", 101.0), ("c", 99.0), ("d", 70.0)]
+            .map(|(node, score)| Profile { hardware: Some("same".into()), ..cpu(node, day, score) })
+    };
+    assert_eq!(findings(&analyse(twins(0))), [(SlowerThanTwins, false)]);
+    assert_eq!(findings(&analyse((0..3).flat_map(twins))), [(SlowerThanTwins, true)]);
+}
+
+#[test]
+fn thorough_disk_scores_are_not_compared_with_default_ones() {
+    let disk =
+        |day, score, thorough| Profile { thorough, ..run("a", day, &[(Metric::SeqWrite, score)]) };
+    assert_eq!(
+        findings(&analyse(
+            [disk(0, 3000.0, false)].into_iter().chain((1..5).map(|day| disk(day, 300.0, true)))
+        )),
+        []
+    );
+}
+
+#[test]
+fn a_newer_suite_takes_over_at_nine_nodes_in_ten_and_the_rest_keep_their_labels() {
+    let with = |upgraded: usize| {
+        let of = |suite: &str, day, index| Profile {
+            suite: suite.into(),
+            ..cpu(&format!("n{index}"), day, 100.0 * day as f64)
+        };
+        analyse(
+            (0..10)
+                .map(|index| of("builtin-1", 1, index))
+                .chain((0..upgraded).map(|index| of("builtin-2", 2, index))),
+        )
+    };
+    assert_eq!(with(8).changes, []);
+    let after = with(9);
+    assert_eq!(
+        (label(&after, "n0", "cpu-single-score"), label(&after, "n9", "cpu-single-score")),
+        ("200", "100")
+    );
+    assert_eq!(after.assessment.to_groups().waiting, ["n9".parse().unwrap()]);
+}

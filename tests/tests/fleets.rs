@@ -1,0 +1,143 @@
+//! `profiler group` on public measurements of real fleets.
+
+#![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use profiler_tests::{Home, items, public_data};
+use serde_json::Value;
+
+type Row = BTreeMap<String, String>;
+
+fn rows(file: &str) -> Option<Vec<Row>> {
+    Some(
+        csv::Reader::from_path(public_data(&format!("fleets/{file}"))?)
+            .unwrap()
+            .deserialize()
+            .map(Result::unwrap)
+            .collect(),
+    )
+}
+
+/// Groups the rows without their `kind`, which is the answer.
+fn group<'a>(rows: impl IntoIterator<Item = &'a Row>) -> Value {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    for (index, mut row) in rows.into_iter().cloned().enumerate() {
+        row.remove("kind");
+        if index == 0 {
+            writer.write_record(row.keys()).unwrap();
+        }
+        writer.write_record(row.values()).unwrap();
+    }
+    let home = Home::default();
+    home.run(
+        "profiler",
+        &["group", "--json", &home.write("fleet.csv", writer.into_inner().unwrap())],
+    )
+    .json()
+}
+
+fn adjusted_rand_index(labels: &[(&str, &str)]) -> f64 {
+    let pairs = |same: fn(&(&str, &str), &(&str, &str)) -> bool| {
+        labels
+            .iter()
+            .enumerate()
+            .map(|(index, a)| labels[..index].iter().filter(|b| same(a, b)).count())
+            .sum::<usize>() as f64
+    };
+    let (left, right) = (pairs(|a, b| a.0 == b.0), pairs(|a, b| a.1 == b.1));
+    let by_chance = left * right / pairs(|_, _| true);
+    (pairs(|a, b| a == b) - by_chance) / (left.midpoint(right) - by_chance)
+}
+
+#[test]
+fn groups_match_the_kinds_of_machine() {
+    for file in ["aws-8vcpu.csv", "aws-mixed.csv"] {
+        let Some(rows) = rows(file) else { return };
+        let result = group(&rows);
+        let kind = |node: &Value| {
+            rows.iter().find(|row| node["name"] == row["node"]).unwrap()["kind"].as_str()
+        };
+        let labels: Vec<_> = items(&result["nodes"])
+            .iter()
+            .map(|node| (kind(node), node["group"].as_str().unwrap()))
+            .collect();
+        let index = adjusted_rand_index(&labels);
+        assert!(index >= 0.95, "{file}: {index}");
+    }
+}
+
+#[test]
+fn any_one_kind_alone_is_one_group_unless_its_members_really_differ() {
+    let mut split = Vec::new();
+    for file in ["aws-8vcpu.csv", "aws-mixed.csv", "hp-blades.csv", "azure-history.csv"] {
+        let Some(rows) = rows(file) else { return };
+        let kinds: BTreeSet<&String> = rows.iter().map(|row| &row["kind"]).collect();
+        let is_split = |kind: &&String| {
+            items(&group(rows.iter().filter(|row| row["kind"] == **kind))["groups"]).len() > 1
+        };
+        split.extend(kinds.into_iter().filter(is_split).cloned());
+    }
+    // One machine of this kind has a quarter less cpu_multi than the other eight.
+    assert_eq!(split, ["8g-xlarge"]);
+}
+
+#[test]
+fn labels_hold_still_through_a_year_of_real_noise() {
+    let Some(rows) = rows("azure-history.csv") else { return };
+    let result = group(&rows);
+    let is_settled = |change: &&Value| {
+        rows.iter()
+            .filter(|row| {
+                change["node"] == row["node"]
+                    && Some(row["time"].as_str()) < change["time"].as_str()
+            })
+            .count()
+            > 10
+    };
+    let (changes, runs) = (
+        items(&result["changes"]).iter().filter(is_settled).count(),
+        rows.len() - 10 * items(&result["nodes"]).len(),
+    );
+    assert!(changes * 1000 <= 2 * runs, "{changes} changes in {runs} runs");
+}
+
+#[test]
+fn a_fifth_less_cpu_degrades_that_node_within_three_runs_and_no_other() {
+    let Some(clean) = rows("azure-history.csv") else { return };
+    for node in clean.iter().map(|row| &row["node"]).collect::<BTreeSet<_>>() {
+        let mut rows = clean.clone();
+        let mut slowed = Vec::new();
+        for row in rows
+            .iter_mut()
+            .filter(|row| row["node"] == *node && !row["cpu_multi"].is_empty())
+            .skip(60)
+        {
+            row.insert(
+                "cpu_multi".into(),
+                (row["cpu_multi"].parse::<f64>().unwrap() * 0.8).to_string(),
+            );
+            slowed.push(row["time"].clone());
+        }
+        let result = group(&rows);
+        let degraded: Vec<&Value> =
+            items(&result["changes"]).iter().filter(|change| change["to"] == "degraded").collect();
+        assert!(degraded.len() == 1 && degraded[0]["node"] == **node, "{node}: {degraded:?}");
+        assert!(
+            slowed[..3].iter().any(|day| degraded[0]["time"].as_str().unwrap().starts_with(day)),
+            "{node}: {degraded:?}"
+        );
+    }
+}
+
+#[test]
+fn the_slow_writer_is_found_and_nobody_is_degraded_on_one_run() {
+    let Some(rows) = rows("hp-blades.csv") else { return };
+    let result = group(&rows);
+    assert!(
+        items(&result["findings"])
+            .iter()
+            .any(|finding| finding["node"] == "blade-15" && finding["metric"] == "seq_write")
+    );
+    assert!(items(&result["nodes"]).iter().all(|node| node["labels"]["health"] == "ok"));
+}
