@@ -40,7 +40,8 @@ def likwid(test: str, size: str, label: str) -> float:
 
 def fio(scratch: str, *options: str) -> Any:
     common = ("--name=peer", f"--directory={scratch}", "--direct=1", "--time_based", "--output-format=json")
-    return run_json("fio", *common, *options)["jobs"][0]
+    # Huge pages for fio's buffers too: on a virtual disk they double the rate of large blocks.
+    return run_json("env", "GLIBC_TUNABLES=glibc.malloc.hugetlb=1", "fio", *common, *options)["jobs"][0]
 
 
 def fio_score(scratch: str, pattern: str) -> float:

@@ -2,14 +2,21 @@
 
 import json
 import os
+import secrets
+import socket
 import subprocess
+import tempfile
 import time
-from collections.abc import Callable
+import urllib.error
+import urllib.request
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(os.environ.get("PROFILER_TEST_BIN", ROOT / "target/release"))
+TOKEN = secrets.token_hex(16)
 
 
 def run(*command: str | Path) -> str:
@@ -28,3 +35,57 @@ def seconds(action: Callable[[], object]) -> float:
 
 def report(what: str, figure: str, target: str, met: bool) -> None:
     print(f"{'met   ' if met else 'MISSED'}  {what:<34} {figure:<52} target: {target}", flush=True)
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def background(*command: str | Path) -> Iterator[int]:
+    """Runs a program for the length of the block, and gives its PID."""
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    try:
+        yield process.pid
+    finally:
+        process.kill()
+        process.wait()
+
+
+def cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def megabytes(pid: int, field: str = "VmRSS") -> float:
+    line = next(line for line in Path(f"/proc/{pid}/status").read_text().splitlines() if line.startswith(field))
+    return int(line.split()[1]) * 1024 / 1e6
+
+
+def fetch(url: str, body: object = None) -> bytes:
+    """A request to a server on loopback, which may still be starting."""
+    data = None if body is None else json.dumps(body).encode()
+    request = urllib.request.Request(url, data, {"Authorization": f"Bearer {TOKEN}"})
+    for _ in range(100):
+        try:
+            return bytes(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).read())
+        except urllib.error.URLError as error:
+            if not isinstance(error.reason, ConnectionRefusedError):
+                raise
+            time.sleep(0.1)
+    raise TimeoutError(url)
+
+
+@contextmanager
+def server(*flags: str | Path) -> Iterator[tuple[str, int]]:
+    """Runs a server with an empty data folder, and gives its URL and PID."""
+    os.environ.update(PROFILER_ADMIN_TOKEN=TOKEN, PROFILER_TOKEN=TOKEN)
+    address = f"127.0.0.1:{free_port()}"
+    with (
+        tempfile.TemporaryDirectory(dir="/var/tmp") as data,
+        background(BIN / "profiler-api", "serve", "--listen", address, "--data-dir", data, *flags) as pid,
+    ):
+        fetch(f"http://{address}/readyz")
+        yield f"http://{address}", pid

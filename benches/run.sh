@@ -6,7 +6,8 @@ name=${1:-}
 case $name in
 client) need_debian fio sysbench likwid ;;
 grouping) need_python scikit-learn ;;
-*) echo "the benchmarks are: client grouping" >&2; exit 2 ;;
+agent) need_debian prometheus-node-exporter ;;
+*) echo "the benchmarks are: client grouping agent" >&2; exit 2 ;;
 esac
 cargo build --release --workspace --locked --quiet
 python3 -B "benches/$name.py" "${@:2}"

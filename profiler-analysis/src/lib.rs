@@ -9,11 +9,14 @@ mod findings;
 mod grouping;
 mod history;
 pub mod kubernetes;
+pub mod live;
+pub mod pick;
 mod replay;
 mod settings;
 mod stats;
 mod suite;
 mod tiers;
+pub mod usage;
 
 pub use assess::{Assessment, RenameError};
 pub use explain::explain;

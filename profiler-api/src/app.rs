@@ -6,6 +6,7 @@ use tokio::sync::Notify;
 
 use crate::access::Gate;
 use crate::config::Config;
+use crate::ingest::Intake;
 use crate::store::Store;
 
 pub(crate) type App = Arc<Shared>;
@@ -14,6 +15,7 @@ pub(crate) struct Shared {
     pub(crate) config: Config,
     pub(crate) store: Store,
     pub(crate) gate: Gate,
+    pub(crate) intake: Intake,
     /// Present if the server labels Nodes or admits Pods.
     pub(crate) kubernetes: Option<kube::Client>,
     /// Wakes the regrouping loop sooner than its next look at the database.

@@ -2,11 +2,13 @@
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::BoolishValueParser;
 use profiler_analysis::Settings;
 use profiler_analysis::kubernetes::Rules;
+use profiler_analysis::live::Schedule;
 use profiler_core::config::UserDir;
 use serde::Deserialize;
 
@@ -24,6 +26,38 @@ pub(crate) struct Config {
     pub(crate) grouping: Settings,
     pub(crate) labels: Rules,
     pub(crate) kubernetes: Kubernetes,
+    pub(crate) profiles: Schedule,
+    pub(crate) retention: Retention,
+}
+
+/// How long things are kept.
+#[derive(Deserialize)]
+#[serde(default)]
+pub(crate) struct Retention {
+    #[serde(with = "humantime_serde")]
+    pub(crate) samples: Duration,
+    #[serde(with = "humantime_serde")]
+    pub(crate) five_minutes: Duration,
+    #[serde(with = "humantime_serde")]
+    pub(crate) hours: Duration,
+    #[serde(with = "humantime_serde")]
+    pub(crate) actions: Duration,
+    /// A node whose agent is silent for this long retires.
+    #[serde(with = "humantime_serde")]
+    pub(crate) retire_after: Duration,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        let days = |days: u64| Duration::from_hours(24 * days);
+        Self {
+            samples: Duration::from_hours(1),
+            five_minutes: days(2),
+            hours: days(90),
+            actions: days(30),
+            retire_after: days(7),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -84,6 +118,11 @@ impl Config {
     fn validate(&self) -> Result<()> {
         self.grouping.validate()?;
         self.labels.validate()?;
+        let shortest = self.retention.samples.min(self.retention.retire_after);
+        ensure!(
+            shortest.as_secs() >= 1,
+            "retention.samples and retention.retire_after must be at least 1s"
+        );
         ensure!(
             self.tls_cert.is_some() == self.tls_key.is_some(),
             "TLS needs both --tls-cert and --tls-key"

@@ -1,16 +1,19 @@
 //! The routes. One registration gives both a route and its OpenAPI entry.
 
+mod admission;
 mod caller;
 mod extract;
 mod groups;
 mod health;
 mod labels;
+mod load;
 mod nodes;
 mod openapi;
 mod page;
 mod problem;
 mod profiles;
 mod tokens;
+mod utilisation;
 
 use axum::Router;
 use axum::http::StatusCode;
@@ -26,8 +29,15 @@ type Routes = OpenApiRouter<App>;
 type Reply<T> = Result<axum::Json<T>, Failure>;
 
 pub(crate) fn router(app: App) -> Router {
-    let api =
-        [nodes::routes(), profiles::routes(), groups::routes(), labels::routes(), tokens::routes()];
+    let api = [
+        nodes::routes(),
+        profiles::routes(),
+        groups::routes(),
+        labels::routes(),
+        load::routes(),
+        utilisation::routes(),
+        tokens::routes(),
+    ];
     let api = api.into_iter().fold(Routes::new(), Routes::merge);
     let (router, document) =
         Routes::new().nest("/api/v1", api).merge(health::routes()).split_for_parts();
@@ -46,5 +56,6 @@ pub(crate) fn router(app: App) -> Router {
             StatusCode::METHOD_NOT_ALLOWED,
             "this route does not take that method",
         ))
+        .layer(axum::middleware::from_fn(admission::admit))
         .with_state(app)
 }

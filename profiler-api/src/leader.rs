@@ -1,6 +1,7 @@
 //! The work that only one of several replicas does.
 
 mod regroup;
+mod upkeep;
 
 use std::time::Duration;
 
@@ -26,6 +27,7 @@ pub(crate) async fn run(app: App) {
                     _ = heartbeat.join_next() => tracing::warn!("lost the leader's lock"),
                     () = regroup::run(&app, publish) => {}
                     () = kubernetes::label(&app, fleet) => {}
+                    () = upkeep::run(&app) => {}
                 }
             }
             Ok(None) => {}

@@ -1,29 +1,47 @@
-//! `--local`: the server's own machine is its first node.
+//! `--local`: the server's own machine is its first node, with an agent in this process.
 
 use anyhow::Result;
-use clap::Parser;
-use profiler_client::cli::{ProfileArgs, profile_table};
+use profiler_client::agent::{self, Undelivered, Uplink};
+use profiler_client::cli::{measure_with_defaults, profile_table};
+use profiler_core::load::{LoadReply, LoadReport};
+use profiler_core::profile::Profile;
+use tokio::runtime::Handle;
 
 use crate::app::App;
 
-#[derive(Parser)]
-struct Defaults {
-    #[command(flatten)]
-    profile: ProfileArgs,
+struct Direct {
+    app: App,
+    runtime: Handle,
 }
 
-pub(crate) async fn run(app: App, url: String) {
-    match profile(&app).await {
-        Ok(()) => println!("\nOpen {url}/"),
-        Err(error) => tracing::error!("cannot profile this machine: {error:#}"),
+impl Uplink for Direct {
+    fn send_load(&self, report: &LoadReport) -> Result<LoadReply, Undelivered> {
+        self.runtime
+            .block_on(self.app.intake.submit(report.clone(), chrono::Utc::now()))
+            .map_err(Undelivered::for_now)
+    }
+
+    fn send_profile(&self, profile: &Profile) -> Result<(), Undelivered> {
+        let stored = self.app.store.add_profiles(std::slice::from_ref(profile), chrono::Utc::now());
+        self.runtime.block_on(stored).map_err(Undelivered::for_now)?;
+        self.app.changed.notify_one();
+        Ok(())
     }
 }
 
-async fn profile(app: &App) -> Result<()> {
-    let args = Defaults::try_parse_from(["profile"])?.profile;
-    let profile = tokio::task::spawn_blocking(move || args.measure()).await??;
-    app.store.add_profiles(std::slice::from_ref(&profile), chrono::Utc::now()).await?;
-    app.changed.notify_one();
-    println!("\n{}", profile_table(&profile));
-    Ok(())
+pub(crate) fn start(app: App, url: String) {
+    let direct = Direct { app, runtime: Handle::current() };
+    std::thread::spawn(move || {
+        if let Err(error) = run(&direct, &url) {
+            tracing::error!("cannot profile and monitor this machine: {error:#}");
+        }
+    });
+}
+
+fn run(direct: &Direct, url: &str) -> Result<()> {
+    // The server has only just started, so this one profile can run in its process.
+    let profile = measure_with_defaults()?;
+    direct.send_profile(&profile)?;
+    println!("\n{}\n\nOpen {url}/", profile_table(&profile));
+    agent::run_with_defaults(direct, &direct.app.config.data_dir()?.join("local"))
 }

@@ -4,9 +4,11 @@ mod access;
 mod app;
 mod config;
 mod http;
+mod ingest;
 mod kubernetes;
 mod leader;
 mod local;
+mod present;
 mod serve;
 mod store;
 mod token;
@@ -33,6 +35,12 @@ enum Command {
     Serve(config::ServeFlags),
     /// Issue, list and revoke tokens
     Token(token::TokenArgs),
+    /// The child process in which `serve --local` profiles this machine again
+    #[command(hide = true)]
+    Profile {
+        #[arg(allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
 }
 
 impl Cli {
@@ -42,6 +50,7 @@ impl Cli {
         match self.command {
             Command::Serve(flags) => serve::run(flags.apply(config)?).await,
             Command::Token(args) => args.run(&config).await,
+            Command::Profile { .. } => profiler_client::cli::Cli::parse().run(),
         }
     }
 }

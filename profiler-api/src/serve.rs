@@ -15,7 +15,7 @@ use crate::access::{self, Gate};
 use crate::app::Shared;
 use crate::config::Config;
 use crate::store::Store;
-use crate::{http, kubernetes, leader, local};
+use crate::{http, ingest, kubernetes, leader, local};
 
 /// Agents that reconnect all at once wait in this queue; the kernel may shorten it.
 const BACKLOG: u32 = 8192;
@@ -29,7 +29,9 @@ pub(crate) async fn run(config: Config) -> Result<()> {
     let open_reads = config.open_reads.unwrap_or(address.ip().is_loopback());
     let gate = Gate::new(&access::admin_token(&config)?, open_reads);
     let kubernetes = kubernetes::connect(&config.kubernetes).await?;
-    let app = Arc::new(Shared { config, store, gate, kubernetes, changed: Default::default() });
+    let (intake, reports) = ingest::channel();
+    let app =
+        Arc::new(Shared { config, store, gate, intake, kubernetes, changed: Default::default() });
 
     let url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
     println!("Listening on {url}");
@@ -48,11 +50,12 @@ pub(crate) async fn run(config: Config) -> Result<()> {
         }
     };
     if app.config.local {
-        tokio::spawn(local::run(app.clone(), url));
+        local::start(app.clone(), url);
     }
     tokio::spawn(stop_on_signal(handle));
     tokio::select! {
         served = serving => Ok(served?),
+        ended = tokio::spawn(ingest::run(app.clone(), reports)) => ended.context("the loop that stores reports failed"),
         ended = tokio::spawn(leader::run(app)) => ended.context("the regrouping loop failed"),
     }
 }

@@ -24,11 +24,16 @@ macro_rules! in_transaction {
 }
 
 mod assessments;
+mod bulk;
 mod documents;
 mod leadership;
+mod live;
+mod load;
 mod nodes;
 mod profiles;
+mod retention;
 mod tokens;
+mod usage;
 
 use std::time::Duration;
 
@@ -40,6 +45,8 @@ use sqlx::{Connection, PgConnection, PgPool, SqlitePool};
 use crate::config::Config;
 pub(crate) use assessments::{Outcome, Pending};
 pub(crate) use documents::LabelControl;
+pub(crate) use retention::ago;
+pub(crate) use usage::{COARSE_STEP_S, FINE_STEP_S};
 
 const CONNECTIONS: u32 = 8;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -100,6 +107,15 @@ impl Store {
             Pool::Sqlite(_) => "BEGIN IMMEDIATE",
         }
     }
+}
+
+/// JSON that is only ever read back whole is kept as text, which is the cheapest to write.
+fn to_json(value: &impl serde::Serialize) -> sqlx::Result<String> {
+    serde_json::to_string(value).map_err(|error| sqlx::Error::Encode(error.into()))
+}
+
+fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> sqlx::Result<T> {
+    serde_json::from_str(text).map_err(sqlx::Error::decode)
 }
 
 async fn postgres(url: &str) -> Result<Pool> {

@@ -1,13 +1,17 @@
 //! The commands and their flags.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Parser, Subcommand};
+use humantime_serde::re::humantime;
 use profiler_core::name::{GroupName, NodeKey, NodeName};
 use profiler_remote::Connection;
 
 use crate::export::Format;
+use crate::pick::Wish;
 use crate::scores::ScoreFile;
+use crate::status::Filter;
 
 /// Shows what a cluster's nodes can do and how they are used.
 #[derive(Parser)]
@@ -27,6 +31,24 @@ pub(crate) struct Cli {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Show each node's state, free capacity and users
+    Status(Filter),
+    /// Show the status live
+    Top(Filter),
+    /// Name the nodes that would run a job fastest now; exits with 3 if too few fit
+    Pick {
+        #[command(flatten)]
+        wish: Wish,
+        /// Print only the names, with commas between, for `ssh $(...)` and `mpirun -host`
+        #[arg(long)]
+        plain: bool,
+    },
+    /// Show what each group of owners has and uses, and what was done to guests
+    Owners {
+        /// The means over this period, such as 7d [default: now]
+        #[arg(long, value_name = "PERIOD", value_parser = humantime::parse_duration)]
+        since: Option<Duration>,
+    },
     /// List the nodes with their groups and scores
     Nodes,
     /// Show one node, and explain each of its labels
@@ -56,6 +78,8 @@ pub(crate) enum Command {
         #[command(subcommand)]
         format: Format,
     },
+    /// Ask a node's agent for a new profile
+    Reprofile { name: NodeName },
     /// Take a node out of grouping and labelling, and keep its past
     Retire { name: NodeName },
     /// Group the scores in a CSV or JSON file, with no server

@@ -13,13 +13,24 @@ use crate::args::{Cli, Command, FindingsAction, GroupsAction, LabelsAction};
 use crate::config::{self, Config};
 use crate::output::{Output, bad_news_if};
 use crate::scores::ScoreFile;
-use crate::show;
+use crate::{show, top};
 
 pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
     let config: Config = profiler_remote::load_config(cli.config.as_deref(), config::FILE)?;
     let connection = cli.connection.or(config.connection());
     let (out, server) = (Output { json: cli.json }, || connection.open());
     match cli.command {
+        Command::Status(filter) => filter.run(&server()?, out),
+        Command::Top(filter) if out.json => filter.run(&server()?, out),
+        Command::Top(filter) => top::run(server()?, filter),
+        Command::Pick { wish, plain } => wish.run(config.pick, plain, &server()?, out),
+        Command::Owners { since } => {
+            let server = server()?;
+            let (owners, actions) =
+                (server.utilisation(since, false)?.owners, server.actions(30)?.actions);
+            out.show(&show::owners::Report { owners, actions }, show::owners::report)
+        }
+        Command::Reprofile { name } => out.done(&server()?.reprofile(&name)?),
         Command::Nodes => out.show(&server()?.nodes()?, |page| show::nodes::list(&page.nodes)),
         Command::Node { name } => out.show(&server()?.node(&name)?, show::nodes::detail),
         Command::Groups { action: None } => {

@@ -17,6 +17,7 @@ pub(crate) struct Config {
     ca_file: Option<PathBuf>,
     /// For `profiler group`. A server has its own.
     pub(crate) grouping: Settings,
+    pub(crate) pick: crate::pick::Wish,
 }
 
 impl Config {

@@ -5,8 +5,11 @@ mod commands;
 mod config;
 mod export;
 mod output;
+mod pick;
 mod scores;
 mod show;
+mod status;
+mod top;
 
 use std::process::ExitCode;
 

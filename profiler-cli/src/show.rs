@@ -4,13 +4,14 @@ pub(crate) mod findings;
 pub(crate) mod groups;
 pub(crate) mod labels;
 pub(crate) mod nodes;
+pub(crate) mod owners;
 pub(crate) mod replay;
 
 use profiler_core::Time;
 use profiler_core::metric::Metric;
 use profiler_core::text::join;
 
-const NO_NODES: &str =
+pub(crate) const NO_NODES: &str =
     "No nodes yet. Run `profiler-client profile --server URL` on one, or `profiler import FILE`.";
 
 /// More names than this are counted and not listed; `--json` has them all.

@@ -26,7 +26,7 @@ use conditions::Watch;
 use sampler::{Budget, Estimate};
 
 /// Raise the number with any change that moves a score.
-const SUITE: &str = "builtin-1";
+pub(crate) const SUITE: &str = "builtin-1";
 
 pub(crate) struct Options {
     pub(crate) node: NodeName,

@@ -1,5 +1,7 @@
 //! The command line: its flags, and which command they run.
 
+mod agent;
+mod nice;
 mod profile;
 mod report;
 
@@ -14,7 +16,7 @@ use serde::Serialize;
 use crate::config::{self, Config};
 use crate::inventory::{self, storage};
 use crate::root::Dir;
-pub use profile::ProfileArgs;
+pub use profile::measure_with_defaults;
 pub use report::profile_table;
 
 /// Measures what this node can do, and reports it to a Cluster Profiler server.
@@ -42,7 +44,11 @@ enum Command {
         root: Option<PathBuf>,
     },
     /// Run the benchmarks and print the scores; with a server, also report them
-    Profile(ProfileArgs),
+    Profile(profile::ProfileArgs),
+    /// Report the load and the users, and profile the node when the server asks
+    Agent(agent::AgentArgs),
+    /// Lower guests' busy processes, so that the node's owners come first
+    Nice(nice::NiceArgs),
 }
 
 impl Cli {
@@ -63,6 +69,8 @@ impl Cli {
                 )
             }
             Command::Profile(args) => args.run(&config, &connection, self.json),
+            Command::Agent(args) => args.run(&config, &connection),
+            Command::Nice(args) => args.run(&config, self.json),
         }
     }
 }

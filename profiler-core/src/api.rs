@@ -8,9 +8,11 @@ use utoipa::ToSchema;
 use crate::finding::Finding;
 use crate::kubernetes::{LabellerReport, NodePatch};
 use crate::label::{LabelChange, Labels};
+use crate::load::{Action, Sample};
 use crate::name::{GroupName, NodeName};
 use crate::node::Node;
 use crate::profile::Profile;
+use crate::status::NodeStatus;
 
 /// The most profiles that one import may hold.
 pub const MAX_IMPORT_PROFILES: usize = 100_000;
@@ -53,6 +55,9 @@ page!(NodePage { nodes: Node });
 page!(ProfilePage { profiles: Profile });
 page!(FindingPage { findings: Finding });
 page!(ChangePage { changes: LabelChange });
+page!(StatusPage { nodes: NodeStatus });
+page!(SamplePage { samples: Sample });
+page!(ActionPage { actions: Action });
 page!(LabelPage {
     nodes: NodeLabels,
     /// What stands before `/` in each key in Kubernetes.

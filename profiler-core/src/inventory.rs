@@ -24,6 +24,14 @@ pub struct Inventory {
 }
 
 impl Inventory {
+    /// What a profile of this machine is a profile of. When it changes, a new one is due.
+    pub fn profile_basis(&self, suite: &str) -> String {
+        let model = self.cpu.model.as_deref().unwrap_or_default();
+        let gib = self.memory.total_bytes.unwrap_or(0) >> 30;
+        let disk =
+            self.scratch.as_ref().and_then(|scratch| scratch.model.as_deref()).unwrap_or_default();
+        format!("{suite}, {} x {model}, {gib} GiB, {disk}", self.usable_cores())
+    }
     /// The logical CPUs that work may use, after cpuset and quota.
     pub fn usable_cores(&self) -> f64 {
         let allowed = f64::from(self.limits.cpuset_cpus.unwrap_or(self.cpu.logical));

@@ -7,15 +7,19 @@ pub mod api;
 pub mod config;
 pub mod finding;
 pub mod group;
+pub mod hosts;
 pub mod inventory;
 pub mod kubernetes;
 pub mod label;
+pub mod load;
 pub mod metric;
 pub mod name;
 pub mod node;
 pub mod profile;
+pub mod status;
 pub mod table;
 pub mod text;
+pub mod usage;
 
 /// A moment in UTC, written as RFC 3339.
 pub type Time = chrono::DateTime<chrono::Utc>;

@@ -55,7 +55,7 @@ pub enum InvalidProfile {
     Spread(Metric, f64),
     #[error("suite must be 1 to {MAX_SUITE_BYTES} bytes of printable text")]
     Suite,
-    #[error("hardware must be at most {MAX_HARDWARE_BYTES} bytes of text")]
+    #[error("hardware must be at most {MAX_HARDWARE_BYTES} bytes of text, with no NUL")]
     Hardware,
     #[error("the time {0} is not between 1970 and 9999")]
     Time(Time),

@@ -3,6 +3,7 @@
 use std::fs;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use profiler_core::config::{self, ADMIN_TOKEN_FILE, UserDir};
@@ -12,6 +13,8 @@ use ureq::http::Uri;
 
 use crate::Remote;
 
+/// Long enough for the largest import.
+const USUAL_TIMEOUT: Duration = Duration::from_mins(3);
 const DEFAULT_SERVER: &str = "http://127.0.0.1:8080";
 
 #[derive(Clone, Default, clap::Args)]
@@ -57,6 +60,10 @@ impl Connection {
     }
 
     pub fn open(&self) -> Result<Remote> {
+        self.open_with_timeout(USUAL_TIMEOUT)
+    }
+
+    pub fn open_with_timeout(&self, timeout: Duration) -> Result<Remote> {
         let given = self.server.as_deref().unwrap_or(DEFAULT_SERVER).trim().trim_end_matches('/');
         let base = if given.contains("://") { given.into() } else { format!("http://{given}") };
         ensure!(
@@ -79,7 +86,7 @@ impl Connection {
             (None, None) if is_local => local_admin_token().map_or(Token::None, Token::Found),
             (None, None) => Token::None,
         };
-        Remote::new(base, token, self.ca_file.as_deref(), is_local)
+        Remote::new(base, token, self.ca_file.as_deref(), is_local, timeout)
     }
 }
 

@@ -1,12 +1,17 @@
 //! One method for each route.
 
+use std::time::Duration;
+
 use profiler_core::api::{
-    Done, FindingPage, Import, LabelPage, NodePage, ProfilePage, Prune, Pruned, Receipt, Rename,
+    ActionPage, Done, FindingPage, Import, LabelPage, NodePage, ProfilePage, Prune, Pruned,
+    Receipt, Rename, StatusPage,
 };
 use profiler_core::group::Groups;
+use profiler_core::load::{LoadReply, LoadReport};
 use profiler_core::name::{GroupName, NodeKey, NodeName};
 use profiler_core::node::NodeDetail;
 use profiler_core::profile::Profile;
+use profiler_core::usage::Utilisation;
 
 use crate::{Error, Remote};
 
@@ -53,6 +58,36 @@ impl Remote {
 
     pub fn retire(&self, node: &NodeName) -> Result<Done, Error> {
         self.post(&format!("nodes/{node}/retire"), &())
+    }
+
+    pub fn reprofile(&self, node: &NodeName) -> Result<Done, Error> {
+        self.post(&format!("nodes/{node}/reprofile"), &())
+    }
+
+    pub fn send_load(&self, report: &LoadReport) -> Result<LoadReply, Error> {
+        self.post("load", report)
+    }
+
+    pub fn status(&self) -> Result<StatusPage, Error> {
+        self.all("status", &[])
+    }
+
+    /// The newest, up to `limit`.
+    pub fn actions(&self, limit: usize) -> Result<ActionPage, Error> {
+        self.get("actions", &[("limit", limit.to_string())])
+    }
+
+    /// Over the period that ends now, or at the present moment.
+    pub fn utilisation(
+        &self,
+        period: Option<Duration>,
+        with_nodes: bool,
+    ) -> Result<Utilisation, Error> {
+        let since = period.map(|period| ("since", format!("{}s", period.as_secs())));
+        self.get(
+            "utilisation",
+            &Vec::from_iter(since.into_iter().chain([("nodes", with_nodes.to_string())])),
+        )
     }
 
     pub fn confirm_labels(&self) -> Result<Done, Error> {

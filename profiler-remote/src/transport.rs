@@ -16,7 +16,7 @@ use ureq::{Agent, Body, RequestBuilder};
 use crate::connection::Token;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
+
 const MAX_REPLY_BYTES: u64 = 256 << 20;
 
 pub(crate) type Query<'a> = &'a [(&'a str, String)];
@@ -52,13 +52,14 @@ impl Remote {
         token: Token,
         ca_file: Option<&Path>,
         is_local: bool,
+        timeout: Duration,
     ) -> anyhow::Result<Self> {
         let roots = ca_file.map_or(Ok(RootCerts::PlatformVerifier), certificates)?;
         let config = Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
             .timeout_connect(Some(CONNECT_TIMEOUT))
-            .timeout_global(Some(REQUEST_TIMEOUT))
+            .timeout_global(Some(timeout))
             .user_agent(concat!("cluster-profiler/", env!("CARGO_PKG_VERSION")))
             .tls_config(TlsConfig::builder().root_certs(roots).build());
         let config = if is_local { config.proxy(None) } else { config };

@@ -57,6 +57,13 @@ pub fn profile(node: &str, day: u32, cpu_single: f64) -> Value {
     })
 }
 
+/// A report of one sample, just taken, from a node of eight cores and 32 GiB of free memory.
+pub fn load(node: &str, cores_used: f64) -> Value {
+    let now = chrono::Utc::now();
+    let sample = json!({"taken_at": now, "seconds": 5, "usable_cores": 8, "cores_used": cores_used, "memory_free_bytes": 32u64 << 30});
+    json!({"node": node, "sent_at": now, "agent": {"interval_s": 600}, "samples": [sample]})
+}
+
 /// The items of a JSON list.
 #[track_caller]
 pub fn items(list: &Value) -> &[Value] {

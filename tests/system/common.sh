@@ -62,3 +62,18 @@ eventually() {
   done
   echo "ok: $1"
 }
+
+# A server on SQLite, or on the database in PROFILER_DATABASE_URL. Its process is $SERVER.
+start_server() {
+  profiler-api serve --listen 127.0.0.1:0 "$@" >"$WORK/server.log" 2>&1 &
+  SERVER=$!
+  at_exit eval "kill $SERVER 2>/dev/null"
+  eventually "the server listens" grep -q '^Listening on' "$WORK/server.log"
+  PROFILER_SERVER=$(sed -n 's/^Listening on //p' "$WORK/server.log")
+  export PROFILER_SERVER
+}
+
+post() {
+  curl -sS --fail-with-body --noproxy '*' -H "Authorization: Bearer $(cat "$XDG_DATA_HOME/cluster-profiler/admin-token")" \
+    --data-binary @- -o /dev/null "$PROFILER_SERVER/api/v1/$1"
+}

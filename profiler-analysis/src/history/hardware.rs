@@ -46,7 +46,10 @@ impl Hardware {
             modules: inventory.memory.modules.as_ref().map(Vec::len),
             scratch_model: inventory.scratch.as_ref().and_then(|scratch| scratch.model.clone()),
         });
-        inventoried.map(Self::Inventoried).or_else(|| profile.hardware.clone().map(Self::Described))
+        let described = profile.hardware.as_ref().map(|text| join(text.split_whitespace(), " "));
+        inventoried
+            .map(Self::Inventoried)
+            .or(described.filter(|text| !text.is_empty()).map(Self::Described))
     }
 
     /// Nodes with the same text are twins.

@@ -142,5 +142,9 @@ async fn accept_node(_: Admin, State(app): State<App>, Named { name }: Named) ->
 async fn retire_node(_: Admin, State(app): State<App>, Named { name }: Named) -> Reply<Done> {
     app.store.retire(&name).await?;
     leader::settled(&app).await?;
-    Ok(Json(Done { message: format!("Retired {name}. It returns if it reports again.") }))
+    Ok(Json(Done {
+        message: format!(
+            "Retired {name}. It returns with its next profile: see `profiler reprofile`."
+        ),
+    }))
 }

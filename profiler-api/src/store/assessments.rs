@@ -2,6 +2,7 @@
 
 use futures::TryStreamExt;
 use profiler_analysis::Assessment;
+use profiler_analysis::live::Brief;
 use profiler_core::label::LabelChange;
 use profiler_core::name::{GroupName, NodeName};
 use profiler_core::node::Node;
@@ -103,15 +104,16 @@ impl Store {
             }
             for (node, revision) in &outcome.nodes {
                 let upsert = query(
-                    "INSERT INTO assessments (node, revision, has_findings, body) VALUES ($1, $2, $3, $4)
+                    "INSERT INTO assessments (node, revision, has_findings, body, brief) VALUES ($1, $2, $3, $4, $5)
                      ON CONFLICT (node) DO UPDATE
-                     SET revision = excluded.revision, has_findings = excluded.has_findings, body = excluded.body",
+                     SET revision = $2, has_findings = $3, body = $4, brief = $5",
                 );
                 upsert
                     .bind(node.name.as_str())
                     .bind(revision)
                     .bind(!node.findings.is_empty())
                     .bind(Json(node))
+                    .bind(super::to_json(&Brief::of(node))?)
                     .execute(&mut *tx)
                     .await?;
             }
@@ -123,6 +125,13 @@ impl Store {
                     .await?;
             }
             for id in outcome.renames_done {
+                // The group's history follows it, unless the new name has a history of its own.
+                let carry_over = query(
+                    "UPDATE usage SET name = r.new_name FROM renames r
+                     WHERE r.id = $1 AND scope = 'group' AND name = r.old_name
+                     AND NOT EXISTS (SELECT 1 FROM usage u WHERE u.scope = 'group' AND u.name = r.new_name)",
+                );
+                carry_over.bind(id).execute(&mut *tx).await?;
                 query("DELETE FROM renames WHERE id = $1").bind(id).execute(&mut *tx).await?;
             }
         });

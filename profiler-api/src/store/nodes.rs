@@ -110,7 +110,7 @@ impl Store {
     }
 
     pub(crate) async fn retire(&self, node: &NodeName) -> sqlx::Result<()> {
-        let sql = "UPDATE nodes SET revision = revision + 1, retired = TRUE WHERE name = $1";
+        let sql = "UPDATE nodes SET revision = revision + 1, retired = TRUE, retired_by_admin = TRUE WHERE name = $1";
         with_pool!(self, |pool| query(sql).bind(node.as_str()).execute(pool).await.map(drop))
     }
 }

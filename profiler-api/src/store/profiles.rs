@@ -55,15 +55,19 @@ impl Store {
             if stored == before {
                 continue;
             }
-            query("UPDATE nodes SET revision = revision + 1, retired = FALSE WHERE name = $1")
+            query("UPDATE nodes SET revision = revision + 1, retired = FALSE, retired_by_admin = FALSE WHERE name = $1")
                 .bind(name)
                 .execute(&mut *tx)
                 .await?;
-            let Some((time, inventory)) =
-                of_node.iter().rev().find_map(|p| Some((ordered_at(p), p.inventory.as_ref()?)))
+            let Some((profile, inventory)) =
+                of_node.iter().rev().find_map(|p| Some((p, p.inventory.as_ref()?)))
             else {
                 continue;
             };
+            // Whatever the node's clock says, this answers the call for a profile.
+            query("UPDATE nodes SET profiled_at = $2, profile_basis = $3, profile_asked = FALSE WHERE name = $1")
+                .bind(name).bind(now).bind(inventory.profile_basis(&profile.suite)).execute(&mut *tx).await?;
+            query("DELETE FROM profile_turns WHERE node = $1").bind(name).execute(&mut *tx).await?;
             let update = query(
                 "UPDATE nodes SET inventory = $2, inventory_at = $3
                  WHERE name = $1 AND (inventory_at IS NULL OR inventory_at <= $3)",
@@ -71,7 +75,7 @@ impl Store {
             if update
                 .bind(name)
                 .bind(Json(inventory))
-                .bind(time)
+                .bind(ordered_at(profile))
                 .execute(&mut *tx)
                 .await?
                 .rows_affected()

@@ -82,7 +82,7 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
     #[test]
-    fn an_export_reads_back_exactly(value in 1e-9..1e15f64, micros in 0..4_000_000_000_000_000i64, hardware in "[-=+@'a-z][ -~]{0,20}x") {
+    fn an_export_reads_back_exactly(value in 1e-9..1e15f64, micros in 0..4_000_000_000_000_000i64, hardware in "[-=+@'a-z]( ?[!-~]){0,20}x") {
         let mut profile = Profile::imported("a".parse().unwrap(), [(Metric::CpuSingle, value)]);
         (profile.taken_at, profile.hardware) = (profiler_core::Time::from_timestamp_micros(micros), Some(hardware));
         prop_assert_eq!(read(&table::write(std::slice::from_ref(&profile)).unwrap()).unwrap(), [profile]);

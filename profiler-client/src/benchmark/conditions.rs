@@ -9,6 +9,7 @@ use profiler_core::profile::{Warning, WarningKind};
 use profiler_core::text::{number, percent};
 
 use super::Bench;
+use crate::load::CpuTimes;
 
 /// Others make a node busy when they use this many cores, and this share of its CPUs.
 const BUSY_CORES: f64 = 0.25;
@@ -38,18 +39,8 @@ impl Counters {
         let mut counters =
             Self { quota_hits: bench.cgroup.throttled_periods() as f64, ..Self::default() };
         let tick = 1.0 / procfs::ticks_per_second() as f64;
-        for line in bench.root.text("proc/stat").unwrap_or_default().lines() {
-            let mut words = line.split_whitespace();
-            let cpu = words.next().and_then(|name| name.strip_prefix("cpu")?.parse().ok());
-            if cpu.is_some_and(|cpu| bench.allowed.contains(&cpu))
-                && let [user, nice, system, _, _, _, _, steal, ..] =
-                    words.flat_map(str::parse).collect::<Vec<f64>>()[..]
-            {
-                counters.user += (user + nice) * tick;
-                counters.system += system * tick;
-                counters.steal += steal * tick;
-            }
-        }
+        [counters.user, counters.system, counters.steal] =
+            CpuTimes::read(&bench.root).totals(&bench.allowed).map(|ticks| ticks as f64 * tick);
         if let Ok(usage) = getrusage(UsageWho::RUSAGE_SELF) {
             counters.own_user = usage.user_time().num_microseconds() as f64 / 1e6;
             counters.own_system = usage.system_time().num_microseconds() as f64 / 1e6;

@@ -12,7 +12,6 @@ use super::sampler::Budget;
 use super::team::{self, Window};
 use super::vector::{self, Line, TRIAD_FACTOR, Vectors};
 use super::{Bench, Measured, Skip};
-use crate::root::field;
 
 const CACHE_MULTIPLE: u64 = 4;
 
@@ -27,8 +26,7 @@ const CHASE: usize = 2000;
 
 /// A buffer's size, and a warning if there was no room for as much as was wanted.
 fn buffer_size(bench: &Bench, cache_bytes: u64) -> Result<(usize, Vec<Warning>)> {
-    let free =
-        bench.root.text("proc/meminfo").and_then(|text| Some(field(&text, "MemAvailable")? * 1024));
+    let free = crate::load::memory().map(|memory| memory.available_memory());
     let room =
         [free, bench.cgroup.memory_headroom()].into_iter().flatten().min().unwrap_or(u64::MAX) / 2;
     let size = (CACHE_MULTIPLE * cache_bytes).max(SMALLEST_BUFFER).min(room);

@@ -1,8 +1,6 @@
 //! `profiler-client profile`: measure, print, and report or keep the result.
 
-use std::fs;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -14,9 +12,10 @@ use profiler_remote::{Connection, Remote};
 
 use crate::benchmark::{self, Options};
 use crate::config::Config;
+use crate::state::Unsent;
 
-#[derive(clap::Args)]
-pub struct ProfileArgs {
+#[derive(clap::Parser)]
+pub(super) struct ProfileArgs {
     /// The node's name [default: its host name]
     #[arg(long, env = "PROFILER_NODE", value_name = "NAME")]
     node: Option<NodeName>,
@@ -43,6 +42,11 @@ pub struct ProfileArgs {
     no_report: bool,
 }
 
+/// Profiles this machine with no flags and no configuration file.
+pub fn measure_with_defaults() -> Result<Profile> {
+    <ProfileArgs as clap::Parser>::try_parse_from(["profile"])?.measure_with(&Config::default())
+}
+
 impl ProfileArgs {
     pub(super) fn run(self, config: &Config, connection: &Connection, json: bool) -> Result<()> {
         let reports = connection.server.is_some() && !self.no_report;
@@ -50,14 +54,9 @@ impl ProfileArgs {
         let profile = self.measure_with(config)?;
         let printed = super::print(json, &profile, super::profile_table);
         if let Some(remote) = remote {
-            report(&remote, &profile, &config.state_dir(self.state_dir)?.join("unsent"))?;
+            report(&remote, &profile, &Unsent(config.state_dir(self.state_dir)?.join("unsent")))?;
         }
         printed
-    }
-
-    /// Profiles this machine with no configuration file.
-    pub fn measure(&self) -> Result<Profile> {
-        self.measure_with(&Config::default())
     }
 
     fn measure_with(&self, config: &Config) -> Result<Profile> {
@@ -84,38 +83,17 @@ impl ProfileArgs {
 }
 
 /// Sends the profile and any that were kept before, or else keeps it.
-fn report(remote: &Remote, profile: &Profile, unsent: &Path) -> Result<()> {
+fn report(remote: &Remote, profile: &Profile, unsent: &Unsent) -> Result<()> {
     if let Err(error) = remote.send_profile(profile) {
-        let path = keep(profile, unsent).with_context(|| {
-            format!("{error}; nor can the profile be kept in {}", unsent.display())
-        })?;
+        let path = unsent
+            .keep(profile)
+            .with_context(|| format!("{error}; nor can the profile be kept"))?;
         bail!(
             "{error}\nThe profile is kept in {}; the next one that gets through takes it along.",
             path.display()
         );
     }
     eprintln!("Reported {} to {}.", profile.node, remote.server());
-    let kept = fs::read_dir(unsent).into_iter().flatten().flatten().map(|entry| entry.path());
-    for path in kept.filter(|path| path.extension().is_some_and(|extension| extension == "json")) {
-        let resend = || -> Result<()> {
-            remote.send_profile(&serde_json::from_slice(&fs::read(&path)?)?)?;
-            Ok(fs::remove_file(&path)?)
-        };
-        match resend() {
-            Ok(()) => eprintln!("Also sent {}.", path.display()),
-            Err(error) => eprintln!("warning: {} is still unsent: {error}", path.display()),
-        }
-    }
+    unsent.deliver(remote).iter().for_each(|news| eprintln!("{news}."));
     Ok(())
-}
-
-fn keep(profile: &Profile, folder: &Path) -> Result<PathBuf> {
-    fs::create_dir_all(folder)?;
-    let time = profile.taken_at.unwrap_or_default().format("%Y%m%dT%H%M%S%.3fZ");
-    let path = folder.join(format!("profile-{time}.json"));
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(&serde_json::to_vec(profile)?)?;
-    file.as_file().sync_all()?;
-    file.persist(&path)?;
-    Ok(path)
 }

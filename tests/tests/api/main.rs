@@ -1,5 +1,7 @@
 //! The server and `profiler`, as their users meet them. The same tests run on SQLite and on Postgres.
 
 mod access;
+mod agent;
 mod bad_input;
 mod fleet;
+mod live;

@@ -1,0 +1,229 @@
+//! Judges a node from its last report: its state, and whether it wants a profile.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use profiler_core::Time;
+use profiler_core::label::Health;
+use profiler_core::load::{AgentState, Due, Sample};
+use profiler_core::metric::Metric;
+use profiler_core::name::{GroupName, NodeName};
+use profiler_core::node::{Node, Standing};
+use profiler_core::status::{NodeStatus, Overdue, State};
+use serde::{Deserialize, Serialize};
+
+const IDLE_BELOW_CORES: f64 = 0.5;
+const MISSED_REPORTS: f64 = 3.0;
+
+/// A degraded node, or one with only spoilt scores, is looked at again this often.
+const RECHECK: Duration = Duration::from_hours(24);
+
+/// When nodes are profiled: the `[profiles]` table.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default)]
+pub struct Schedule {
+    #[serde(with = "humantime_serde")]
+    pub every: Duration,
+    /// The gap between the runs that confirm or clear a finding.
+    #[serde(with = "humantime_serde")]
+    pub confirm_after: Duration,
+    pub at_once: usize,
+}
+
+impl Default for Schedule {
+    fn default() -> Self {
+        Self {
+            every: Duration::from_hours(7 * 24),
+            confirm_after: Duration::from_mins(15),
+            at_once: 2,
+        }
+    }
+}
+
+/// The little of a node's assessment that each report and each line of status needs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Brief {
+    pub group: Option<GroupName>,
+    health: Option<Health>,
+    scores: BTreeMap<Metric, f64>,
+    unconfirmed: bool,
+    spoilt: bool,
+}
+
+impl Brief {
+    pub fn of(node: &Node) -> Self {
+        let comparable = node.scores.iter().filter(|_| node.standing == Standing::Grouped);
+        Self {
+            group: node.group.clone(),
+            health: Health::of(&node.labels),
+            scores: comparable.map(|(&metric, score)| (metric, score.value)).collect(),
+            unconfirmed: node.findings.iter().any(|finding| !finding.confirmed),
+            spoilt: node
+                .scores
+                .values()
+                .flat_map(|score| &score.warnings)
+                .any(|warning| warning.kind.spoils()),
+        }
+    }
+}
+
+/// What the server knows of a node, apart from its load.
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub name: NodeName,
+    pub brief: Brief,
+    /// When its last measured profile arrived, and what that was a profile of.
+    pub profiled: Option<(Time, String)>,
+    pub asked: bool,
+    pub retired: bool,
+}
+
+/// A node's last report.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Latest {
+    /// By the server's clock.
+    pub seen_at: Time,
+    pub agent: AgentState,
+    pub sample: Sample,
+}
+
+impl Latest {
+    pub fn is_fresh(&self, now: Time) -> bool {
+        // Half a report more, so that the third is missed and not just late.
+        (now - self.seen_at).as_seconds_f64() <= (MISSED_REPORTS + 0.5) * self.agent.interval_s
+    }
+}
+
+impl Record {
+    pub fn new(name: NodeName) -> Self {
+        Self { name, brief: Brief::default(), profiled: None, asked: false, retired: false }
+    }
+
+    pub(crate) fn speed(&self) -> Option<f64> {
+        self.brief.scores.get(&Metric::CpuMulti).copied()
+    }
+
+    pub fn due(&self, agent: &AgentState, schedule: &Schedule, now: Time) -> Option<Due> {
+        if self.asked || self.retired {
+            return self.asked.then_some(Due::Asked);
+        }
+        let Some((time, basis)) = &self.profiled else { return Some(Due::First) };
+        let age = (now - *time).to_std().unwrap_or_default();
+        // However soon it is wanted, a node is not profiled without a pause.
+        let rested = age >= schedule.confirm_after;
+        let reasons = [
+            (
+                Due::Changed,
+                rested && agent.profile_basis.as_ref().is_some_and(|present| present != basis),
+            ),
+            (Due::Finding, rested && self.brief.unconfirmed),
+            (Due::Finding, age >= RECHECK && self.brief.health == Some(Health::Degraded)),
+            (Due::Spoilt, age >= RECHECK && self.brief.spoilt),
+            (Due::Routine, age >= schedule.every),
+        ];
+        reasons.into_iter().find_map(|(due, holds)| holds.then_some(due))
+    }
+
+    pub fn status(self, latest: Option<Latest>, schedule: &Schedule, now: Time) -> NodeStatus {
+        let is_online = latest.as_ref().is_some_and(|latest| latest.is_fresh(now));
+        let overdue = latest.as_ref().and_then(|Latest { agent, .. }| {
+            let obstacle = match (&agent.obstacle, &agent.profile_basis) {
+                _ if !is_online => "it is offline",
+                (_, None) => "its agent runs with --no-profile",
+                (Some(obstacle), _) => obstacle,
+                (None, _) => "it waits for its turn",
+            };
+            Some(Overdue { due: self.due(agent, schedule, now)?, obstacle: obstacle.into() })
+        });
+        let seen_at = latest.as_ref().map(|latest| latest.seen_at);
+        let (agent, sample) = latest.map(|latest| (latest.agent, latest.sample)).unzip();
+        let (usable_cores, memory_total_bytes) =
+            sample.as_ref().map(|s| (s.usable_cores, s.memory_total_bytes)).unzip();
+        let present = sample.filter(|_| is_online);
+        let cores = present.as_ref().map(|sample| (sample.cores_used, sample.usable_cores));
+        let sample = present.unwrap_or_default();
+        NodeStatus {
+            name: self.name,
+            group: self.brief.group,
+            health: self.brief.health,
+            state: cores.map_or(State::Offline, |(used, _)| {
+                if used < IDLE_BELOW_CORES { State::Idle } else { State::Busy }
+            }),
+            seen_at,
+            silent_for_s: seen_at
+                .filter(|_| !is_online)
+                .map(|seen| (now - seen).num_seconds() as f64),
+            cpu_percent: cores.map(|(used, usable)| (1000.0 * used / usable).round() / 10.0),
+            usable_cores,
+            free_cores: cores.map(|(used, usable)| (usable - used).round() as u32),
+            memory_total_bytes: memory_total_bytes.flatten(),
+            memory_free_bytes: sample.memory_free_bytes,
+            celsius: sample.celsius.into_values().reduce(f64::max),
+            users: sample.users,
+            logged_in: sample.logged_in,
+            gpus: sample.gpus,
+            power: sample.power,
+            owners: agent.map(|agent| agent.owners).unwrap_or_default(),
+            scores: self.brief.scores,
+            overdue,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use chrono::TimeDelta;
+
+    use super::*;
+
+    fn profiled(brief: Brief) -> Record {
+        Record {
+            brief,
+            profiled: Some((Time::UNIX_EPOCH, "same".into())),
+            ..Record::new("a".parse().unwrap())
+        }
+    }
+
+    #[test]
+    fn a_node_that_misses_three_reports_is_offline_and_its_load_unknown() {
+        let sample = Sample { usable_cores: 8.0, cores_used: 0.4, ..Sample::default() };
+        let latest = Latest { seen_at: Time::UNIX_EPOCH, agent: AgentState::default(), sample };
+        let after = |seconds| {
+            profiled(Brief::default()).status(
+                Some(latest.clone()),
+                &Schedule::default(),
+                Time::UNIX_EPOCH + TimeDelta::seconds(seconds),
+            )
+        };
+        assert_eq!((after(14).state, after(14).free_cores), (State::Idle, Some(8)));
+        assert_eq!(
+            (after(18).state, after(18).free_cores, after(18).silent_for_s),
+            (State::Offline, None, Some(18.0))
+        );
+    }
+
+    #[test]
+    fn each_reason_for_a_profile_has_its_time() {
+        let due = |record: Record, basis: &str, hours| {
+            let agent = AgentState { profile_basis: Some(basis.into()), ..AgentState::default() };
+            record.due(&agent, &Schedule::default(), Time::UNIX_EPOCH + TimeDelta::hours(hours))
+        };
+        let (well, doubtful) = (
+            || profiled(Brief::default()),
+            || profiled(Brief { unconfirmed: true, ..Brief::default() }),
+        );
+        assert_eq!(due(Record { profiled: None, ..well() }, "same", 0), Some(Due::First));
+        assert_eq!(due(Record { asked: true, ..well() }, "same", 0), Some(Due::Asked));
+        assert_eq!(
+            (due(well(), "same", 167), due(well(), "same", 168)),
+            (None, Some(Due::Routine))
+        );
+        assert_eq!(due(well(), "other", 1), Some(Due::Changed));
+        assert_eq!(
+            (due(doubtful(), "same", 0), due(doubtful(), "same", 1)),
+            (None, Some(Due::Finding))
+        );
+        assert_eq!(due(Record { retired: true, ..well() }, "same", 999), None);
+    }
+}

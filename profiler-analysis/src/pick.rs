@@ -1,0 +1,142 @@
+//! Ranks the nodes by how fast they would run a job now.
+
+use profiler_core::label::Health;
+use profiler_core::metric::Metric;
+use profiler_core::name::{GroupName, NodeName};
+use profiler_core::status::NodeStatus;
+use profiler_core::text::{bytes, count, join, number};
+use serde::Serialize;
+
+/// A guest is lowered when an owner comes, so another's node must be this much faster to be worth it.
+const GUEST_HANDICAP: f64 = 1.5;
+
+pub struct Job {
+    pub cores: u32,
+    pub memory_bytes: u64,
+    /// What limits it; by default, the speed of its cores.
+    pub metric: Option<Metric>,
+    /// The Unix groups of its user.
+    pub groups: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Candidate {
+    pub name: NodeName,
+    pub group: Option<GroupName>,
+    pub free_cores: u32,
+    pub memory_free_bytes: Option<u64>,
+    /// What the job can expect there, in the metric's unit; by default, for each core.
+    pub expected: Option<f64>,
+    pub reason: String,
+}
+
+/// Nodes that are offline are in neither list.
+#[derive(Debug, Default)]
+pub struct Ranking {
+    /// Best first.
+    pub fitting: Vec<Candidate>,
+    /// Closest first.
+    pub too_small: Vec<Candidate>,
+}
+
+pub fn rank(nodes: &[NodeStatus], job: &Job) -> Ranking {
+    let mut offers: Vec<Offer> = nodes
+        .iter()
+        .filter_map(|node| Some(Offer { node, job, free_cores: node.free_cores? }))
+        .collect();
+    offers.sort_by(|a, b| b.merit().partial_cmp(&a.merit()).unwrap_or(std::cmp::Ordering::Equal));
+    let (fitting, too_small): (Vec<&Offer>, Vec<&Offer>) =
+        offers.iter().partition(|offer| offer.fit() >= 1.0);
+    let describe = |offers: Vec<&Offer>| offers.into_iter().map(Offer::candidate).collect();
+    Ranking { fitting: describe(fitting), too_small: describe(too_small) }
+}
+
+struct Offer<'a> {
+    node: &'a NodeStatus,
+    job: &'a Job,
+    free_cores: u32,
+}
+
+impl Offer<'_> {
+    /// The share of the scarcest thing that the node can give, up to 1.
+    fn fit(&self) -> f64 {
+        let share = |has: f64, needs: f64| if has >= needs { 1.0 } else { has / needs };
+        let memory =
+            share(self.node.memory_free_bytes.unwrap_or(0) as f64, self.job.memory_bytes as f64);
+        share(self.free_cores.into(), self.job.cores.into()).min(memory)
+    }
+
+    fn expected(&self) -> Option<f64> {
+        let score = |metric| self.node.scores.get(&metric).copied();
+        let (usable, wanted) = (self.node.usable_cores?, f64::from(self.job.cores));
+        let used = (usable - f64::from(self.free_cores)).max(0.0);
+        match self.job.metric {
+            // A core is at its best alone, and at its worst when all the others work too.
+            None | Some(Metric::CpuMulti) => {
+                let (alone, crowded) = (
+                    score(Metric::CpuSingle),
+                    score(Metric::CpuMulti).map(|all| all / usable.max(1.0)),
+                );
+                let (alone, crowded) = (alone.or(crowded)?, crowded.or(alone)?);
+                let crowding = ((used + wanted - 1.0) / (usable - 1.0).max(1.0)).clamp(0.0, 1.0);
+                Some(alone + (crowded - alone) * crowding)
+            }
+            Some(Metric::CpuFlops) => Some(score(Metric::CpuFlops)? * (wanted / usable).min(1.0)),
+            Some(Metric::MemBandwidth) => {
+                Some(score(Metric::MemBandwidth)? * (1.0 - used / usable))
+            }
+            Some(metric) => score(metric),
+        }
+    }
+
+    fn is_guest(&self) -> bool {
+        !self.node.owners.is_empty()
+            && !self.node.owners.iter().any(|owner| self.job.groups.contains(owner))
+    }
+
+    fn is_degraded(&self) -> bool {
+        self.node.health == Some(Health::Degraded)
+    }
+
+    /// More is better, field by field.
+    fn merit(&self) -> (f64, bool, Option<f64>, bool, u32) {
+        let handicap = if self.is_guest() { GUEST_HANDICAP.ln() } else { 0.0 };
+        let speed = self
+            .expected()
+            .map(|score| self.job.metric.unwrap_or(Metric::CpuSingle).speed(score) - handicap);
+        (self.fit(), !self.is_degraded(), speed, !self.is_guest(), self.free_cores)
+    }
+
+    fn candidate(&self) -> Candidate {
+        let (node, expected) = (self.node, self.expected());
+        let speed = match (expected, self.job.metric) {
+            (None, _) => "its speed is not measured".into(),
+            (Some(score), None | Some(Metric::CpuMulti)) => {
+                format!("about {} operations/s a core", number(score))
+            }
+            (Some(score), Some(metric)) => format!("about {} of {metric}", metric.display(score)),
+        };
+        let memory = node.memory_free_bytes.map_or_else(|| "unknown memory".into(), bytes);
+        let owners = join(&node.owners, ", ");
+        let facts = [
+            Some(speed),
+            Some(format!("{} and {memory} free", count(self.free_cores as usize, "core"))),
+            self.is_degraded().then(|| "it is degraded".into()),
+            (!owners.is_empty()).then(|| {
+                if self.is_guest() {
+                    format!("you would be a guest of {owners}")
+                } else {
+                    "your group owns it".into()
+                }
+            }),
+        ];
+        Candidate {
+            name: node.name.clone(),
+            group: node.group.clone(),
+            free_cores: self.free_cores,
+            memory_free_bytes: node.memory_free_bytes,
+            expected,
+            reason: join(facts.into_iter().flatten(), "; "),
+        }
+    }
+}

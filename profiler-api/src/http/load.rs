@@ -1,0 +1,92 @@
+//! Agents' reports, and the live view that they give.
+
+use axum::extract::State;
+use axum::{Extension, Json};
+use profiler_core::api::{ActionPage, Done, SamplePage, StatusPage};
+use profiler_core::load::{LoadReply, LoadReport};
+use utoipa_axum::routes;
+
+use super::admission::Arrived;
+use super::caller::{Admin, Reader, Reporter};
+use super::extract::{Body, Query};
+use super::nodes::Named;
+use super::page::Paging;
+use super::{Failure, Reply, Routes};
+use crate::app::App;
+
+pub(super) fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(add_load))
+        .routes(routes!(list_status))
+        .routes(routes!(list_samples))
+        .routes(routes!(list_actions))
+        .routes(routes!(reprofile_node))
+}
+
+/// Report a node's load
+///
+/// A success means that it is committed. A sample that is sent twice is stored once.
+#[utoipa::path(post, path = "/load", tag = "load", request_body = LoadReport, responses((status = 200, body = LoadReply)))]
+async fn add_load(
+    reporter: Reporter,
+    State(app): State<App>,
+    Extension(Arrived(arrived)): Extension<Arrived>,
+    Body(report): Body<LoadReport>,
+) -> Reply<LoadReply> {
+    reporter.speaks_for(&report.node)?;
+    report.validate().map_err(Failure::invalid)?;
+    Ok(Json(app.intake.submit(report, arrived).await?))
+}
+
+/// Each node's state, load and users now, in natural order
+#[utoipa::path(get, path = "/status", tag = "load", params(Paging), responses((status = 200, body = StatusPage)))]
+async fn list_status(
+    _: Reader,
+    State(app): State<App>,
+    Query(paging): Query<Paging>,
+) -> Reply<StatusPage> {
+    let (nodes, next_cursor) = paging
+        .cut(app.store.live_nodes(paging.slice()?).await?, |(record, _)| record.name.to_string());
+    let now = chrono::Utc::now();
+    let nodes = nodes
+        .into_iter()
+        .map(|(record, latest)| record.status(latest, &app.config.profiles, now))
+        .collect();
+    Ok(Json(StatusPage { nodes, next_cursor }))
+}
+
+/// A node's recent samples, newest first
+///
+/// Older load is in `utilisation/history`.
+#[utoipa::path(get, path = "/nodes/{name}/load", tag = "load", params(Named, Paging), responses((status = 200, body = SamplePage)))]
+async fn list_samples(
+    _: Reader,
+    State(app): State<App>,
+    Named { name }: Named,
+    Query(paging): Query<Paging>,
+) -> Reply<SamplePage> {
+    let (samples, next_cursor) = paging.cut_rows(app.store.samples(&name, paging.slice()?).await?);
+    Ok(Json(SamplePage { samples, next_cursor }))
+}
+
+/// What was done to guests' processes for the nodes' owners, newest first
+#[utoipa::path(get, path = "/actions", tag = "load", params(Paging), responses((status = 200, body = ActionPage)))]
+async fn list_actions(
+    _: Reader,
+    State(app): State<App>,
+    Query(paging): Query<Paging>,
+) -> Reply<ActionPage> {
+    let (actions, next_cursor) = paging.cut_rows(app.store.actions(paging.slice()?).await?);
+    Ok(Json(ActionPage { actions, next_cursor }))
+}
+
+/// Ask the node's agent for a profile in its next quiet gap
+#[utoipa::path(post, path = "/nodes/{name}/reprofile", tag = "nodes", params(Named), responses((status = 200, body = Done)))]
+async fn reprofile_node(_: Admin, State(app): State<App>, Named { name }: Named) -> Reply<Done> {
+    app.store.ask_for_profile(&name).await?;
+    Ok(Json(Done {
+        message: format!(
+            "The agent on {name} profiles it in its next quiet gap. `profiler status` shows what it waits for."
+        ),
+    }))
+}

@@ -1,0 +1,149 @@
+//! The writes of ingest, where speed needs each database's own SQL.
+//!
+//! Postgres takes a batch as arrays in one statement. SQLite is in this process, so a loop is as quick.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use profiler_analysis::usage::Sums;
+use profiler_core::Time;
+use profiler_core::text::join;
+use sqlx::{PgConnection, SqliteConnection, query, query_as};
+
+/// A node, a time in microseconds by its clock, and JSON.
+pub(super) type SampleRow<'a> = (&'a str, i64, String);
+
+/// A scope, a step, a name, the step's start, and what to add. The order is that of the key.
+pub(super) type UsageRow<'a> = (&'static str, i64, &'a str, i64, Sums);
+
+pub(super) trait Bulk {
+    /// Returns the keys of those that are new.
+    async fn insert_samples(
+        &mut self,
+        rows: &[SampleRow<'_>],
+        now: Time,
+    ) -> sqlx::Result<HashSet<(String, i64)>>;
+
+    /// Each row is a node and JSON.
+    async fn replace_latest(&mut self, rows: &[(&str, String)], now: Time) -> sqlx::Result<()>;
+
+    async fn add_usage(&mut self, rows: &[UsageRow<'_>]) -> sqlx::Result<()>;
+}
+
+const ON_LATEST: &str =
+    "ON CONFLICT (node) DO UPDATE SET seen_at = excluded.seen_at, body = excluded.body";
+
+fn add_usage_from(source: &str) -> String {
+    let additions =
+        join(Sums::NAMES.map(|name| format!("{name} = usage.{name} + excluded.{name}")), ", ");
+    let names = Sums::NAMES.join(", ");
+    format!(
+        "INSERT INTO usage (scope, step_s, name, start_s, {names}) {source}
+         ON CONFLICT (scope, step_s, name, start_s) DO UPDATE SET {additions}"
+    )
+}
+
+fn column<R, T>(rows: &[R], field: impl Fn(&R) -> T) -> Vec<T> {
+    rows.iter().map(field).collect()
+}
+
+impl Bulk for PgConnection {
+    async fn insert_samples(
+        &mut self,
+        rows: &[SampleRow<'_>],
+        now: Time,
+    ) -> sqlx::Result<HashSet<(String, i64)>> {
+        let sql = "INSERT INTO samples (node, taken_us, body, received_at)
+                   SELECT *, $4 FROM UNNEST($1::text[], $2::bigint[], $3::text[])
+                   ON CONFLICT DO NOTHING RETURNING node, taken_us";
+        let bodies: Vec<&str> = rows.iter().map(|row| row.2.as_str()).collect();
+        let insert = query_as(sql)
+            .bind(column(rows, |row| row.0))
+            .bind(column(rows, |row| row.1))
+            .bind(bodies);
+        Ok(insert.bind(now).fetch_all(self).await?.into_iter().collect())
+    }
+
+    async fn replace_latest(&mut self, rows: &[(&str, String)], now: Time) -> sqlx::Result<()> {
+        static SQL: LazyLock<String> = LazyLock::new(|| {
+            format!(
+                "INSERT INTO latest (node, body, seen_at) SELECT *, $3 FROM UNNEST($1::text[], $2::text[]) {ON_LATEST}"
+            )
+        });
+        let bodies: Vec<&str> = rows.iter().map(|row| row.1.as_str()).collect();
+        query(SQL.as_str())
+            .bind(column(rows, |row| row.0))
+            .bind(bodies)
+            .bind(now)
+            .execute(self)
+            .await
+            .map(drop)
+    }
+
+    async fn add_usage(&mut self, rows: &[UsageRow<'_>]) -> sqlx::Result<()> {
+        static SQL: LazyLock<String> = LazyLock::new(|| {
+            let sums =
+                join((0..Sums::NAMES.len()).map(|index| format!("${}::float8[]", index + 5)), ", ");
+            add_usage_from(&format!(
+                "SELECT * FROM UNNEST($1::text[], $2::bigint[], $3::text[], $4::bigint[], {sums})"
+            ))
+        });
+        let keys =
+            query(SQL.as_str()).bind(column(rows, |row| row.0)).bind(column(rows, |row| row.1));
+        let keys = keys.bind(column(rows, |row| row.2)).bind(column(rows, |row| row.3));
+        let add = (0..Sums::NAMES.len())
+            .fold(keys, |add, index| add.bind(column(rows, |row| row.4.to_array()[index])));
+        add.execute(self).await.map(drop)
+    }
+}
+
+impl Bulk for SqliteConnection {
+    async fn insert_samples(
+        &mut self,
+        rows: &[SampleRow<'_>],
+        now: Time,
+    ) -> sqlx::Result<HashSet<(String, i64)>> {
+        let sql = "INSERT INTO samples (node, taken_us, body, received_at) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
+        let mut new = HashSet::new();
+        for (node, time, body) in rows {
+            if query(sql)
+                .bind(node)
+                .bind(time)
+                .bind(body)
+                .bind(now)
+                .execute(&mut *self)
+                .await?
+                .rows_affected()
+                > 0
+            {
+                new.insert((node.to_string(), *time));
+            }
+        }
+        Ok(new)
+    }
+
+    async fn replace_latest(&mut self, rows: &[(&str, String)], now: Time) -> sqlx::Result<()> {
+        static SQL: LazyLock<String> = LazyLock::new(|| {
+            format!("INSERT INTO latest (node, body, seen_at) VALUES ($1, $2, $3) {ON_LATEST}")
+        });
+        for (node, body) in rows {
+            query(SQL.as_str()).bind(node).bind(body).bind(now).execute(&mut *self).await?;
+        }
+        Ok(())
+    }
+
+    async fn add_usage(&mut self, rows: &[UsageRow<'_>]) -> sqlx::Result<()> {
+        static SQL: LazyLock<String> = LazyLock::new(|| {
+            add_usage_from(&format!("VALUES ({})", ["?"; 4 + Sums::NAMES.len()].join(", ")))
+        });
+        for (scope, step, name, start, sums) in rows {
+            let keys = query(SQL.as_str()).bind(scope).bind(step).bind(name).bind(start);
+            sums.to_array()
+                .into_iter()
+                .fold(keys, |add, sum| add.bind(sum))
+                .execute(&mut *self)
+                .await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,61 @@
+//! Deletes what is older than its time, so that the database stops growing.
+
+use std::time::Duration;
+
+use profiler_core::Time;
+use profiler_core::usage::Scope;
+use sqlx::{AssertSqlSafe, query};
+
+use super::usage::{COARSE_STEP_S, FINE_STEP_S};
+use super::{Pool, Store};
+use crate::config::Retention;
+
+/// Rows in one statement, so that ingest never waits long.
+const CHUNK: u64 = 2000;
+
+/// `now` less `age`, which may be as long as a user likes.
+pub(crate) fn ago(now: Time, age: Duration) -> Time {
+    now - age.min((now - Time::UNIX_EPOCH).to_std().unwrap_or_default())
+}
+
+impl Store {
+    pub(crate) async fn prune(&self, retention: &Retention, now: Time) -> sqlx::Result<()> {
+        self.delete("samples", "received_at < $1", ago(now, retention.samples)).await?;
+        self.delete("actions", "received_at < $1", ago(now, retention.actions)).await?;
+        let scopes = profiler_core::text::join(
+            Scope::ALL.map(|scope| format!("'{}'", scope.as_str())),
+            ", ",
+        );
+        for (step, age) in [(FINE_STEP_S, retention.five_minutes), (COARSE_STEP_S, retention.hours)]
+        {
+            let condition = format!("step_s = {step} AND scope IN ({scopes}) AND start_s < $1");
+            self.delete("usage", &condition, ago(now, age).timestamp() - step).await?;
+        }
+        Ok(())
+    }
+
+    async fn delete<T>(&self, table: &str, condition: &str, cutoff: T) -> sqlx::Result<()>
+    where
+        T: Copy + for<'a> sqlx::Encode<'a, sqlx::Postgres> + for<'a> sqlx::Encode<'a, sqlx::Sqlite>,
+        T: sqlx::Type<sqlx::Postgres> + sqlx::Type<sqlx::Sqlite>,
+    {
+        let sql = match self.pool {
+            Pool::Postgres(_) => format!(
+                "DELETE FROM {table} WHERE ctid = ANY(ARRAY(SELECT ctid FROM {table} WHERE {condition} LIMIT {CHUNK}))"
+            ),
+            Pool::Sqlite(_) => format!(
+                "DELETE FROM {table} WHERE rowid IN (SELECT rowid FROM {table} WHERE {condition} LIMIT {CHUNK})"
+            ),
+        };
+        while with_pool!(self, |pool| query(AssertSqlSafe(sql.as_str()))
+            .bind(cutoff)
+            .execute(pool)
+            .await?
+            .rows_affected())
+            == CHUNK
+        {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,100 @@
+//! `profiler pick`: the nodes that would run a job fastest now.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use nix::unistd::{Group, getegid, getgroups};
+use profiler_analysis::pick::{Candidate, Job, rank};
+use profiler_core::metric::Metric;
+use profiler_core::table::Table;
+use profiler_core::text::{bytes, count, join};
+use profiler_remote::Remote;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::output::{Output, bad_news_if, or_dash};
+
+const CLOSEST_SHOWN: usize = 3;
+
+/// Also the `[pick]` table, which gives the defaults.
+#[derive(Default, clap::Args, Deserialize)]
+pub(crate) struct Wish {
+    /// Free cores that the job needs on each node [default: 1]
+    #[arg(long, value_name = "N")]
+    cores: Option<u32>,
+    /// Free memory that it needs on each node, such as 32G
+    #[arg(long, value_name = "SIZE")]
+    memory: Option<String>,
+    /// What limits the job, such as mem_bandwidth [default: the speed of its cores]
+    #[arg(long = "for", value_name = "METRIC")]
+    #[serde(rename = "for")]
+    metric: Option<Metric>,
+    /// How many nodes [default: 1]
+    #[arg(long, value_name = "N")]
+    count: Option<std::num::NonZeroUsize>,
+}
+
+fn parse_memory(text: &str) -> Result<u64> {
+    let has_unit = text.trim() == "0" || text.ends_with(char::is_alphabetic);
+    let size =
+        parse_size::Config::new().with_binary().parse_size(text.trim()).ok().filter(|_| has_unit);
+    size.ok_or_else(|| anyhow::anyhow!("{text:?} is not a size with a unit, such as 32G or 500M"))
+}
+
+fn own_groups() -> Vec<String> {
+    let ids = getgroups().unwrap_or_default().into_iter().chain([getegid()]);
+    ids.filter_map(|id| Some(Group::from_gid(id).ok()??.name)).collect()
+}
+
+impl Wish {
+    pub(crate) fn run(
+        self,
+        defaults: Self,
+        plain: bool,
+        server: &Remote,
+        out: Output,
+    ) -> Result<ExitCode> {
+        let memory_bytes =
+            self.memory.or(defaults.memory).as_deref().map_or(Ok(0), parse_memory)?;
+        let job = Job {
+            cores: self.cores.or(defaults.cores).unwrap_or(1),
+            memory_bytes,
+            metric: self.metric.or(defaults.metric),
+            groups: own_groups(),
+        };
+        let wanted = self.count.or(defaults.count).map_or(1, usize::from);
+        let mut ranking = rank(&server.status()?.nodes, &job);
+        if ranking.fitting.len() >= wanted {
+            let nodes = &ranking.fitting[..wanted];
+            let names = || join(nodes.iter().map(|node| &node.name), ",");
+            return out
+                .show(&json!({ "nodes": nodes }), |_| if plain { names() } else { table(nodes) });
+        }
+        let memory =
+            if memory_bytes > 0 { format!(" and {}", bytes(memory_bytes)) } else { String::new() };
+        let have = crate::show::have(ranking.fitting.len());
+        eprintln!(
+            "Nothing fits: {have} {}{memory} free, and you asked for {wanted}.",
+            count(job.cores as usize, "core")
+        );
+        ranking.too_small.truncate(CLOSEST_SHOWN);
+        let closest = [ranking.fitting, ranking.too_small].concat();
+        match () {
+            () if out.json => {
+                out.show(&json!({ "nodes": [], "closest": closest }), |_| String::new())?;
+            }
+            () if closest.is_empty() => {
+                eprintln!("No node is online. Each needs `profiler-client agent`.")
+            }
+            () => eprintln!("The closest:\n{}", table(&closest)),
+        }
+        Ok(bad_news_if(true))
+    }
+}
+
+fn table(nodes: &[Candidate]) -> String {
+    let rows = nodes
+        .iter()
+        .map(|node| [node.name.to_string(), or_dash(node.group.as_ref()), node.reason.clone()]);
+    Table::with_header(["NODE", "GROUP", "WHY"]).rows(rows)
+}

@@ -1,0 +1,116 @@
+//! `profiler status`: one line a node.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use profiler_core::api::StatusPage;
+use profiler_core::label::Health;
+use profiler_core::name::GroupName;
+use profiler_core::status::{NodeStatus, State};
+use profiler_core::table::Table;
+use profiler_core::text::{bytes, duration, join, printable};
+use profiler_remote::Remote;
+
+use crate::output::{Output, or_dash, paragraphs};
+use crate::show::NO_NODES;
+
+const MOST_OVERDUE: usize = 10;
+
+#[derive(Clone, clap::Args)]
+pub(crate) struct Filter {
+    /// Only the nodes of this group
+    #[arg(long, value_name = "NAME")]
+    group: Option<GroupName>,
+    /// Only the nodes on which this user has processes
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
+    /// Only the nodes in this state
+    #[arg(long, value_parser = PossibleValuesParser::new(State::ALL.map(State::as_str)).map(|name| State::ALL.into_iter().find(|state| state.as_str() == name).unwrap_or(State::Offline)))]
+    state: Option<State>,
+}
+
+impl Filter {
+    pub(crate) fn apply(&self, mut page: StatusPage) -> StatusPage {
+        page.nodes.retain(|node| {
+            let has_user = |name: &String| {
+                node.logged_in.contains(name) || node.users.iter().any(|user| user.name == *name)
+            };
+            (self.group.is_none() || self.group == node.group)
+                && self.state.is_none_or(|state| state == node.state)
+                && self.user.as_ref().is_none_or(has_user)
+        });
+        page
+    }
+
+    pub(crate) fn run(&self, server: &Remote, out: Output) -> Result<ExitCode> {
+        let page = server.status()?;
+        let none = if page.nodes.is_empty() { NO_NODES } else { "No node matches." };
+        out.show(&self.apply(page), |page| {
+            if page.nodes.is_empty() { none.into() } else { list(&page.nodes) }
+        })
+    }
+}
+
+pub(crate) fn state(node: &NodeStatus) -> String {
+    let state = match (node.state, node.silent_for_s) {
+        (State::Offline, Some(seconds)) => format!("offline {}", duration(seconds)),
+        (State::Offline, None) => "offline, no agent".into(),
+        (state, _) => state.as_str().into(),
+    };
+    if node.health == Some(Health::Degraded) { state + ", degraded" } else { state }
+}
+
+pub(crate) fn users(node: &NodeStatus) -> String {
+    let working = node.users.iter().map(|user| {
+        match user.programs.first().filter(|_| user.cpu_percent >= 1.0) {
+            Some(program) => format!("{} {:.0}% ({program})", user.name, user.cpu_percent),
+            None => user.name.clone(),
+        }
+    });
+    let only_present = node
+        .logged_in
+        .iter()
+        .filter(|name| node.users.iter().all(|user| user.name != **name))
+        .cloned();
+    printable(&join(working.chain(only_present), ", "))
+}
+
+pub(crate) fn free_cores(node: &NodeStatus) -> String {
+    or_dash(node.free_cores.zip(node.usable_cores).map(|(free, usable)| format!("{free}/{usable}")))
+}
+
+fn list(nodes: &[NodeStatus]) -> String {
+    let any_owned = nodes.iter().any(|node| !node.owners.is_empty());
+    let rows = nodes.iter().map(|node| {
+        let cpu = or_dash(node.cpu_percent.map(|percent| format!("{percent:.0}%")));
+        let cells = [
+            node.name.to_string(),
+            or_dash(node.group.as_ref()),
+            state(node),
+            cpu,
+            free_cores(node),
+            or_dash(node.memory_free_bytes.map(bytes)),
+        ];
+        cells.into_iter().chain(any_owned.then(|| join(&node.owners, ","))).chain([users(node)])
+    });
+    let header = ["NODE", "GROUP", "STATE", ">CPU", ">FREE CORES", ">FREE MEMORY"]
+        .into_iter()
+        .chain(any_owned.then_some("OWNERS"))
+        .chain(["USERS"]);
+    let overdue = nodes.iter().filter_map(|node| {
+        let overdue = node.overdue.as_ref()?;
+        Some(printable(&format!(
+            "{} wants a profile, since {}; {}.",
+            node.name,
+            overdue.due.reason(),
+            overdue.obstacle
+        )))
+    });
+    let mut overdue: Vec<String> = overdue.collect();
+    if overdue.len() > MOST_OVERDUE {
+        let more = overdue.split_off(MOST_OVERDUE).len();
+        overdue.push(format!("So do {more} more: see `overdue` in --json."));
+    }
+    paragraphs([Table::with_header(header).rows(rows), overdue.join("\n")])
+}

@@ -1,0 +1,176 @@
+//! The agent: samples, reports, spools while the server is away, and profiles when told to.
+
+mod profiler;
+mod spool;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use profiler_core::inventory::Inventory;
+use profiler_core::load::{AgentState, LoadReport, Sample};
+use profiler_core::name::NodeName;
+
+use crate::config::Config;
+use crate::inventory::{self, storage};
+use crate::load::Sampler;
+use crate::nice::Journal;
+use crate::root::Dir;
+use crate::state::{self, Unsent};
+pub use crate::uplink::{Undelivered, Uplink};
+use profiler::Profiler;
+use spool::Spool;
+
+const HARDWARE_CHECK: Duration = Duration::from_mins(1);
+
+/// The first sample comes this soon, so that a new node shows at once.
+const FIRST_SAMPLE: Duration = Duration::from_secs(1);
+
+pub(crate) struct Options {
+    pub(crate) node: NodeName,
+    pub(crate) interval: Duration,
+    pub(crate) state_dir: PathBuf,
+    pub(crate) scratch: Option<PathBuf>,
+    pub(crate) profiles: bool,
+}
+
+/// Runs an agent for this machine. This program must have a `profile` command.
+pub fn run_with_defaults(uplink: &dyn Uplink, state_dir: &Path) -> Result<()> {
+    let config = Config::default();
+    let scratch = std::env::var_os("PROFILER_SCRATCH").map(PathBuf::from);
+    let (node, interval) = (config.node(None)?, config.interval(None)?);
+    run(
+        uplink,
+        Options { node, interval, state_dir: state_dir.into(), scratch, profiles: true },
+        &config,
+    )
+}
+
+/// Returns only if it cannot start.
+pub(crate) fn run(uplink: &dyn Uplink, mut options: Options, config: &Config) -> Result<()> {
+    let folder = options.state_dir.join("spool").join(options.node.as_str());
+    let _lock = state::lock(&folder, "agent")?;
+    options.scratch = options.scratch.or_else(|| storage::default_scratch(&Dir::live()));
+    let inventory = look_at_hardware(&options)?;
+    let mut agent = Agent {
+        state: AgentState {
+            interval_s: options.interval.as_secs_f64(),
+            owners: config.owners_of(&options.node)?,
+            ..AgentState::default()
+        },
+        sampler: Sampler::new(&inventory, config),
+        spool: Spool::open(folder.clone(), config.agent.spool_mib << 20),
+        unsent: Unsent(folder),
+        journal: Journal::new(&config.nice_dir(&options.state_dir)),
+        profiler: Profiler::new(&options, config.agent.quiet_cores),
+        trouble: None,
+        options: &options,
+        uplink,
+    };
+    agent.adapt(&inventory);
+    log!("reporting {} every {} s", options.node, agent.state.interval_s);
+    let (mut next, mut hardware_checked) =
+        (Instant::now() + FIRST_SAMPLE.min(options.interval), Instant::now());
+    loop {
+        if let Some(profile) = agent.profiler.wait_until(next, &agent.sampler.cpus) {
+            agent.report_profile(&profile);
+            continue;
+        }
+        // After a delay it does not catch up: a sample says how long it covers.
+        next = (next + options.interval).max(Instant::now() + options.interval / 2);
+        agent.tick(next);
+        if hardware_checked.elapsed() > HARDWARE_CHECK
+            && let Ok(inventory) = look_at_hardware(&options)
+        {
+            hardware_checked = Instant::now();
+            agent.adapt(&inventory);
+        }
+    }
+}
+
+fn look_at_hardware(options: &Options) -> Result<Inventory> {
+    inventory::read(&Dir::live(), options.scratch.as_deref())
+}
+
+struct Agent<'a> {
+    options: &'a Options,
+    uplink: &'a dyn Uplink,
+    state: AgentState,
+    sampler: Sampler,
+    spool: Spool,
+    unsent: Unsent,
+    journal: Journal,
+    profiler: Profiler,
+    /// Why the last report failed, so that the log says it once.
+    trouble: Option<String>,
+}
+
+impl Agent<'_> {
+    fn adapt(&mut self, inventory: &Inventory) {
+        self.sampler.adapt(inventory);
+        self.state.profile_basis =
+            self.options.profiles.then(|| inventory.profile_basis(crate::benchmark::SUITE));
+    }
+
+    fn report(&self, samples: Vec<Sample>) -> LoadReport {
+        let (node, agent) = (self.options.node.clone(), self.state.clone());
+        LoadReport { node, sent_at: Some(chrono::Utc::now()), agent, samples, actions: Vec::new() }
+    }
+
+    fn tick(&mut self, next: Instant) {
+        let sample = self.sampler.sample();
+        self.state.obstacle = self.profiler.obstacle(&sample, self.sampler.has_slurm_job());
+        let mut report = LoadReport {
+            actions: self.journal.unreported(&self.options.node),
+            ..self.report(vec![sample])
+        };
+        let outcome = self.uplink.send_load(&report);
+        let trouble = outcome.as_ref().err().map(ToString::to_string);
+        match &trouble {
+            _ if trouble == self.trouble => {}
+            Some(trouble) => log!("spooling: {trouble}"),
+            None => log!("the server answers again"),
+        }
+        self.trouble = trouble;
+        let Ok(reply) = outcome else {
+            return report.samples.drain(..).for_each(|sample| self.spool.push(sample));
+        };
+        self.journal.mark_reported();
+        // The server cannot know of a profile that is still here, and may be asking for that one.
+        let delivered = self.unsent.deliver(self.uplink);
+        delivered.iter().for_each(|news| log!("{news}"));
+        if delivered.is_empty() {
+            self.profiler.hear(&reply);
+        }
+        self.deliver_backlog(next - self.options.interval / 2);
+    }
+
+    fn deliver_backlog(&mut self, deadline: Instant) {
+        while let Some(samples) = self.spool.oldest() {
+            let mut report = self.report(samples);
+            report.agent.obstacle = Some("it is delivering a backlog".into());
+            match self.uplink.send_load(&report) {
+                Ok(_) => self.spool.remove_oldest(),
+                Err(error) if error.is_final => self.spool.set_oldest_aside(&error),
+                Err(_) => return,
+            }
+            if Instant::now() > deadline {
+                return;
+            }
+        }
+    }
+
+    fn report_profile(&mut self, profile: &profiler_core::profile::Profile) {
+        match self.uplink.send_profile(profile) {
+            Ok(()) => log!("reported a profile"),
+            Err(error) => {
+                let kept = self.unsent.keep(profile).map_or_else(
+                    |error| format!("{error:#}"),
+                    |path| format!("kept in {}", path.display()),
+                );
+                log!("a profile is unsent: {error}; {kept}");
+                self.profiler.rest(format!("its last profile was not accepted: {error}"));
+            }
+        }
+    }
+}

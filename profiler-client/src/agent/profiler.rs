@@ -1,0 +1,182 @@
+//! Runs a profile in a child process, so that the agent stays small, and stops it when work arrives.
+
+use std::ffi::OsString;
+use std::io::Read;
+use std::process::{Child, Command, Stdio};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use profiler_core::load::{Due, LoadReply, Sample};
+use profiler_core::profile::Profile;
+use profiler_core::text::{number, printable};
+
+use super::Options;
+use crate::load::CpuTimes;
+use crate::process::Process;
+use crate::root::{CpuSet, Dir};
+
+const GLANCE: Duration = Duration::from_millis(400);
+const LONGEST_RUN: Duration = Duration::from_mins(3);
+const REST_AFTER_FAILURE: Duration = Duration::from_mins(10);
+
+/// A node that has never been profiled waits only this long for quiet, since some are never quiet.
+const FIRST_PATIENCE: Duration = Duration::from_secs(20);
+
+/// Work that shares a core with a benchmark gets about half of it, so less than that is a sign.
+const GIVE_WAY_FACTOR: f64 = 0.6;
+
+struct Run {
+    child: Child,
+    /// Its output and its errors.
+    pipes: [JoinHandle<String>; 2],
+    started: Instant,
+}
+
+pub(super) struct Profiler {
+    arguments: Vec<OsString>,
+    configured_quiet: Option<f64>,
+    /// The node is quiet while fewer cores than this are in use.
+    quiet_cores: f64,
+    run: Option<Run>,
+    resting: Option<(Instant, String)>,
+    first_due_since: Option<Instant>,
+}
+
+impl Profiler {
+    pub(super) fn new(options: &Options, quiet_cores: Option<f64>) -> Self {
+        let fixed = [
+            "profile",
+            "--json",
+            "--no-report",
+            "--wait=0",
+            "--config=/dev/null",
+            "--node",
+            options.node.as_str(),
+        ];
+        let scratch = options.scratch.iter().flat_map(|folder| ["--scratch".into(), folder.into()]);
+        let arguments = fixed.into_iter().map(OsString::from).chain(scratch).collect();
+        Self {
+            arguments,
+            configured_quiet: quiet_cores,
+            quiet_cores: 0.0,
+            run: None,
+            resting: None,
+            first_due_since: None,
+        }
+    }
+
+    fn is_impatient(&self) -> bool {
+        self.first_due_since.is_some_and(|since| since.elapsed() > FIRST_PATIENCE)
+    }
+
+    /// Why no profile can start now.
+    pub(super) fn obstacle(&mut self, sample: &Sample, has_slurm_job: bool) -> Option<String> {
+        self.quiet_cores = self.configured_quiet.unwrap_or((0.04 * sample.usable_cores).max(0.5));
+        self.resting.take_if(|(since, _)| since.elapsed() > REST_AFTER_FAILURE);
+        if has_slurm_job {
+            self.stop("a Slurm job has started");
+            return Some("it runs a Slurm job".into());
+        }
+        if self.run.is_some() {
+            return Some("it is being profiled".into());
+        }
+        let is_busy = sample.cores_used >= self.quiet_cores && !self.is_impatient();
+        let resting = self.resting.as_ref().map(|(_, reason)| reason.clone());
+        resting.or_else(|| {
+            is_busy.then(|| format!("it is busy: {} cores are in use", number(sample.cores_used)))
+        })
+    }
+
+    pub(super) fn hear(&mut self, reply: &LoadReply) {
+        let is_first = reply.profile_due == Some(Due::First);
+        self.first_due_since = is_first.then(|| self.first_due_since.unwrap_or_else(Instant::now));
+        if let Some(due) = reply.profile_due.filter(|_| reply.profile_now && self.run.is_none()) {
+            log!("profiling, because {}", due.reason());
+            match self.start() {
+                Ok(run) => self.run = Some(run),
+                Err(error) => self.rest(format!("its last profile did not start: {error}")),
+            }
+        }
+    }
+
+    pub(super) fn rest(&mut self, reason: String) {
+        log!("{reason}");
+        self.resting = Some((Instant::now(), printable(&reason).chars().take(300).collect()));
+    }
+
+    fn start(&self) -> Result<Run> {
+        fn collect(pipe: Option<impl Read + Send + 'static>) -> JoinHandle<String> {
+            thread::spawn(move || {
+                pipe.and_then(|pipe| std::io::read_to_string(pipe).ok()).unwrap_or_default()
+            })
+        }
+        // The same build as this process, even if an upgrade has replaced the file.
+        let mut command = Command::new("/proc/self/exe");
+        let mut child = command
+            .args(&self.arguments)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        Ok(Run {
+            pipes: [collect(child.stdout.take()), collect(child.stderr.take())],
+            child,
+            started: Instant::now(),
+        })
+    }
+
+    fn stop(&mut self, reason: &str) {
+        if let Some(mut run) = self.run.take() {
+            log!("the profile gives way: {reason}");
+            run.child.kill().and_then(|()| run.child.wait()).ok();
+        }
+    }
+
+    /// Sleeps until `deadline`, watching any run. It returns sooner with a profile that has finished.
+    pub(super) fn wait_until(&mut self, deadline: Instant, cpus: &CpuSet) -> Option<Profile> {
+        while let Some(left) = deadline.checked_duration_since(Instant::now()) {
+            let Some(run) = &mut self.run else {
+                thread::sleep(left);
+                break;
+            };
+            let others = others_during(left.min(GLANCE), run.child.id(), cpus);
+            if !matches!(run.child.try_wait(), Ok(None)) {
+                let finished = self.run.take().map(finish)?;
+                return finished
+                    .map_err(|error| self.rest(format!("its last profile failed: {error}")))
+                    .ok();
+            } else if run.started.elapsed() > LONGEST_RUN {
+                self.stop("it takes too long");
+                self.rest("its last profile did not finish".into());
+            } else if others > GIVE_WAY_FACTOR * self.quiet_cores && !self.is_impatient() {
+                self.stop("work has arrived");
+            }
+        }
+        None
+    }
+}
+
+/// Sleeps, and returns the cores of user time that all but `child` took meanwhile.
+fn others_during(time: Duration, child: u32, cpus: &CpuSet) -> f64 {
+    let root = Dir::live();
+    let ticks = || {
+        Some(
+            CpuTimes::read(&root).totals(cpus)[0] as f64
+                - Process::read(&root.at(&format!("proc/{child}")))?.user_ticks as f64,
+        )
+    };
+    let before = ticks();
+    thread::sleep(time);
+    // Over less than a glance, a tick or two would look like a core.
+    before.zip(ticks()).map_or(0.0, |(before, after)| {
+        (after - before) / procfs::ticks_per_second() as f64 / GLANCE.as_secs_f64()
+    })
+}
+
+fn finish(mut run: Run) -> Result<Profile> {
+    let status = run.child.wait()?;
+    let [output, errors] = run.pipes.map(|pipe| pipe.join().unwrap_or_default());
+    ensure!(status.success(), "{} ({status})", errors.trim().trim_start_matches("error: "));
+    Ok(serde_json::from_str(&output)?)
+}

@@ -1,0 +1,62 @@
+//! `profiler-client agent`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use profiler_core::name::NodeName;
+use profiler_remote::Connection;
+
+use crate::agent::{self, Options};
+use crate::config::Config;
+use crate::nice::Warden;
+
+/// A server that takes longer is treated as away, so that sampling goes on.
+const REPORT_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+pub(super) struct AgentArgs {
+    /// The node's name [default: its host name]
+    #[arg(long, env = "PROFILER_NODE", value_name = "NAME")]
+    node: Option<NodeName>,
+    /// Seconds between reports [default: 5]
+    #[arg(long, env = "PROFILER_INTERVAL", value_name = "SECONDS")]
+    interval: Option<f64>,
+    /// Where reports wait while the server is away
+    #[arg(long, env = "PROFILER_STATE_DIR", value_name = "DIR")]
+    state_dir: Option<PathBuf>,
+    /// A folder on the disk to measure [default: /var/tmp]
+    #[arg(long, env = "PROFILER_SCRATCH", value_name = "DIR")]
+    scratch: Option<PathBuf>,
+    /// Only report the load, and never run the benchmarks
+    #[arg(long)]
+    no_profile: bool,
+    /// Also do the work of `nice`, as the configuration file sets it
+    #[arg(long)]
+    nice: bool,
+}
+
+impl AgentArgs {
+    pub(super) fn run(self, config: &Config, connection: &Connection) -> Result<()> {
+        let options = Options {
+            node: config.node(self.node)?,
+            interval: config.interval(self.interval)?,
+            state_dir: config.state_dir(self.state_dir)?,
+            scratch: self.scratch.or(config.scratch.clone()),
+            profiles: !self.no_profile,
+        };
+        let remote = connection.open_with_timeout(REPORT_TIMEOUT)?;
+        let owners = config.owners_of(&options.node)?;
+        if self.nice && !owners.is_empty() {
+            let warden = Warden::new(
+                options.node.clone(),
+                config.nice.clone(),
+                owners,
+                &[],
+                &config.nice_dir(&options.state_dir),
+            )?;
+            std::thread::spawn(move || super::nice::keep_watch(warden, false));
+        }
+        agent::run(&remote, options, config)
+    }
+}

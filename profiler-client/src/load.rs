@@ -1,0 +1,104 @@
+//! Samples a node's load: two readings of the kernel's counters make one sample of rates.
+
+mod counters;
+mod gpu;
+mod users;
+
+use std::time::Instant;
+
+use profiler_core::inventory::Inventory;
+use profiler_core::load::Sample;
+use sysinfo::System;
+
+use crate::accounts::Accounts;
+use crate::cgroup::Cgroup;
+use crate::config::Config;
+use crate::inventory;
+use crate::process::Processes;
+use crate::root::{CpuSet, Dir};
+use counters::Counters;
+pub(crate) use counters::CpuTimes;
+pub(crate) use users::is_person;
+
+pub(crate) struct Sampler {
+    root: Dir,
+    /// The CPUs that work may use, and how many of them the quota leaves.
+    pub(crate) cpus: CpuSet,
+    usable_cores: f64,
+    first_user_uid: u32,
+    counters: Counters,
+    read_at: Instant,
+    processes: Processes,
+    accounts: Accounts,
+    gpus: gpu::Gpus,
+}
+
+/// Three decimals say all that a sample knows, and keep it small.
+fn round(value: f64) -> f64 {
+    (value * 1e3).round() / 1e3
+}
+
+/// The machine's memory at this moment, if the kernel tells it.
+pub(crate) fn memory() -> Option<System> {
+    let mut system = System::new().ok()?;
+    system.refresh_memory();
+    (system.total_memory() > 0).then_some(system)
+}
+
+impl Sampler {
+    pub(crate) fn new(inventory: &Inventory, config: &Config) -> Self {
+        let mut sampler = Self {
+            cpus: CpuSet::new(),
+            usable_cores: 0.0,
+            first_user_uid: config.nice.first_user_uid,
+            counters: Counters::default(),
+            read_at: Instant::now(),
+            processes: Processes::default(),
+            accounts: Accounts::new(config.owning_groups()),
+            gpus: gpu::Gpus::open(inventory),
+            root: Dir::live(),
+        };
+        sampler.adapt(inventory);
+        sampler.counters = Counters::read(&sampler.root);
+        sampler.processes.refresh(&sampler.root);
+        sampler
+    }
+
+    /// Follows a change of hardware or limits.
+    pub(crate) fn adapt(&mut self, inventory: &Inventory) {
+        let all =
+            || inventory.cpu.classes.iter().flat_map(|class| class.cpus.iter().copied()).collect();
+        self.cpus =
+            inventory::allowed_cpus(&self.root, &Cgroup::of(&self.root)).unwrap_or_else(all);
+        self.usable_cores = inventory.usable_cores();
+    }
+
+    /// The load since the last call.
+    pub(crate) fn sample(&mut self) -> Sample {
+        let before = std::mem::replace(&mut self.counters, Counters::read(&self.root));
+        let seconds = std::mem::replace(&mut self.read_at, Instant::now()).elapsed().as_secs_f64();
+        self.processes.refresh(&self.root);
+        let memory = memory();
+        let (users, logged_in) =
+            users::summarise(&self.processes, seconds, self.first_user_uid, &mut self.accounts);
+        Sample {
+            taken_at: chrono::SubsecRound::trunc_subsecs(chrono::Utc::now(), 3),
+            // A process that was stopped for long knows nothing of most of that time.
+            seconds: round(seconds.min(3600.0)),
+            usable_cores: self.usable_cores,
+            cores_used: round(self.counters.cpus.cores_used_since(&before.cpus, &self.cpus))
+                .min(self.usable_cores),
+            load_average: System::load_average().ok().map(|average| average.one),
+            memory_total_bytes: memory.as_ref().map(System::total_memory),
+            memory_free_bytes: memory.as_ref().map(System::available_memory),
+            gpus: self.gpus.usage(),
+            users,
+            logged_in,
+            ..self.counters.rates_since(&before, seconds)
+        }
+    }
+
+    pub(crate) fn has_slurm_job(&self) -> bool {
+        self.processes.has_slurm_job(&self.root)
+    }
+}

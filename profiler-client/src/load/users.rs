@@ -1,0 +1,75 @@
+//! CPU and memory by user, and who is logged in.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use profiler_core::load::UserUse;
+
+use crate::accounts::Accounts;
+use crate::process::{Process, Processes};
+
+const MOST_USERS: usize = 20;
+const MOST_PROGRAMS: usize = 3;
+
+/// A system user is listed only while it uses this much of a core, in percent.
+const NOTABLE_PERCENT: f64 = 5.0;
+
+/// `nobody`, and the users that systemd makes up for its services.
+const SERVICE_UIDS: std::ops::RangeInclusive<u32> = 61_184..=65_535;
+
+pub(crate) fn is_person(uid: u32, first_user_uid: u32) -> bool {
+    uid != 0 && uid >= first_user_uid && !SERVICE_UIDS.contains(&uid)
+}
+
+/// The busiest users, and the names of those who have a terminal.
+pub(super) fn summarise(
+    processes: &Processes,
+    seconds: f64,
+    first_user_uid: u32,
+    accounts: &mut Accounts,
+) -> (Vec<UserUse>, Vec<String>) {
+    // Ticks and pages by user and program.
+    let mut usage = BTreeMap::<u32, BTreeMap<&str, (u64, u64)>>::new();
+    for process in processes.iter() {
+        let (ticks, pages) =
+            usage.entry(process.uid).or_default().entry(&process.program).or_default();
+        (*ticks, *pages) = (*ticks + process.recent_ticks, *pages + process.resident_pages);
+    }
+    let describe = |(uid, programs): (u32, BTreeMap<&str, (u64, u64)>)| {
+        let (ticks, pages) =
+            programs.values().fold((0, 0), |sum, usage| (sum.0 + usage.0, sum.1 + usage.1));
+        let cpu_percent =
+            (ticks as f64 / procfs::ticks_per_second() as f64 / seconds * 1e3).round() / 10.0;
+        (is_person(uid, first_user_uid) || cpu_percent >= NOTABLE_PERCENT).then_some(())?;
+        let mut programs: Vec<_> = programs.into_iter().collect();
+        programs.sort_by_key(|(_, usage)| Reverse(*usage));
+        let programs =
+            programs.into_iter().take(MOST_PROGRAMS).map(|(name, _)| name.into()).collect();
+        let account = accounts.get(uid).clone();
+        Some(UserUse {
+            name: account.name,
+            cpu_percent,
+            memory_bytes: pages * procfs::page_size(),
+            programs,
+            groups: account.groups.unwrap_or_default(),
+        })
+    };
+    let mut users: Vec<UserUse> = usage.into_iter().filter_map(describe).collect();
+    users.sort_by(|a, b| {
+        b.cpu_percent.total_cmp(&a.cpu_percent).then(b.memory_bytes.cmp(&a.memory_bytes))
+    });
+    users.truncate(MOST_USERS);
+
+    // Root holds terminals for logins to come, so only its shells count.
+    let is_login = |process: &&Process| {
+        process.has_terminal
+            && (is_person(process.uid, first_user_uid)
+                || (process.uid == 0 && process.program.ends_with("sh")))
+    };
+    let uids: BTreeSet<u32> =
+        processes.iter().filter(is_login).map(|process| process.uid).collect();
+    (
+        users,
+        uids.into_iter().take(10 * MOST_USERS).map(|uid| accounts.get(uid).name.clone()).collect(),
+    )
+}

@@ -1,0 +1,183 @@
+//! Owner priority: lowers the busy processes of a node's guests.
+
+mod journal;
+mod ledger;
+mod lever;
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use nix::unistd::User;
+use profiler_core::load::Action;
+use profiler_core::name::NodeName;
+use profiler_core::text::join;
+use serde::Deserialize;
+
+use crate::accounts::{self, Accounts};
+use crate::load::is_person;
+use crate::process::{Process, Processes};
+use crate::root::Dir;
+pub(crate) use journal::Journal;
+pub(crate) use ledger::Ledger;
+use lever::Survey;
+
+/// The `[nice]` table.
+#[derive(Clone, Deserialize)]
+#[serde(default)]
+pub(crate) struct Settings {
+    /// A guest's process is lowered above this share of a core.
+    pub(crate) cpu_percent: f64,
+    pub(crate) nice: i32,
+    pub(crate) first_user_uid: u32,
+    pub(crate) enforce: bool,
+    /// Where `nice` keeps its record, if it runs as another user than the agent.
+    pub(crate) state_dir: Option<std::path::PathBuf>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { cpu_percent: 25.0, nice: 19, first_user_uid: 1000, enforce: false, state_dir: None }
+    }
+}
+
+pub(crate) struct Warden {
+    root: Dir,
+    node: NodeName,
+    settings: Settings,
+    owners: Vec<String>,
+    /// If not empty, only these users are looked at.
+    only: HashSet<u32>,
+    processes: Processes,
+    looked_at: Instant,
+    accounts: Accounts,
+    ledger: Ledger,
+    journal: Journal,
+    /// What was last said of each process, so that it is said once.
+    said: HashMap<(u32, u64), String>,
+}
+
+impl Warden {
+    pub(crate) fn new(
+        node: NodeName,
+        settings: Settings,
+        owners: Vec<String>,
+        users: &[String],
+        folder: &Path,
+    ) -> Result<Self> {
+        ensure!((1..=19).contains(&settings.nice), "nice.nice must be from 1 to 19");
+        ensure!(settings.cpu_percent > 0.0, "nice.cpu_percent must be above 0");
+        owners.iter().try_for_each(|owner| accounts::group(owner).map(drop))?;
+        let uid = |name: &String| {
+            Ok(User::from_name(name)?
+                .with_context(|| format!("there is no user named {name:?}"))?
+                .uid
+                .as_raw())
+        };
+        let (root, mut processes) = (Dir::live(), Processes::default());
+        processes.refresh(&root);
+        Ok(Self {
+            only: users.iter().map(uid).collect::<Result<_>>()?,
+            accounts: Accounts::new(owners.clone()),
+            ledger: Ledger::open(&root, folder)?,
+            journal: Journal::new(folder),
+            looked_at: Instant::now(),
+            said: HashMap::new(),
+            root,
+            node,
+            settings,
+            owners,
+            processes,
+        })
+    }
+
+    /// Watches for `time`, then acts on what was busy, and returns what is news.
+    pub(crate) fn pass(&mut self, time: Duration) -> Result<Vec<Action>> {
+        std::thread::sleep(time);
+        self.processes.refresh(&self.root);
+        let seconds =
+            std::mem::replace(&mut self.looked_at, Instant::now()).elapsed().as_secs_f64();
+        // If a group cannot be found, its members would pass for guests.
+        self.owners.iter().try_for_each(|owner| accounts::group(owner).map(drop))?;
+        let survey = Survey::new(&self.root, &self.processes);
+        if self.settings.enforce {
+            self.ledger.review(&survey)?.iter().for_each(|news| log!("{news}"));
+        }
+        self.said.retain(|&(pid, start), _| self.processes.find(pid, start).is_some());
+        let mut actions = Vec::new();
+        for process in self.processes.iter() {
+            let cpu_percent =
+                (100.0 * process.recent_ticks as f64 / procfs::ticks_per_second() as f64 / seconds)
+                    .round();
+            let is_watched = is_person(process.uid, self.settings.first_user_uid)
+                && (self.only.is_empty() || self.only.contains(&process.uid));
+            // One that has been lowered gets too little CPU to look busy, but may have new threads.
+            if !is_watched
+                || (cpu_percent <= self.settings.cpu_percent && !self.ledger.has(process))
+            {
+                continue;
+            }
+            let account = self.accounts.get(process.uid);
+            if !account.groups.as_ref().is_some_and(Vec::is_empty)
+                || survey.is_scheduled_job(process)
+            {
+                continue;
+            }
+            let Some(outcome) = lower(process, &survey, &self.settings, &mut self.ledger) else {
+                continue;
+            };
+            if self.said.insert((process.pid, process.start), outcome.clone()).as_ref()
+                != Some(&outcome)
+            {
+                let (node, user, program) =
+                    (self.node.clone(), account.name.clone(), process.program.clone());
+                let (time, enforced) = (chrono::Utc::now(), self.settings.enforce);
+                actions.push(Action {
+                    time,
+                    node,
+                    user,
+                    pid: process.pid,
+                    program,
+                    cpu_percent,
+                    enforced,
+                    outcome,
+                });
+            }
+        }
+        actions.sort_by_key(|action| action.pid);
+        if let Err(error) = self.journal.record(&actions) {
+            log!("{error:#}");
+        }
+        Ok(actions)
+    }
+}
+
+/// Says what was done, or would be. `None` if the process ranks low enough already.
+fn lower(
+    process: &Process,
+    survey: &Survey,
+    settings: &Settings,
+    ledger: &mut Ledger,
+) -> Option<String> {
+    if process.is_real_time {
+        return Some("nothing can lower it: it has a real-time policy".into());
+    }
+    let (changes, obstacle) = survey.plan(process, settings.nice);
+    if changes.is_empty() {
+        return obstacle
+            .filter(|_| !ledger.has(process))
+            .map(|obstacle| format!("nothing more can lower it: {obstacle}"));
+    }
+    let mut levers: Vec<String> = changes.iter().map(|change| change.lever.to_string()).collect();
+    levers.dedup();
+    let what = format!("{} to nice {}", join(levers, " and "), settings.nice);
+    let but = obstacle
+        .map(|obstacle| format!(", but that ranks it only among its neighbours: {obstacle}"))
+        .unwrap_or_default();
+    Some(match settings.enforce.then(|| ledger.apply(survey, changes)) {
+        None => format!("would lower {what}{but}"),
+        Some(Ok(())) => format!("lowered {what}{but}"),
+        Some(Err(error)) => format!("could not lower {what}: {error:#}"),
+    })
+}

@@ -1,0 +1,57 @@
+//! The latest actions, in a file that `nice` writes and the agent reports.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Result;
+use profiler_core::load::{Action, MAX_BATCH};
+use profiler_core::name::NodeName;
+
+use crate::state;
+
+pub(crate) struct Journal {
+    path: PathBuf,
+    /// When the file had last changed, as of the last look and of the last successful report.
+    seen: Option<SystemTime>,
+    reported: Option<SystemTime>,
+    newest: [Option<profiler_core::Time>; 2],
+}
+
+impl Journal {
+    pub(crate) fn new(folder: &Path) -> Self {
+        Self { path: folder.join("actions.json"), seen: None, reported: None, newest: [None; 2] }
+    }
+
+    fn read(&self) -> Vec<Action> {
+        fs::read(&self.path)
+            .ok()
+            .and_then(|json| serde_json::from_slice(&json).ok())
+            .unwrap_or_default()
+    }
+
+    pub(super) fn record(&self, actions: &[Action]) -> Result<()> {
+        if actions.is_empty() {
+            return Ok(());
+        }
+        let all = [&self.read(), actions].concat();
+        state::write(&self.path, &&all[all.len().saturating_sub(MAX_BATCH)..])
+    }
+
+    /// The actions that the server may lack. It stores a repeat once.
+    pub(crate) fn unreported(&mut self, node: &NodeName) -> Vec<Action> {
+        self.seen = self.path.metadata().and_then(|file| file.modified()).ok();
+        if self.seen == self.reported {
+            return Vec::new();
+        }
+        let mut actions = self.read();
+        let known = actions.iter().rposition(|action| Some(action.time) == self.newest[1]);
+        self.newest[0] = actions.last().map(|action| action.time);
+        let new = actions.split_off(known.map_or(0, |last| last + 1));
+        new.into_iter().map(|action| Action { node: node.clone(), ..action }).collect()
+    }
+
+    pub(crate) fn mark_reported(&mut self) {
+        (self.reported, self.newest[1]) = (self.seen, self.newest[0]);
+    }
+}

@@ -1,0 +1,89 @@
+//! Files in the state folder: written whole or not at all, and held by one process at a time.
+
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use profiler_core::profile::Profile;
+use serde::Serialize;
+
+use crate::uplink::Uplink;
+
+pub(crate) fn write(path: &Path, value: &impl Serialize) -> Result<()> {
+    let write = || -> Result<()> {
+        let folder = path.parent().context("it has no folder")?;
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new()
+            .permissions(PermissionsExt::from_mode(0o644))
+            .tempfile_in(folder)?;
+        file.write_all(&serde_json::to_vec(value)?)?;
+        file.as_file().sync_all()?;
+        Ok(file.persist(path).map(drop)?)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Creates `folder`, and keeps any other `program` out of it until the file is dropped.
+pub(crate) fn lock(folder: &Path, program: &str) -> Result<File> {
+    let name = folder.display();
+    let file = fs::create_dir_all(folder).and_then(|()| File::open(folder));
+    let file = file.with_context(|| {
+        format!("cannot use the state folder {name} (choose another with --state-dir)")
+    })?;
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => bail!("another {program} is using {name}: stop it first"),
+        // A network file system may have no locks.
+        _ => Ok(file),
+    }
+}
+
+/// The files in `folder` with this extension, by name.
+pub(crate) fn files(folder: &Path, extension: &str) -> Vec<PathBuf> {
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut paths: Vec<PathBuf> =
+        paths.filter(|path| path.extension().is_some_and(|own| own == extension)).collect();
+    paths.sort();
+    paths
+}
+
+/// Profiles that wait for the server.
+pub(crate) struct Unsent(pub(crate) PathBuf);
+
+impl Unsent {
+    pub(crate) fn keep(&self, profile: &Profile) -> Result<PathBuf> {
+        let path = self.0.join(format!(
+            "profile-{}.json",
+            profile.taken_at.unwrap_or_default().format("%Y%m%dT%H%M%S%.6fZ")
+        ));
+        write(&path, profile).map(|()| path)
+    }
+
+    /// Sends them, and returns what became of each. One that can never be sent is set aside.
+    pub(crate) fn deliver(&self, uplink: &dyn Uplink) -> Vec<String> {
+        let deliver = |path: PathBuf| {
+            let profile = fs::read(&path).ok().and_then(|json| serde_json::from_slice(&json).ok());
+            let (done, news) = match profile.map(|profile| uplink.send_profile(&profile)) {
+                Some(Ok(())) => (fs::remove_file(&path), "has now been sent".into()),
+                Some(Err(error)) if !error.is_final => {
+                    (Ok(()), format!("is still unsent: {error}"))
+                }
+                Some(Err(error)) => (
+                    fs::rename(&path, path.with_extension("refused")),
+                    format!("is set aside: {error}"),
+                ),
+                None => (
+                    fs::rename(&path, path.with_extension("refused")),
+                    "is set aside: it cannot be read".into(),
+                ),
+            };
+            format!(
+                "{} {news}{}",
+                path.display(),
+                done.err().map(|error| format!(" ({error})")).unwrap_or_default()
+            )
+        };
+        files(&self.0, "json").into_iter().map(deliver).collect()
+    }
+}

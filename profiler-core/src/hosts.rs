@@ -1,0 +1,106 @@
+//! Host ranges as Slurm writes them, such as `node[0-2,5-7],gpu[01-04]`.
+
+/// More hosts than any one range should name.
+pub const MOST_HOSTS: usize = 100_000;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum InvalidHosts {
+    #[error("{0:?} is not a host range such as node[0-2,5-7]")]
+    Syntax(String),
+    #[error("{0:?} names more than {MOST_HOSTS} hosts")]
+    TooMany(String),
+}
+
+/// Every host of the range, in its order.
+pub fn expand(range: &str) -> Result<Vec<String>, InvalidHosts> {
+    let (syntax, too_many) =
+        (|| InvalidHosts::Syntax(range.into()), || InvalidHosts::TooMany(range.into()));
+    let (mut hosts, mut partial) = (Vec::new(), vec![String::new()]);
+    let mut rest = range.trim();
+    loop {
+        let (text, after) = rest.split_at(rest.find(['[', ',']).unwrap_or(rest.len()));
+        if text.contains(']') || partial[0].len() + text.len() > 253 {
+            return Err(syntax());
+        }
+        partial.iter_mut().for_each(|host| host.push_str(text.trim()));
+        let Some(inside) = after.strip_prefix('[') else {
+            hosts.extend(
+                std::mem::replace(&mut partial, vec![String::new()])
+                    .into_iter()
+                    .filter(|host| !host.is_empty()),
+            );
+            match after.strip_prefix(',') {
+                Some(next) => rest = next,
+                None => return Ok(hosts),
+            }
+            continue;
+        };
+        let (numbers, next) = inside.split_once(']').ok_or_else(syntax)?;
+        let mut suffixes = Vec::new();
+        for span in numbers.split(',').map(str::trim) {
+            let (first, last) = span.split_once('-').unwrap_or((span, span));
+            let bounds = first.parse::<u32>().ok().zip(last.parse::<u32>().ok());
+            let (low, high) =
+                bounds.filter(|(low, high)| low <= high && first.len() <= 10).ok_or_else(syntax)?;
+            if hosts.len() + partial.len() * (suffixes.len() + (high - low) as usize + 1)
+                > MOST_HOSTS
+            {
+                return Err(too_many());
+            }
+            suffixes.extend(
+                (low..=high).map(|number| format!("{number:0width$}", width = first.len())),
+            );
+        }
+        partial = partial
+            .iter()
+            .flat_map(|host| suffixes.iter().map(move |suffix| format!("{host}{suffix}")))
+            .collect();
+        rest = next;
+    }
+}
+
+/// Whether two host names are the same, or one is the other's short form.
+pub fn same_host(a: &str, b: &str) -> bool {
+    let is_short_for = |short: &str, long: &str| {
+        long.split('.').next().is_some_and(|first| first.eq_ignore_ascii_case(short))
+    };
+    a.eq_ignore_ascii_case(b) || is_short_for(a, b) || is_short_for(b, a)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn ranges_keep_their_zeros_and_multiply() {
+        assert_eq!(expand("n[08-10,3], head").unwrap(), ["n08", "n09", "n10", "n3", "head"]);
+        assert_eq!(
+            expand("r[1-2]n[1-2].lab").unwrap(),
+            ["r1n1.lab", "r1n2.lab", "r2n1.lab", "r2n2.lab"]
+        );
+    }
+
+    #[test]
+    fn a_bad_or_huge_range_is_refused() {
+        for bad in ["n[1", "n]", "n[3-1]", "n[a]", "n[]"] {
+            assert_eq!(expand(bad), Err(InvalidHosts::Syntax(bad.into())));
+        }
+        assert!(matches!(expand("n[0-999][0-999]"), Err(InvalidHosts::TooMany(_))));
+    }
+
+    #[test]
+    fn two_qualified_names_must_agree() {
+        assert!(same_host("N1", "n1.lab") && !same_host("n1.a", "n1.b") && !same_host("n1", "n12"));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #[test]
+        fn any_text_gives_plain_hosts_or_an_error(text in r"[né0-9\[\], -]{0,14}") {
+            prop_assert!(expand(&text).unwrap_or_default().iter().all(|host| !host.is_empty() && !host.contains(['[', ']', ','])));
+        }
+    }
+}

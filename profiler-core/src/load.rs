@@ -1,0 +1,246 @@
+//! What an agent reports about its node, and what the server answers.
+
+use std::collections::BTreeMap;
+
+use chrono::Datelike;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Time;
+use crate::name::NodeName;
+
+/// The most samples, and the most actions, in one report.
+pub const MAX_BATCH: usize = 500;
+pub const MAX_USERS: usize = 50;
+const MAX_NAME_BYTES: usize = 256;
+const MAX_INTERVAL_S: f64 = 3600.0;
+
+/// A node's load over the `seconds` that end at `taken_at`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Sample {
+    #[schema(value_type = String, format = DateTime)]
+    pub taken_at: Time,
+    #[schema(example = 5.0)]
+    pub seconds: f64,
+    #[schema(example = 8.0)]
+    pub usable_cores: f64,
+    pub cores_used: f64,
+    pub load_average: Option<f64>,
+    pub memory_total_bytes: Option<u64>,
+    pub memory_free_bytes: Option<u64>,
+    /// The share of the time in which some task waited, for `cpu`, `memory` and `io`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub pressure: BTreeMap<String, f64>,
+    pub disk: Option<Traffic>,
+    pub network: Option<Traffic>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gpus: Vec<GpuUse>,
+    /// The users who have a terminal.
+    #[serde(default)]
+    pub logged_in: Vec<String>,
+    /// Busiest first.
+    #[serde(default)]
+    pub users: Vec<UserUse>,
+    pub power: Option<Power>,
+    /// The hottest reading of each kind of sensor.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub celsius: BTreeMap<String, f64>,
+}
+
+/// Bytes a second.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Traffic {
+    pub read: u64,
+    pub written: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct GpuUse {
+    pub utilisation: Option<f64>,
+    pub memory_used_bytes: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct UserUse {
+    pub name: String,
+    /// 100 for each busy core.
+    pub cpu_percent: f64,
+    #[serde(default)]
+    pub memory_bytes: u64,
+    /// The busiest programs' names, never their arguments.
+    #[serde(default)]
+    pub programs: Vec<String>,
+    /// Which of the groups that own nodes the user belongs to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Power {
+    pub measured_watts: Option<f64>,
+    /// From load, for what no meter covers.
+    pub estimated_watts: Option<f64>,
+    /// What the figures stand for, such as `CPU packages and memory (RAPL)`.
+    pub covers: String,
+}
+
+impl Power {
+    pub fn watts(&self) -> f64 {
+        self.measured_watts.unwrap_or(0.0) + self.estimated_watts.unwrap_or(0.0)
+    }
+}
+
+/// Something done about a guest's process, or that would be done.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Action {
+    #[schema(value_type = String, format = DateTime)]
+    pub time: Time,
+    pub node: NodeName,
+    pub user: String,
+    pub pid: u32,
+    pub program: String,
+    pub cpu_percent: f64,
+    /// False if it was only reported.
+    pub enforced: bool,
+    pub outcome: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct LoadReport {
+    pub node: NodeName,
+    /// By the node's clock. The server corrects the other times by how far off it is.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub sent_at: Option<Time>,
+    #[serde(default)]
+    pub agent: AgentState,
+    pub samples: Vec<Sample>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub actions: Vec<Action>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct AgentState {
+    /// Seconds between reports.
+    pub interval_s: f64,
+    /// The Unix groups that own the node.
+    pub owners: Vec<String>,
+    /// What a profile taken now would be of. Null if the agent takes none.
+    pub profile_basis: Option<String>,
+    /// Why it cannot start a profile now.
+    pub obstacle: Option<String>,
+}
+
+impl Default for AgentState {
+    fn default() -> Self {
+        Self { interval_s: 5.0, owners: Vec::new(), profile_basis: None, obstacle: None }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct LoadReply {
+    pub stored: usize,
+    pub duplicates: usize,
+    /// Why the node should be profiled.
+    pub profile_due: Option<Due>,
+    /// Whether it is this node's turn.
+    pub profile_now: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Due {
+    First,
+    Asked,
+    Changed,
+    Finding,
+    Spoilt,
+    /// Also any reason that a later release added.
+    #[serde(other)]
+    Routine,
+}
+
+impl Due {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::First => "it has never been profiled",
+            Self::Asked => "an admin asked",
+            Self::Changed => "its hardware or the benchmarks have changed",
+            Self::Finding => "a finding wants checking",
+            Self::Spoilt => "it has no clean score yet",
+            Self::Routine => "its last profile is old",
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Invalid(pub(crate) String);
+
+pub(crate) fn check(holds: bool, rule: impl FnOnce() -> String) -> Result<(), Invalid> {
+    if holds { Ok(()) } else { Err(Invalid(rule())) }
+}
+
+pub(crate) fn check_time(time: Time) -> Result<(), Invalid> {
+    check((1970..=9999).contains(&time.year()), || {
+        format!("the time {time} is not between 1970 and 9999")
+    })
+}
+
+pub(crate) fn check_names<'a>(names: impl IntoIterator<Item = &'a String>) -> Result<(), Invalid> {
+    let fit = names.into_iter().all(|name| name.len() <= MAX_NAME_BYTES);
+    check(fit, || format!("a name must be at most {MAX_NAME_BYTES} bytes"))
+}
+
+fn check_amount(field: &str, value: f64, most: f64) -> Result<(), Invalid> {
+    check((0.0..=most).contains(&value), || {
+        format!("{field} is {value}, but must be from 0 to {most}")
+    })
+}
+
+impl LoadReport {
+    pub fn validate(&self) -> Result<(), Invalid> {
+        let batch = self.samples.len().max(self.actions.len());
+        check(batch <= MAX_BATCH, || {
+            format!("a report holds at most {MAX_BATCH} samples and as many actions")
+        })?;
+        check_amount("interval_s", self.agent.interval_s, MAX_INTERVAL_S)?;
+        check_names(&self.agent.owners)?;
+        check(self.actions.iter().all(|action| action.node == self.node), || {
+            "an action names another node".into()
+        })?;
+        self.sent_at
+            .into_iter()
+            .chain(self.actions.iter().map(|action| action.time))
+            .try_for_each(check_time)?;
+        self.samples.iter().try_for_each(Sample::validate)
+    }
+}
+
+impl Sample {
+    fn validate(&self) -> Result<(), Invalid> {
+        check_time(self.taken_at)?;
+        check_amount("seconds", self.seconds, 24.0 * MAX_INTERVAL_S)?;
+        check_amount("usable_cores", self.usable_cores, 1e6)?;
+        check(self.usable_cores > 0.0, || "usable_cores must be above 0".into())?;
+        check_amount("cores_used", self.cores_used, self.usable_cores)?;
+        check(self.users.len() <= MAX_USERS, || {
+            format!("a sample lists at most {MAX_USERS} users")
+        })?;
+        for user in &self.users {
+            check_amount("cpu_percent", user.cpu_percent, 1e8)?;
+            check_names(user.groups.iter().chain([&user.name]))?;
+        }
+        self.gpus
+            .iter()
+            .filter_map(|gpu| gpu.utilisation)
+            .try_for_each(|share| check_amount("utilisation", share, 1.0))?;
+        check(self.celsius.values().all(|degrees| degrees.abs() < 1e3), || {
+            "celsius must be within 1000 of 0".into()
+        })?;
+        let watts =
+            self.power.iter().flat_map(|power| [power.measured_watts, power.estimated_watts]);
+        watts.flatten().try_for_each(|watts| check_amount("watts", watts, 1e7))
+    }
+}

@@ -1,0 +1,71 @@
+//! A node at this moment.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Time;
+use crate::label::Health;
+use crate::load::{Due, GpuUse, Power, UserUse};
+use crate::metric::{self, Metric};
+use crate::name::{GroupName, NodeName};
+
+/// The load of a node that is offline is unknown, and so null.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct NodeStatus {
+    pub name: NodeName,
+    pub group: Option<GroupName>,
+    pub health: Option<Health>,
+    pub state: State,
+    /// By the server's clock; null if it has never reported its load.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub seen_at: Option<Time>,
+    pub silent_for_s: Option<f64>,
+    /// From 0 to 100.
+    pub cpu_percent: Option<f64>,
+    pub usable_cores: Option<f64>,
+    pub free_cores: Option<u32>,
+    pub memory_total_bytes: Option<u64>,
+    pub memory_free_bytes: Option<u64>,
+    pub users: Vec<UserUse>,
+    pub logged_in: Vec<String>,
+    pub gpus: Vec<GpuUse>,
+    pub power: Option<Power>,
+    /// Its hottest sensor.
+    pub celsius: Option<f64>,
+    pub owners: Vec<String>,
+    /// Its latest scores, where it is grouped on them.
+    #[serde(deserialize_with = "metric::known")]
+    pub scores: BTreeMap<Metric, f64>,
+    pub overdue: Option<Overdue>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    /// Less than half a core is in use.
+    Idle,
+    Busy,
+    /// It has missed three reports.
+    Offline,
+}
+
+impl State {
+    pub const ALL: [Self; 3] = [Self::Idle, Self::Busy, Self::Offline];
+
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::Idle => "idle",
+            Self::Busy => "busy",
+            Self::Offline => "offline",
+        }
+    }
+}
+
+/// Why a node wants a profile, and why it has not had it yet.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Overdue {
+    pub due: Due,
+    pub obstacle: String,
+}

@@ -1,0 +1,111 @@
+//! How much of the cluster is used, and what it draws.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Time;
+
+/// What use is added up for.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    Cluster,
+    Partition,
+    Group,
+    Owner,
+    User,
+    Node,
+}
+
+impl Scope {
+    pub const ALL: [Self; 6] =
+        [Self::Cluster, Self::Partition, Self::Group, Self::Owner, Self::User, Self::Node];
+
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::Cluster => "cluster",
+            Self::Partition => "partition",
+            Self::Group => "group",
+            Self::Owner => "owner",
+            Self::User => "user",
+            Self::Node => "node",
+        }
+    }
+}
+
+/// Means over the time covered. What is unknown, or has nothing to be a share of, is null.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Use {
+    pub name: String,
+    /// The usable cores of the nodes that report; for an owner, of the nodes that it owns.
+    pub cores: Option<f64>,
+    pub cores_used: Option<f64>,
+    /// Really used, as a share of `cores`.
+    pub utilisation: Option<f64>,
+    /// The same, with each node counted by its `cpu_multi`.
+    pub weighted_utilisation: Option<f64>,
+    pub gpu_utilisation: Option<f64>,
+    pub memory_used_bytes: Option<f64>,
+    /// What Slurm has allocated, and its share of what is available.
+    pub cpus_allocated: Option<f64>,
+    pub cpu_allocation: Option<f64>,
+    pub gpus_allocated: Option<f64>,
+    pub gpu_allocation: Option<f64>,
+    pub watts: Option<f64>,
+    /// Null for a single moment.
+    pub kwh: Option<f64>,
+    /// The share of the energy that a meter gave. The rest is estimated from load.
+    pub measured_share: Option<f64>,
+    /// The CPU benchmark's operations a second that the load amounts to, for each watt.
+    pub work_per_watt: Option<f64>,
+    /// The mean of the nodes' hottest sensors.
+    pub celsius: Option<f64>,
+}
+
+/// What a group of owners has, and what its members take.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Share {
+    pub name: String,
+    pub cores_owned: f64,
+    pub cores_used: f64,
+    /// Of the cluster's cores.
+    pub share_owned: Option<f64>,
+    /// Of all the cores in use.
+    pub share_used: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Utilisation {
+    /// The start of the period; null for the present moment.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub since: Option<Time>,
+    pub total: Use,
+    pub partitions: Vec<Use>,
+    pub groups: Vec<Use>,
+    pub owners: Vec<Share>,
+    /// Busiest first.
+    pub users: Vec<Use>,
+    /// Only on request.
+    pub nodes: Vec<Use>,
+    /// What the figures leave out, such as a Slurm that has stopped answering.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Point {
+    #[schema(value_type = String, format = DateTime)]
+    pub start: Time,
+    #[serde(flatten)]
+    pub usage: Use,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Series {
+    pub step_s: u32,
+    /// Oldest first. A step with no reports is left out.
+    pub points: Vec<Point>,
+}

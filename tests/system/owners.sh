@@ -1,0 +1,86 @@
+#!/bin/bash
+# Owner priority and the agent's view of users, with real logins that share one core.
+# It runs in its own PID and mount namespaces, with its own users, and so can touch nothing else.
+if [ $$ != 1 ]; then exec unshare --pid --fork --kill-child --mount-proc bash "$0"; fi
+source tests/system/common.sh
+need_debian jq curl
+{ cat /etc/passwd; printf '%s:x:%s:%s::/:/bin/sh\n' owner 5001 5001 guest 5002 5002; } >"$WORK/passwd"
+{ cat /etc/group; printf 'physics:x:5000:owner\nowner:x:5001:\nguest:x:5002:\n'; } >"$WORK/group"
+mount --bind "$WORK/passwd" /etc/passwd
+mount --bind "$WORK/group" /etc/group
+export PROFILER_STATE_DIR=$WORK/state
+
+CORE=$(($(nproc) - 1))
+SPIN=(sh -c 'while :; do :; done')
+THREADS=(/usr/bin/python3 -c 'import hashlib, threading as t
+for _ in range(4): t.Thread(target=hashlib.pbkdf2_hmac, args=("sha1", b"", b"", 2**30)).start()')
+login() { (cd / && exec setsid taskset -c "$CORE" setpriv --reuid "$1" --regid "$1" --init-groups "${@:2}") & }
+stop() { kill "$@"; wait "$@" 2>/dev/null || true; }
+ticks() { awk '{print $14 + $15}' "/proc/$1/stat"; }
+nices() { awk '{print $19}' "/proc/$1/task/"*/stat | sort -u | xargs; }
+autogroup() { cut -d' ' -f3 "/proc/$1/autogroup"; }
+nice_once() { profiler-client nice --owner physics --once "$@"; }
+owner_gets() {
+  local mine theirs
+  mine=$(ticks "$owner") theirs=$(ticks "$guest")
+  sleep 3
+  mine=$(($(ticks "$owner") - mine)) theirs=$(($(ticks "$guest") - theirs))
+  echo "the owner gets $((100 * mine / (mine + theirs)))% of the core $1"
+  ((100 * mine >= 95 * (mine + theirs))) || fail "the owner does not come first $1"
+}
+
+login guest "${THREADS[@]}"; guest=$!
+login owner "${SPIN[@]}"; owner=$!
+sleep 0.5
+nice_once | grep "guest's python3.*would lower" || fail "the guest is not reported"
+expect "reporting changes nothing" "$(nices "$guest") $(autogroup "$guest")" "0 0"
+expect "--user narrows it" "$(nice_once --enforce --user owner --json | jq '.actions | length')" 0
+nice_once --enforce
+expect "every thread of the guest, and none of the owner" "$(nices "$guest") $(nices "$owner") $(autogroup "$owner")" "19 0 0"
+owner_gets "across logins"
+stop "$owner"
+
+printf '[owners]\n"n[0-2,5-7]" = ["physics"]\n' >"$WORK/client.toml"
+start_server
+profiler-client --config "$WORK/client.toml" agent --node n6 --interval 1 --no-profile 2>"$WORK/agent.log" &
+agent=$!
+uses_a_core() { profiler status --json | jq -e '.nodes[0].users[] | select(.name == "guest") | .cpu_percent | select(. > 90 and . < 110)'; }
+eventually "the lowered guest, alone and with four threads, has a whole core" uses_a_core
+echo "the guest shows as $(uses_a_core)%"
+expect "the action reaches the server" "$(profiler owners --json | jq -c '[.owners[0].name, .actions[0].enforced]')" '["physics",true]'
+profiler-client nice --undo
+expect "undo" "$(nices "$guest") $(autogroup "$guest")" "0 0"
+stop "$guest"
+sleep 2
+login guest sh -c 'while :; do awk "BEGIN { while (i++ < 2e5); }"; done'; guest=$!
+eventually "short-lived children count" uses_a_core
+stop "$guest" "$agent"
+
+# In this shell's own login, root is a bystander.
+before=$(autogroup $$)
+(cd / && exec setpriv --reuid guest --regid guest --init-groups "${SPIN[@]}") & guest=$!
+nice_once --enforce | grep "is shared with" || fail "the bystander is not named"
+expect "a bystander is not lowered" "$(nices "$guest") $(autogroup $$)" "19 $before"
+stop "$guest"
+
+CGROUP=/sys/fs/cgroup/cpu/profiler-test-${WORK##*.}
+mkdir -p "$CGROUP"/{guest,owner}
+at_exit rmdir "$CGROUP"/{guest,owner} "$CGROUP"
+login guest "${SPIN[@]}"; guest=$!
+login owner "${SPIN[@]}"; owner=$!
+at_exit stop "$guest" "$owner"
+echo "$guest" >"$CGROUP/guest/cgroup.procs"
+echo "$owner" >"$CGROUP/owner/cgroup.procs"
+nice_once --enforce
+owner_gets "across cgroups"
+profiler-client nice --undo
+expect "undo of a cgroup" "$(cat "$CGROUP"/{.,guest,owner}/cpu.shares | xargs)" "1024 1024 1024"
+if profiler-client nice --owner nobody-at-all --once --enforce 2>/dev/null; then fail "an unknown group made everyone a guest"; fi
+
+kill -STOP "$guest" "$owner"
+at_exit kill -CONT "$guest" "$owner"
+profiler-client agent --node n9 --interval 1 2>"$WORK/profiling.log" &
+at_exit stop $!
+eventually "a quiet node is profiled" grep -q "profiling, because" "$WORK/profiling.log"
+kill -CONT "$guest" "$owner"
+eventually "the profile gives way to work" grep -q "gives way: work has arrived" "$WORK/profiling.log"
