@@ -9,9 +9,10 @@ use std::collections::BTreeMap;
 use profiler_core::Time;
 use profiler_core::group::{Fit, Group, Groups};
 use profiler_core::label::{self, LabelChange};
-use profiler_core::metric::Metric;
+use profiler_core::metric::{Metric, Part};
 use profiler_core::name::{GroupName, NodeName};
 use profiler_core::node::{Node, Standing};
+use profiler_core::profile::WarningKind;
 use serde::{Deserialize, Serialize};
 
 use crate::history::{Series, Track};
@@ -43,6 +44,8 @@ struct Member<'a> {
     name: &'a NodeName,
     track: &'a Track,
     series: Vec<(Metric, &'a Series)>,
+    /// Those of them that it is grouped and labelled on.
+    graded: Vec<(Metric, &'a Series)>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -83,12 +86,24 @@ impl Assessment {
         let with_disks =
             |thorough| tracks.iter().filter(|(_, track)| track.has_disk_scores(thorough)).count();
         let thorough_disks = with_disks(true) > with_disks(false);
+        // A score of memory posing as a disk would push every real disk down a tier.
+        let is_cached = |series: &Series| {
+            series.latest.warnings.iter().any(|warning| warning.kind == WarningKind::CachedStorage)
+        };
+        let mut all_series = tracks.iter().flat_map(|(_, track)| track.series(thorough_disks));
+        let has_real_disks = all_series
+            .any(|(metric, series)| metric.spec().part == Part::Disk && !is_cached(series));
+        drop(all_series);
         let members: Vec<Member> = tracks
             .into_iter()
-            .map(|(name, track)| Member {
-                name,
-                track,
-                series: track.series(thorough_disks).collect(),
+            .map(|(name, track)| {
+                let series: Vec<_> = track.series(thorough_disks).collect();
+                let graded = series
+                    .iter()
+                    .copied()
+                    .filter(|(_, series)| !(has_real_disks && is_cached(series)))
+                    .collect();
+                Member { name, track, series, graded }
             })
             .collect();
 

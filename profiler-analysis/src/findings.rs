@@ -20,6 +20,9 @@ const DEVIATIONS: f64 = 4.0;
 /// However alike the twins are, a smaller shortfall is not worth anyone's time.
 const SMALLEST_SHORTFALL: f64 = 0.1;
 
+/// The most, in units of noise, by which luck can lift a node's normal above its twins'.
+const LUCK: f64 = 6.0;
+
 /// A confirmed finding ends only well inside the limit, so that a node on the line does not flap.
 const CLEARS_WITHIN: f64 = 0.75;
 
@@ -82,8 +85,20 @@ impl Examination<'_> {
         })
     }
 
-    pub(crate) fn slower_than_before(&self, metric: Metric, series: &Series) -> Option<Finding> {
-        let drop = series.drop_under_way()?;
+    pub(crate) fn slower_than_before(
+        &self,
+        metric: Metric,
+        series: &Series,
+        twins: Option<Twins>,
+    ) -> Option<Finding> {
+        // A node that has only come down to its twins had a lucky start.
+        let noise = self.settings.noise(metric);
+        let was_lucky = |level: f64| {
+            twins.is_some_and(|twins| {
+                twins.median - level < noise && series.normal - twins.median < LUCK * noise
+            })
+        };
+        let drop = series.drop_under_way().filter(|drop| !was_lucky(drop.level()))?;
         let slow =
             Slowness { metric, speed: drop.level(), expected: series.normal, runs: drop.runs };
         Some(self.finding(FindingKind::SlowerThanBefore, slow, drop.confirmed, "its own normal"))

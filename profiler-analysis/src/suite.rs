@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use profiler_core::name::sort_key;
 use profiler_core::profile::{BUILTIN_SUITE_PREFIX, IMPORTED_SUITE};
 
-use crate::History;
+use crate::history::{History, Track};
 
 /// A newer suite takes over when this share of the live nodes have it.
 const TAKEOVER_SHARE: f64 = 0.9;
@@ -22,7 +22,14 @@ pub(crate) fn choose(
     if let Some(pinned) = pinned {
         return Some(pinned.into());
     }
-    if nodes.len() > 1 {
+    let is_measured = |history: &&History| {
+        history.suites().any(|suite| {
+            suite.starts_with(BUILTIN_SUITE_PREFIX)
+                || (suite != IMPORTED_SUITE
+                    && history.track(suite).is_some_and(Track::is_inventoried))
+        })
+    };
+    if live.iter().any(is_measured) {
         nodes.remove(IMPORTED_SUITE);
     }
     let widespread =
@@ -37,7 +44,7 @@ pub(crate) fn choose(
         .map(Into::into)
 }
 
-/// Built-in suites are newer than any other, and otherwise the numbers in the names decide.
-fn newness(suite: &str) -> (bool, Vec<u8>) {
-    (suite.starts_with(BUILTIN_SUITE_PREFIX), sort_key(suite))
+/// Built-in suites are newer than any other and `imported` is older. Otherwise the numbers in the names decide.
+fn newness(suite: &str) -> (bool, bool, Vec<u8>) {
+    (suite.starts_with(BUILTIN_SUITE_PREFIX), suite != IMPORTED_SUITE, sort_key(suite))
 }

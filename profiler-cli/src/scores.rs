@@ -61,11 +61,21 @@ fn read_text(path: &Path) -> Result<String> {
     Ok(text.into_owned())
 }
 
-fn parse(text: &str, hints: Hints, notice: impl FnMut(String)) -> Result<Vec<Profile>> {
+fn parse(text: &str, hints: Hints, mut notice: impl FnMut(String)) -> Result<Vec<Profile>> {
     ensure!(!text.trim().is_empty(), "it is empty");
-    let is_json = text.trim_start().starts_with(['{', '[']);
-    let mut profiles = if is_json { json::read(text)? } else { table::read(text, hints, notice)? };
+    let is_json =
+        text.trim_start_matches(|c: char| c == '[' || c.is_whitespace()).starts_with(['{', ']']);
+    let mut profiles =
+        if is_json { json::read(text)? } else { table::read(text, hints, &mut notice)? };
     Profile::put_in_order(&mut profiles);
+    let is_unordered =
+        |pair: &&[Profile]| pair[0].taken_at.is_none() && pair[0].node == pair[1].node;
+    if let Some(pair) = profiles.windows(2).find(is_unordered) {
+        notice(format!(
+            "{} has several rows with no time, so which is its latest is unknown",
+            pair[0].node
+        ));
+    }
     Ok(profiles)
 }
 

@@ -18,7 +18,7 @@ pub struct Group {
     pub centroid: BTreeMap<Metric, f64>,
     #[serde(deserialize_with = "metric::known")]
     pub tiers: BTreeMap<Metric, Tier>,
-    /// What the score labels are made from: the centroid when it last moved beyond noise.
+    /// What the score labels are made from: the members' median when it last moved beyond noise.
     #[serde(deserialize_with = "metric::known")]
     pub published: BTreeMap<Metric, f64>,
 }

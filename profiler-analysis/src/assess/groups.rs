@@ -27,7 +27,7 @@ pub(super) fn form(
     let mut first_twin = HashMap::new();
     let point = |(index, member): (usize, &Member)| {
         let mut point =
-            scale.point(member.series.iter().map(|(metric, s)| (*metric, s.normal, s.own_noise())));
+            scale.point(member.graded.iter().map(|(metric, s)| (*metric, s.normal, s.own_noise())));
         point.hardware =
             member.track.twin_text().map(|text| *first_twin.entry(text).or_insert(index));
         point
@@ -97,6 +97,8 @@ fn places(previous: &Assessment, members: &[Member], same_rules: bool) -> Vec<Pl
 #[derive(Clone, Copy)]
 struct Level {
     speed: f64,
+    /// The members' median, which one odd member cannot drag.
+    typical: f64,
     /// The noise that its typical member has shown.
     own_noise: f64,
 }
@@ -130,7 +132,7 @@ fn fastest_first(clusters: Vec<Cluster>, members: &[Member]) -> (Vec<Cluster>, V
 
 fn summarise(cluster: &Cluster, members: &[Member]) -> Summary {
     let mut by_metric = BTreeMap::<Metric, Vec<_>>::new();
-    for &(metric, series) in cluster.members.iter().flat_map(|&member| &members[member].series) {
+    for &(metric, series) in cluster.members.iter().flat_map(|&member| &members[member].graded) {
         by_metric.entry(metric).or_default().push(series);
     }
     let levels = by_metric.into_iter().map(|(metric, all)| {
@@ -139,6 +141,7 @@ fn summarise(cluster: &Cluster, members: &[Member]) -> Summary {
             metric,
             Level {
                 speed,
+                typical: median(all.iter().map(|series| series.normal)).unwrap_or(speed),
                 own_noise: median(all.iter().map(|series| series.own_noise())).unwrap_or(0.0),
             },
         )
@@ -146,7 +149,7 @@ fn summarise(cluster: &Cluster, members: &[Member]) -> Summary {
     levels.collect()
 }
 
-/// Keeps each published score until the centroid has moved from it by more than noise.
+/// Keeps each published score until the members' median has moved from it by more than noise.
 fn publish(
     summary: &Summary,
     ancestor: Option<&Group>,
@@ -155,8 +158,8 @@ fn publish(
     let published = summary.iter().map(|(&metric, level)| {
         let noise = next.settings.noise(metric).max(level.own_noise);
         let held = ancestor.and_then(|group| group.published.get(&metric).copied());
-        let held = held.filter(|&held| (metric.speed(held) - level.speed).abs() <= noise);
-        (metric, held.unwrap_or_else(|| level.score(metric)))
+        let held = held.filter(|&held| (metric.speed(held) - level.typical).abs() <= noise);
+        (metric, held.unwrap_or_else(|| Level { speed: level.typical, ..*level }.score(metric)))
     });
     published.collect()
 }

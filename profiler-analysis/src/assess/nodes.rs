@@ -8,6 +8,7 @@ use profiler_core::label::{self, Health, Labels};
 use profiler_core::metric::Metric;
 use profiler_core::name::NodeName;
 use profiler_core::node::{Node, NodeScore, Standing};
+use profiler_core::profile::Warning;
 use profiler_core::text::significant;
 
 use super::{Assessment, Member};
@@ -82,6 +83,10 @@ fn measured<'a>(
     twins: &BTreeMap<Metric, Twins>,
 ) -> Node {
     let score = |metric: Metric, speed: f64| significant(metric.score(speed), 12);
+    let set_aside = |warning: &Warning| Warning {
+        message: format!("a later run is set aside: {}", warning.message),
+        ..warning.clone()
+    };
     let scores = series.map(|(metric, series)| {
         let is_latest = metric.speed(series.latest.value) == series.normal;
         let node_score = NodeScore {
@@ -90,7 +95,13 @@ fn measured<'a>(
             normal: if is_latest { series.latest.value } else { score(metric, series.normal) },
             // Rounded, or each new profile would rewrite the stored row of every twin.
             twins: twins.get(&metric).map(|twins| significant(metric.score(twins.median), 3)),
-            warnings: series.latest.warnings.clone(),
+            warnings: series
+                .latest
+                .warnings
+                .iter()
+                .cloned()
+                .chain(series.set_aside.iter().map(set_aside))
+                .collect(),
         };
         (metric, node_score)
     });
@@ -135,7 +146,7 @@ fn examine(
         let against_twins = twins
             .get(&metric)
             .and_then(|&twins| examination.slower_than_twins(metric, series, twins));
-        [examination.slower_than_before(metric, series), against_twins]
+        [examination.slower_than_before(metric, series, twins.get(&metric).copied()), against_twins]
     });
     [examination.hardware_lost(member.track)].into_iter().chain(slow).flatten().collect()
 }
@@ -168,7 +179,7 @@ fn labels(
     } else {
         Health::Ok
     };
-    let measured = member.series.iter().flat_map(|(metric, _)| metric_labels[metric].clone());
+    let measured = member.graded.iter().flat_map(|(metric, _)| metric_labels[metric].clone());
     let general = [
         (label::GROUP.into(), group.name.to_string()),
         (label::HEALTH.into(), health.as_str().into()),

@@ -34,6 +34,7 @@ pub(crate) struct Loss {
 pub(crate) enum Difference {
     None,
     Lost(Loss),
+    OtherDisk,
     Changed,
 }
 
@@ -78,9 +79,7 @@ impl Parts {
     /// A fact that either side could not read is no difference.
     fn difference(&self, now: &Self) -> Difference {
         let differ = |a: &Option<String>, b: &Option<String>| a.is_some() && b.is_some() && a != b;
-        if differ(&self.cpu_model, &now.cpu_model)
-            || differ(&self.scratch_model, &now.scratch_model)
-        {
+        if differ(&self.cpu_model, &now.cpu_model) {
             return Difference::Changed;
         }
         let memory = self.memory_bytes.zip(now.memory_bytes);
@@ -112,6 +111,7 @@ impl Parts {
                 was as f64,
                 format!("memory fell from {} to {}", bytes(was), bytes(is)),
             ),
+            None if differ(&self.scratch_model, &now.scratch_model) => Difference::OtherDisk,
             None => Difference::None,
         }
     }

@@ -4,7 +4,7 @@
 
 use std::collections::VecDeque;
 
-use profiler_core::profile::Score;
+use profiler_core::profile::{Score, Warning};
 
 use crate::stats::{median, sorted};
 
@@ -20,6 +20,10 @@ const BAND: f64 = 2.0;
 /// A node's band reaches this much further than the dips that it has repeatedly come back from.
 const DIP_MARGIN: f64 = 1.5;
 
+/// However a node's runs scatter, its noise is at most this many times the metric's. Otherwise a
+/// node that is often slow would teach us to overlook it.
+const LOOSEST: f64 = 2.5;
+
 /// Ordinary runs in a row that end a confirmed drop: one might be the odd one.
 pub(crate) const RECOVERY_RUNS: usize = 2;
 
@@ -29,10 +33,18 @@ pub(crate) struct Series {
     pub(crate) normal: f64,
     /// An admin has accepted the normal, so it is no finding that twins are faster.
     pub(crate) accepted: bool,
+    /// What spoilt the last run, if that was set aside for a clean one.
+    pub(crate) set_aside: Vec<Warning>,
+    /// The metric's ordinary noise.
+    usual_noise: f64,
+    /// The normal before a gain, while the new one is still settling.
+    former: Option<f64>,
+    /// Which of the latest runs were drops.
+    drops: VecDeque<bool>,
     settling: Vec<f64>,
     /// The mean spread within the settling runs.
     spread: f64,
-    /// Ordinary runs, and the furthest point of each departure that came to an end.
+    /// Ordinary runs, and the furthest point of each departure that ended unconfirmed.
     ordinary: VecDeque<f64>,
     /// How far below the normal the node has repeatedly been, and come back from.
     dip: f64,
@@ -57,8 +69,12 @@ impl Departure {
 }
 
 impl Series {
-    pub(crate) fn new(speed: f64, score: &Score) -> Self {
+    pub(crate) fn new(speed: f64, score: &Score, usual_noise: f64) -> Self {
         Self {
+            set_aside: Vec::new(),
+            usual_noise,
+            former: None,
+            drops: VecDeque::new(),
             latest: score.clone(),
             normal: speed,
             accepted: false,
@@ -72,23 +88,27 @@ impl Series {
     }
 
     /// Adds a run, and says whether it began a new normal.
-    pub(crate) fn push(
-        &mut self,
-        speed: f64,
-        score: &Score,
-        noise: f64,
-        confirm_runs: usize,
-    ) -> bool {
+    pub(crate) fn push(&mut self, speed: f64, score: &Score, confirm_runs: usize) -> bool {
         match (self.is_spoilt(), score.is_spoilt()) {
-            (false, true) => return false,
+            (false, true) => {
+                self.set_aside = score
+                    .warnings
+                    .iter()
+                    .filter(|warning| warning.kind.spoils())
+                    .cloned()
+                    .collect();
+                return false;
+            }
             (true, false) => {
-                *self = Self::new(speed, score);
+                *self = Self::new(speed, score, self.usual_noise);
                 return true;
             }
-            _ => self.latest = score.clone(),
+            _ => (self.latest, self.set_aside) = (score.clone(), Vec::new()),
         }
         push_bounded(&mut self.recent, speed, confirm_runs);
-        if (speed - self.normal).abs() <= BAND * self.noise(noise) {
+        let band = BAND * self.usual_noise.max(self.own_noise());
+        push_bounded(&mut self.drops, self.normal - speed > band, 3 * confirm_runs);
+        if (speed - self.normal).abs() <= band {
             self.push_ordinary(speed, score.spread.unwrap_or(0.0));
             return false;
         }
@@ -108,13 +128,20 @@ impl Series {
         });
         departure.runs += 1;
         departure.ordinary_since = 0;
-        departure.confirmed |= departure.runs >= confirm_runs;
+        // A node that is slow two runs in three is as sick as one that is always slow.
+        let is_habit =
+            is_drop && self.drops.iter().filter(|&&drop| drop).count() >= 2 * confirm_runs;
+        departure.confirmed |= is_habit || departure.runs >= confirm_runs;
         push_bounded(&mut departure.speeds, speed, confirm_runs);
-        let gained = departure.confirmed && !is_drop;
-        if gained {
+        let gain_is_over =
+            self.former.is_some_and(|former| (departure.level() - former).abs() <= band);
+        let is_new_normal = departure.confirmed && (!is_drop || gain_is_over);
+        if is_new_normal {
+            let former = Some(self.normal).filter(|_| !is_drop);
             self.rebase();
+            self.former = former;
         }
-        gained
+        is_new_normal
     }
 
     /// Makes the present level the normal.
@@ -128,7 +155,7 @@ impl Series {
     /// Forgets all but the latest run.
     pub(crate) fn restart(&mut self) {
         if let Some(&speed) = self.recent.back() {
-            *self = Self::new(speed, &self.latest);
+            *self = Self::new(speed, &self.latest, self.usual_noise);
         }
     }
 
@@ -136,14 +163,9 @@ impl Series {
         self.latest.is_spoilt()
     }
 
-    /// This node's noise in this metric, given the metric's ordinary noise.
-    pub(crate) fn noise(&self, ordinary: f64) -> f64 {
-        ordinary.max(self.own_noise())
-    }
-
     /// The noise that the node's own runs have shown.
     pub(crate) fn own_noise(&self) -> f64 {
-        self.spread.ln_1p().max(self.dip * DIP_MARGIN / BAND)
+        self.spread.ln_1p().max(self.dip * DIP_MARGIN / BAND).min(LOOSEST * self.usual_noise)
     }
 
     pub(crate) fn drop_under_way(&self) -> Option<&Departure> {
@@ -165,6 +187,7 @@ impl Series {
                 self.normal = median(self.settling.iter().copied()).unwrap_or(speed);
             }
         }
+        self.former.take_if(|_| self.settling.len() == SETTLING_RUNS);
         self.remember(speed);
     }
 
@@ -173,8 +196,9 @@ impl Series {
         departure.ordinary_since += 1;
         if !departure.confirmed || departure.ordinary_since >= RECOVERY_RUNS {
             let lowest = departure.speeds.iter().copied().fold(f64::INFINITY, f64::min);
-            self.departure = None;
-            self.remember(lowest);
+            if self.departure.take().is_some_and(|ended| !ended.confirmed) {
+                self.remember(lowest);
+            }
         }
     }
 
@@ -191,12 +215,12 @@ impl Series {
         self.normal = departure.level();
         self.settling = departure.speeds.iter().copied().collect();
         self.ordinary = departure.speeds;
-        self.dip = 0.0;
+        (self.dip, self.former, self.drops) = (0.0, None, VecDeque::new());
         self.accepted = false;
     }
 }
 
-fn push_bounded(values: &mut VecDeque<f64>, value: f64, most: usize) {
+fn push_bounded<T>(values: &mut VecDeque<T>, value: T, most: usize) {
     if values.len() >= most {
         values.pop_front();
     }

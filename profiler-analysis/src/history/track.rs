@@ -36,28 +36,26 @@ impl Track {
     pub(crate) fn push(&mut self, profile: &Profile, time: Time, settings: &Settings) {
         let first = self.series.is_empty();
         let changed =
-            Hardware::of(profile).is_some_and(|hardware| self.observe(hardware, settings));
-        if changed {
-            self.series.clear();
-        }
+            Hardware::of(profile).map_or(&[][..], |hardware| self.observe(hardware, settings));
+        self.series.retain(|(metric, _), _| !changed.contains(&metric.spec().part));
         for (&metric, score) in &profile.scores {
             let key = (metric, profile.thorough && metric.spec().part == Part::Disk);
             let speed = metric.speed(score.value);
             let Some(series) = self.series.get_mut(&key) else {
-                self.series.insert(key, Series::new(speed, score));
+                self.series.insert(key, Series::new(speed, score, settings.noise(metric)));
                 self.begin_normal(time, "it has a score that it lacked before");
                 continue;
             };
             let was_spoilt = series.is_spoilt() && !score.is_spoilt();
-            if series.push(speed, score, settings.noise(metric), settings.confirm_runs) {
-                let gained = "it was faster in several runs in a row";
+            if series.push(speed, score, settings.confirm_runs) {
+                let gained = "it kept to a new speed for several runs in a row";
                 self.begin_normal(
                     time,
                     if was_spoilt { "a clean run replaced a spoilt one" } else { gained },
                 );
             }
         }
-        if first || changed {
+        if first || !changed.is_empty() {
             self.begin_normal(
                 time,
                 if first { "it was first profiled" } else { "its hardware changed" },
@@ -92,12 +90,16 @@ impl Track {
         self.hardware.as_ref().map(Hardware::twin_text)
     }
 
-    /// Notes the hardware of a run, and says whether it has changed.
-    fn observe(&mut self, now: Hardware, settings: &Settings) -> bool {
+    /// Notes the hardware of a run, and says which parts' scores start afresh.
+    fn observe(&mut self, now: Hardware, settings: &Settings) -> &'static [Part] {
         match self.hardware.as_ref().map_or(Difference::None, |before| before.difference(&now)) {
             Difference::Changed => {
                 (self.hardware, self.shortage) = (Some(now), None);
-                return true;
+                return &[Part::Cpu, Part::Memory, Part::Disk];
+            }
+            Difference::OtherDisk => {
+                self.hardware = Some(now);
+                return &[Part::Disk];
             }
             Difference::Lost(loss) => {
                 let runs = self.shortage.as_ref().map_or(0, |shortage| shortage.runs) + 1;
@@ -116,7 +118,11 @@ impl Track {
                 });
             }
         }
-        false
+        &[]
+    }
+
+    pub(crate) fn is_inventoried(&self) -> bool {
+        matches!(self.hardware, Some(Hardware::Inventoried(_)))
     }
 
     fn begin_normal(&mut self, time: Time, because: &'static str) {

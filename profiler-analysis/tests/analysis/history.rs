@@ -1,6 +1,6 @@
 use profiler_analysis::Replay;
 use profiler_core::finding::FindingKind::{self, HardwareLost, SlowerThanBefore, SlowerThanTwins};
-use profiler_core::inventory::Inventory;
+use profiler_core::inventory::{Inventory, Scratch};
 use profiler_core::metric::Metric;
 use profiler_core::profile::{Profile, WarningKind};
 
@@ -85,6 +85,66 @@ fn a_spoilt_score_counts_only_until_there_is_a_clean_one() {
     warned(WarningKind::UnoptimisedBuild)(&mut spoilt);
     assert_eq!(members(&analyse([spoilt.clone(), cpu("b", 0, 100.0)])), "b | a");
     assert_eq!(members(&analyse([spoilt, cpu("b", 0, 100.0), cpu("a", 1, 100.0)])), "a b");
+}
+
+#[test]
+fn past_sickness_and_a_habit_of_slowness_are_not_learnt_as_noise() {
+    let relapses = [&[70.0; 5][..], &[100.0; 3], &[70.0; 5], &[100.0; 3], &[70.0; 3]].concat();
+    let dips_then_drop = [85.0, 100.0, 85.0, 100.0, 80.0, 80.0, 80.0];
+    for scores in [&relapses[..], &dips_then_drop, &[50.0, 50.0, 100.0].repeat(4)] {
+        assert_eq!(label(&after(scores, |_| {}), "a", "health"), "degraded", "{scores:?}");
+    }
+}
+
+#[test]
+fn the_end_of_a_lucky_spell_is_no_sickness() {
+    assert_eq!(findings(&after(&[&[112.0; 3][..], &[100.0; 5]].concat(), |_| {})), []);
+    let score = |node, day| if (node, day) == ("a", 0) { 120.0 } else { 100.0 };
+    let twins = |day| {
+        ["a", "b", "c", "d"].map(|node| Profile {
+            hardware: Some("same".into()),
+            ..cpu(node, day, score(node, day))
+        })
+    };
+    assert_eq!(analyse((0..6).flat_map(twins)).changes, []);
+}
+
+#[test]
+fn another_scratch_disk_does_not_excuse_a_slow_cpu() {
+    let on_changing_disks = |profile: &mut Profile| {
+        let model = profile.taken_at.map(|time| time.to_string());
+        profile.inventory.as_mut().unwrap().scratch = Some(Scratch { model, ..Scratch::default() });
+    };
+    assert_eq!(findings(&after(&[70.0; 3], on_changing_disks)), [(SlowerThanBefore, true)]);
+}
+
+#[test]
+fn memory_posing_as_a_disk_outranks_no_real_disk() {
+    let disk = |node, score| run(node, 0, &[(Metric::CpuSingle, 100.0), (Metric::SeqRead, score)]);
+    let mut cached = disk("cached", 9000.0);
+    cached
+        .scores
+        .get_mut(&Metric::SeqRead)
+        .unwrap()
+        .warnings
+        .push(WarningKind::CachedStorage.because(""));
+    let result = analyse([cached, disk("real", 500.0)]);
+    assert_eq!(
+        (label(&result, "real", "seq-read"), label(&result, "cached", "seq-read")),
+        ("3", "-")
+    );
+}
+
+#[test]
+fn imported_scores_give_way_to_measured_ones_and_not_to_a_stray_suite() {
+    let with = |suite: &str| {
+        members(&analyse([
+            cpu("a", 0, 1.0),
+            cpu("b", 0, 1.0),
+            Profile { suite: suite.into(), ..cpu("c", 1, 1.0) },
+        ]))
+    };
+    assert_eq!((with("builtin-1"), with("sysbench")), ("c".into(), "a b".into()));
 }
 
 #[test]

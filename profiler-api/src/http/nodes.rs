@@ -124,7 +124,7 @@ async fn accept_node(_: Admin, State(app): State<App>, Named { name }: Named) ->
             "{name} is retired or waits for a profile, so it has no normal to accept"
         )));
     }
-    app.store.accept(&name, chrono::Utc::now()).await?;
+    app.store.accept(&name).await?;
     leader::settled(&app).await?;
     let group = app
         .store

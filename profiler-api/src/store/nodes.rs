@@ -94,8 +94,13 @@ impl Store {
         Ok(by_node)
     }
 
-    pub(crate) async fn accept(&self, node: &NodeName, now: Time) -> sqlx::Result<()> {
+    /// It covers the profiles that are here now, and none that arrives later with a later time.
+    pub(crate) async fn accept(&self, node: &NodeName) -> sqlx::Result<()> {
         in_transaction!(self, |tx| {
+            let newest =
+                query_scalar::<_, Time>("SELECT MAX(ordered_at) FROM profiles WHERE node = $1");
+            let now = newest.bind(node.as_str()).fetch_one(&mut *tx).await?
+                + chrono::TimeDelta::microseconds(1);
             query("UPDATE nodes SET revision = revision + 1 WHERE name = $1")
                 .bind(node.as_str())
                 .execute(&mut *tx)

@@ -16,7 +16,8 @@ pub(super) enum Order {
 const PLAIN_DATES: [&str; 6] =
     ["%Y %m %d", "%d %B %Y", "%B %d %Y", "%d %B %y", "%A %d %B %Y", "%A %B %d %Y"];
 const CLOCKS: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"];
-const WITH_ZONE: [&str; 3] = ["%+", "%Y-%m-%d %H:%M:%S%.f %#z", "%Y-%m-%dT%H:%M%#z"];
+const WITH_ZONE: [&str; 4] =
+    ["%Y-%m-%d %H:%M %#z", "%+", "%Y-%m-%d %H:%M:%S%.f %#z", "%Y-%m-%dT%H:%M%#z"];
 
 impl Order {
     const BOTH: [Self; 2] = [Self::Dmy, Self::Mdy];

@@ -44,7 +44,7 @@ pub(super) struct Header {
     pub(super) lines_before: usize,
     pub(super) offset: usize,
     pub(super) columns: Vec<Option<Column>>,
-    pub(super) ignored: Vec<String>,
+    pub(super) notices: Vec<String>,
 }
 
 pub(super) fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
@@ -54,6 +54,31 @@ pub(super) fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
         .delimiter(delimiter)
         .trim(csv::Trim::All)
         .from_reader(text.as_bytes())
+}
+
+fn notices(headings: &csv::StringRecord, columns: &[Option<Column>]) -> Vec<String> {
+    let all = || headings.iter().zip(columns);
+    let ignored = join(
+        all()
+            .filter(|(_, column)| column.is_none())
+            .map(|(heading, _)| heading)
+            .filter(|heading| !heading.is_empty()),
+        ", ",
+    );
+    let other_units = all().filter_map(|(heading, column)| {
+        let Some(Column::Score(metric)) = column else { return None };
+        let differs = heading.contains(['(', '['])
+            && !heading.to_lowercase().contains(&metric.unit().to_lowercase());
+        differs.then(|| {
+            format!(
+                "{heading:?} is not converted: groups are unaffected, but it is shown as {}",
+                metric.unit()
+            )
+        })
+    });
+    other_units
+        .chain((!ignored.is_empty()).then(|| format!("these columns are ignored: {ignored}")))
+        .collect()
 }
 
 pub(super) fn find(text: &str) -> Result<Header> {
@@ -67,7 +92,17 @@ pub(super) fn find(text: &str) -> Result<Header> {
             else {
                 continue;
             };
-            let columns: Vec<Option<Column>> = headings.iter().map(Column::named).collect();
+            let mut columns: Vec<Option<Column>> = headings.iter().map(Column::named).collect();
+            let is_date = |heading: &str| {
+                ["date", "timestamp", "taken_at"]
+                    .iter()
+                    .any(|name| heading.eq_ignore_ascii_case(name))
+            };
+            if let Some(index) =
+                headings.iter().position(is_date).filter(|_| !columns.contains(&Some(Column::Time)))
+            {
+                columns[index] = Some(Column::Time);
+            }
             if !columns.contains(&Some(Column::Node)) {
                 continue;
             }
@@ -84,14 +119,12 @@ pub(super) fn find(text: &str) -> Result<Header> {
                     &headings[index]
                 );
             }
-            let ignored = headings
-                .iter()
-                .filter(|heading| !heading.is_empty() && Column::named(heading).is_none());
+
             return Ok(Header {
                 delimiter,
                 lines_before,
                 offset,
-                ignored: ignored.map(String::from).collect(),
+                notices: notices(&headings, &columns),
                 columns,
             });
         }

@@ -60,7 +60,9 @@ impl Row<'_> {
     fn aside(&self) -> Option<&'static str> {
         let node = self.get(Column::Node).unwrap_or_default().to_lowercase();
         match () {
-            () if self.cells[0].starts_with('#') => Some("is a comment"),
+            () if self.cells[0].starts_with('#') && self.header.columns[0].is_some() => {
+                Some("is a comment")
+            }
             () if self.scores().next().is_none() => Some("has no scores"),
             () if self
                 .scores()
@@ -89,7 +91,10 @@ impl Row<'_> {
         profile.taken_at =
             self.get(Column::Time).map(|cell| dates::parse(cell, hints.date_order)).transpose()?;
         profile.hardware = self.text(Column::Hardware);
-        profile.suite = self.text(Column::Suite).unwrap_or(profile.suite);
+        profile.suite = self
+            .text(Column::Suite)
+            .filter(|suite| !suite.eq_ignore_ascii_case(&profile.suite))
+            .unwrap_or(profile.suite);
         profile.thorough = match self.get(Column::Thorough).map(str::to_lowercase).as_deref() {
             Some("true" | "yes" | "1") => true,
             Some("false" | "no" | "0") | None => false,
@@ -114,9 +119,7 @@ pub(super) fn read(
 ) -> Result<Vec<Profile>> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let header = header::find(&text)?;
-    if !header.ignored.is_empty() {
-        notice(format!("these columns are ignored: {}", join(&header.ignored, ", ")));
-    }
+    header.notices.iter().cloned().for_each(&mut notice);
     let body = &text[header.offset..];
     let mut rows = Vec::new();
     for record in header::reader(body, header.delimiter).into_records().skip(1) {
