@@ -6,13 +6,12 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from common import BIN, report, run, seconds
+from common import BIN, METRICS, report, run, seconds
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 from sklearn.preprocessing import StandardScaler
 
-METRICS = "cpu_single,cpu_multi,cpu_flops,mem_bandwidth,mem_latency,seq_read,seq_write,rand_read,rand_write"
 DEVIATIONS = np.array([0.02, 0.02, 0.03, 0.07, 0.07, 0.15, 0.15, 0.15, 0.15])
 KINDS = 8
 
@@ -22,7 +21,7 @@ def fleet(nodes: int, path: Path) -> NDArray[np.float64]:
     kinds = random.uniform(7, 9, (KINDS, len(DEVIATIONS)))
     scores = np.exp(kinds[np.arange(nodes) % KINDS] + random.normal(0, DEVIATIONS, (nodes, len(DEVIATIONS))))
     rows = (f"n{index}," + ",".join(f"{value:.1f}" for value in row) for index, row in enumerate(scores))
-    path.write_text("\n".join([f"node,{METRICS}", *rows]))
+    path.write_text("\n".join([",".join(["node", *METRICS]), *rows]))
     return np.asarray(scores)
 
 

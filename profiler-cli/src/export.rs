@@ -1,9 +1,14 @@
 //! `profiler export`: one module for each format.
 
+mod affinity;
+mod ansible;
+mod nextflow;
+
 use std::process::ExitCode;
 
 use anyhow::Result;
 use profiler_remote::Remote;
+use serde_json::json;
 
 use crate::output::Output;
 use crate::scores;
@@ -14,6 +19,12 @@ pub(crate) enum Format {
     Csv,
     /// Every profile in full, as `import` reads them
     Json,
+    /// Node affinity for a Pod's spec, which avoids degraded nodes
+    Affinity(affinity::Wish),
+    /// A Nextflow configuration with labels for CPU-, memory- and IO-bound processes
+    Nextflow,
+    /// An Ansible inventory by group
+    Ansible,
 }
 
 impl Format {
@@ -24,6 +35,16 @@ impl Format {
                 let table = scores::table::write(&page.profiles)?;
                 out.show(&page, |_| table)
             }
+            Self::Affinity(wish) => {
+                let spec = json!({ "affinity": wish.affinity(&server.labels()?) });
+                let yaml = serde_saphyr::to_string(&spec)?;
+                out.show(&spec, |_| yaml)
+            }
+            Self::Nextflow => {
+                let config = nextflow::config(&server.labels()?);
+                out.show(&json!({ "config": config }), |_| config)
+            }
+            Self::Ansible => out.show(&ansible::inventory(&server.labels()?), ansible::ini),
             Self::Json => Output { json: true }.show(&server.profiles()?, |_| String::new()),
         }
     }

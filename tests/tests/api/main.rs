@@ -3,5 +3,6 @@
 mod access;
 mod agent;
 mod bad_input;
+mod export;
 mod fleet;
 mod live;

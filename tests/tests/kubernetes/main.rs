@@ -1,3 +1,4 @@
 //! Against a real kube-apiserver and scheduler: `tests/system.sh kubernetes`.
 
+mod affinity;
 mod labeller;

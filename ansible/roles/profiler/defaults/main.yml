@@ -27,6 +27,8 @@ profiler_reprofile: false
 profiler_batch: 5
 profiler_scratch: /var/tmp
 profiler_node_name: "{{ ansible_facts['nodename'] | lower }}"
+# More lines for the client's TOML file.
+profiler_client_settings: ""
 # Who may read the token of the `profiler` command: by default every user of the node.
 profiler_reader_mode: "0644"
 profiler_reader_group: root

@@ -4,3 +4,10 @@
     name: profiler-api
     state: restarted
     daemon_reload: true
+
+- name: Restart the client
+  ansible.builtin.systemd_service:
+    name: "{{ item.key }}"
+    state: restarted
+    daemon_reload: true
+  loop: "{{ profiler_units | dict2items | selectattr('value') }}"

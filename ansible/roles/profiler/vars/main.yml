@@ -19,3 +19,8 @@ profiler_token: >-
 profiler_ca: >-
   {{ hostvars[profiler_server_host].profiler_server_ca.content | b64decode if profiler_own_server
      else lookup('file', profiler_ca_file) if profiler_ca_file else '' }}
+
+# The units of a node, and whether each is wanted.
+profiler_units:
+  profiler-agent: "{{ profiler_agent | bool }}"
+  profiler-nice: "{{ profiler_owners | length > 0 }}"

@@ -4,7 +4,7 @@
     name: cluster-profiler
     system: true
     shell: /usr/sbin/nologin
-    home: /var/lib/cluster-profiler-client
+    home: /var/lib/cluster-profiler-agent
     create_home: false
 
 - name: Create the folder for settings
@@ -19,6 +19,7 @@
     dest: /usr/local/bin/{{ item }}
     mode: "0755"
   loop: [profiler-client, profiler]
+  notify: Restart the client
 
 - name: Check that the client runs here
   ansible.builtin.command: /usr/local/bin/profiler-client --version
@@ -30,6 +31,7 @@
     dest: "{{ profiler_etc }}/ca.crt"
     mode: "0644"
   when: profiler_ca | length > 0
+  notify: Restart the client
 
 - name: Write the settings
   ansible.builtin.template:
@@ -37,3 +39,4 @@
     dest: "{{ profiler_etc }}/{{ item }}"
     mode: "0644"
   loop: [client.toml, profiler.toml]
+  notify: Restart the client

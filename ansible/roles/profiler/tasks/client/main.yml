@@ -19,3 +19,6 @@
 
 - name: Profile the node
   ansible.builtin.import_tasks: client/profile.yml
+
+- name: Set up the agent and owner priority
+  ansible.builtin.import_tasks: client/services.yml

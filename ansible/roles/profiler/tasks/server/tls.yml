@@ -15,9 +15,9 @@
       basicConstraints = CA:FALSE
       extendedKeyUsage = serverAuth
       authorityKeyIdentifier = keyid
-      subjectAltName = IP:127.0.0.1, DNS:localhost, DNS:{{ ansible_facts['nodename'] }}, {{ kind }}:{{ profiler_server_address }}
+      subjectAltName = {{ names | unique | map('regex_replace', '^', 'DNS:') | map('regex_replace', '^DNS:(?=[0-9.]+$)', 'IP:') | join(', ') }}
   vars:
-    kind: "{{ 'IP' if profiler_server_address is match('[0-9.]+$') else 'DNS' }}"
+    names: [127.0.0.1, localhost, "{{ ansible_facts['nodename'] }}", "{{ profiler_server_address }}", "{{ ansible_host }}"]
 
 - name: Issue the certificate, if it is missing, has other names or ends within 90 days
   ansible.builtin.shell:

@@ -1,0 +1,42 @@
+---
+- name: Give the Slurm collector its token
+  ansible.builtin.include_tasks: client/token.yml
+  loop:
+    - { role: collector, name: "slurm-on-{{ profiler_node_name }}", group: cluster-profiler, mode: "0640" }
+  loop_control:
+    loop_var: profiler_client_token
+    label: collector
+  when: inventory_hostname == profiler_slurm_host
+
+- name: Create the agent's scratch folder
+  ansible.builtin.file:
+    path: "{{ profiler_scratch }}/cluster-profiler"
+    state: directory
+    follow: false
+    owner: cluster-profiler
+    mode: "0700"
+  when: profiler_agent | bool and profiler_scratch not in ['/tmp', '/var/tmp']
+
+- name: Write the units
+  ansible.builtin.template:
+    src: "{{ item.key }}.service.j2"
+    dest: /etc/systemd/system/{{ item.key }}.service
+    mode: "0644"
+  loop: "{{ profiler_units | dict2items | selectattr('value') }}"
+  notify: Restart the client
+
+- name: Remove the units that are not wanted
+  ansible.builtin.include_tasks: remove_unit.yml
+  loop: "{{ profiler_units | dict2items | rejectattr('value') | map(attribute='key') }}"
+  loop_control:
+    loop_var: profiler_unit
+
+- name: Apply the changes
+  ansible.builtin.meta: flush_handlers
+
+- name: Run the units
+  ansible.builtin.systemd_service:
+    name: "{{ item.key }}"
+    state: started
+    enabled: true
+  loop: "{{ profiler_units | dict2items | selectattr('value') }}"

@@ -1,0 +1,92 @@
+"""The labeller on a real kube-apiserver, beside a plain client that sends the same patches."""
+
+import http.client
+import json
+import os
+import re
+import ssl
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from common import METRICS, fetch, report, seconds, server
+
+NODES, IN_FLIGHT = 1000, 16
+KUBECONFIG = Path(os.environ["PROFILER_TEST_KUBECONFIG"])
+(ADDRESS,) = re.findall(r'https://([^"]+)', KUBECONFIG.read_text())
+(ADMIN,) = re.findall(r'token: "([^"]+)', KUBECONFIG.read_text())
+TRUST = ssl.create_default_context(cafile=KUBECONFIG.with_name("ca.crt"))
+own = threading.local()
+
+
+def kube(method: str, path: str, body: object = None) -> bytes:
+    if not hasattr(own, "connection"):
+        own.connection = http.client.HTTPSConnection(ADDRESS, context=TRUST)
+    kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+    headers = {"Authorization": f"Bearer {ADMIN}", "Content-Type": kind}
+    own.connection.request(method, f"/api/v1/nodes{path}", None if body is None else json.dumps(body), headers)
+    reply = own.connection.getresponse()
+    text = bytes(reply.read())
+    assert reply.status < 300, text
+    return text
+
+
+def for_each_node(action: Callable[[str], object]) -> None:
+    with ThreadPoolExecutor(IN_FLIGHT) as pool:
+        list(pool.map(action, (f"n{index}" for index in range(NODES))))
+
+
+def create(name: str) -> None:
+    kube("POST", "", {"metadata": {"name": name}})
+
+
+def patch(labels: dict[str, Any], name: str) -> None:
+    kube("PATCH", f"/{name}", {"metadata": {"labels": labels}})
+
+
+def profiles(names: list[str]) -> object:
+    scores = {metric: {"value": 1000} for metric in METRICS}
+    return {"profiles": [{"node": name, "suite": "bench", "scores": scores} for name in names]}
+
+
+def await_labelled(url: str, count: int) -> None:
+    while json.loads(fetch(f"{url}/api/v1/labels?limit=1"))["kubernetes"]["labelled"] < count:
+        time.sleep(0.05)
+
+
+def await_label(name: str) -> None:
+    while b"profiler.internal/group" not in kube("GET", f"/{name}"):
+        time.sleep(0.02)
+
+
+def one_round() -> tuple[float, float]:
+    with server("--kube-labels", "--kubeconfig", KUBECONFIG) as (url, _):
+        fetch(f"{url}/api/v1/imports", profiles([f"n{index}" for index in range(NODES)]))
+        ours = seconds(lambda: await_labelled(url, NODES))
+    labels = json.loads(kube("GET", "/n0"))["metadata"]["labels"]
+    for_each_node(partial(patch, dict.fromkeys(labels)))
+    theirs = seconds(lambda: for_each_node(partial(patch, labels)))
+    for_each_node(partial(patch, dict.fromkeys(labels)))
+    return ours, theirs
+
+
+def latency() -> None:
+    with server("--kube-labels", "--kubeconfig", KUBECONFIG) as (url, _):
+        fetch(f"{url}/api/v1/imports", profiles([f"n{index}" for index in range(1, NODES)]))
+        await_labelled(url, NODES - 1)
+        first = seconds(lambda: (fetch(f"{url}/api/v1/imports", profiles(["n0"])), await_label("n0")))
+        kube("DELETE", "/n0")
+        again = seconds(lambda: (create("n0"), await_label("n0")))
+    report("one Node, new and re-created", f"{first:.2f} s and {again:.2f} s", "5 s", max(first, again) <= 5)
+
+
+if __name__ == "__main__":
+    for_each_node(create)
+    ours, theirs = (median(side) for side in zip(*(one_round() for _ in range(3)), strict=True))
+    report(f"{NODES} Nodes", f"{ours:.1f} s beside {theirs:.1f} s: {ours / theirs:.2f}", "1.25", ours <= 1.25 * theirs)
+    latency()

@@ -1,0 +1,63 @@
+{{- $name := include "profiler.name" . }}
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: {{ $name }}-agent
+  labels:
+    {{- include "profiler.labels" . | nindent 4 }}
+spec:
+  updateStrategy:
+    rollingUpdate: { maxUnavailable: 10% }
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: agent
+      {{- include "profiler.labels" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: agent
+        {{- include "profiler.labels" . | nindent 8 }}
+      annotations:
+        checksum/settings: {{ .Values.agent.settings | sha256sum }}
+    spec:
+      serviceAccountName: {{ $name }}-agent
+      enableServiceLinks: false
+      imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
+      nodeSelector: {{ toJson (merge (dict "kubernetes.io/os" "linux") .Values.agent.nodeSelector) }}
+      tolerations: {{ toJson .Values.agent.tolerations }}
+      # The host's processes, addresses and network counters. The agent listens on no port.
+      hostPID: true
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      containers:
+        - name: agent
+          image: {{ include "profiler.image" . }}
+          command: [profiler-client, agent, --config, /settings/client.toml]
+          env:
+            - name: PROFILER_NODE
+              valueFrom:
+                fieldRef: { fieldPath: spec.nodeName }
+          resources:
+            requests: {{ toJson .Values.agent.requests }}
+          securityContext:
+            # The kubelet makes the host's folders for root.
+            runAsUser: 0
+            {{- include "profiler.sandbox" . | nindent 12 }}
+          volumeMounts:
+            - { name: settings, mountPath: /settings, readOnly: true }
+            - { name: credentials, mountPath: /credentials, readOnly: true }
+            - { name: users, mountPath: /etc/passwd, readOnly: true }
+            - { name: scratch, mountPath: /scratch }
+            - { name: state, mountPath: /state }
+      volumes:
+        - { name: settings, configMap: { name: {{ $name }} } }
+        - { name: users, hostPath: { path: /etc/passwd, type: File } }
+        - { name: scratch, hostPath: { path: {{ .Values.agent.scratchPath | quote }}, type: DirectoryOrCreate } }
+        - { name: state, hostPath: { path: {{ .Values.agent.statePath | quote }}, type: DirectoryOrCreate } }
+        - name: credentials
+          projected:
+            sources:
+              - serviceAccountToken: { path: token, audience: cluster-profiler, expirationSeconds: 3600 }
+              - secret:
+                  name: {{ include "profiler.tlsSecret" . }}
+                  items: [{ key: ca.crt, path: ca.crt }]

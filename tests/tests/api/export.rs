@@ -1,0 +1,36 @@
+use profiler_tests::{Server, profile};
+
+fn server() -> Server {
+    let server = Server::start();
+    server.import([profile("a", 1, 100.0), profile("b", 1, 200.0)]);
+    server.import((2..5).map(|day| profile("a", day, 50.0)));
+    server
+}
+
+#[test]
+fn a_selector_that_matches_no_healthy_node_gets_a_warning() {
+    let server = server();
+    assert_eq!(server.profiler(&["export", "affinity"]).stderr, "");
+    assert!(
+        server
+            .profiler(&["export", "affinity", "--group", "group-2"])
+            .stderr
+            .contains("no healthy node has group=group-2")
+    );
+    let nextflow = server.profiler(&["export", "nextflow"]);
+    assert!(nextflow.stderr.contains("seq-read=3") && !nextflow.stderr.contains("cpu-single"));
+    let config = nextflow.ok();
+    assert!(
+        config.contains("withLabel: cpu_bound {")
+            && config.contains("operator: 'NotIn', values: ['degraded']"),
+        "{config}"
+    );
+}
+
+#[test]
+fn the_ansible_inventory_has_a_valid_name_for_each_group() {
+    assert_eq!(
+        server().profiler(&["export", "ansible"]).ok(),
+        "[degraded]\na\n\n[group_1]\nb\n\n[group_2]\na\n"
+    );
+}
