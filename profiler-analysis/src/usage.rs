@@ -1,5 +1,7 @@
 //! Adds up use and energy. Sums can be added across nodes and across time; shares come last.
 
+mod slurm;
+
 use std::collections::BTreeMap;
 
 use profiler_core::load::Sample;
@@ -116,6 +118,7 @@ impl Sums {
             watts: mean(joules, joules > 0.0),
             kwh: period.filter(|_| joules > 0.0).map(|_| joules / JOULES_A_KWH),
             measured_share: share(self.measured_joules, joules),
+            power_covers: None,
             work_per_watt: share(self.used_operations, joules).filter(|_| self.operations > 0.0),
             celsius: share(self.celsius_s, self.thermometer_s),
         }

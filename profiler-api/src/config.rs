@@ -28,6 +28,33 @@ pub(crate) struct Config {
     pub(crate) kubernetes: Kubernetes,
     pub(crate) profiles: Schedule,
     pub(crate) retention: Retention,
+    pub(crate) influx: Influx,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(default)]
+pub(crate) struct Influx {
+    pub(crate) url: Option<String>,
+    /// The database of 1.x, or the bucket of 2.x.
+    #[serde(alias = "bucket")]
+    pub(crate) database: String,
+    /// With it, the 2.x route is used.
+    pub(crate) org: Option<String>,
+    pub(crate) token: Option<String>,
+    #[serde(with = "humantime_serde")]
+    pub(crate) every: Duration,
+}
+
+impl Default for Influx {
+    fn default() -> Self {
+        Self {
+            url: None,
+            database: "profiler".into(),
+            org: None,
+            token: None,
+            every: Duration::from_secs(30),
+        }
+    }
 }
 
 /// How long things are kept.
@@ -118,10 +145,11 @@ impl Config {
     fn validate(&self) -> Result<()> {
         self.grouping.validate()?;
         self.labels.validate()?;
-        let shortest = self.retention.samples.min(self.retention.retire_after);
+        let shortest =
+            self.retention.samples.min(self.retention.retire_after).min(self.influx.every);
         ensure!(
             shortest.as_secs() >= 1,
-            "retention.samples and retention.retire_after must be at least 1s"
+            "retention.samples, retention.retire_after and influx.every must be at least 1s"
         );
         ensure!(
             self.tls_cert.is_some() == self.tls_key.is_some(),
@@ -202,6 +230,9 @@ pub(crate) struct ServeFlags {
     /// How to reach Kubernetes [default: KUBECONFIG, ~/.kube/config, or the Pod's credentials]
     #[arg(long, env = "PROFILER_KUBECONFIG", value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
+    /// Push utilisation and readings to this InfluxDB
+    #[arg(long, env = "PROFILER_INFLUX_URL", hide_env_values = true, value_name = "URL")]
+    influx_url: Option<String>,
     /// Serve HTTPS with this PEM certificate chain
     #[arg(long, env = "PROFILER_TLS_CERT", value_name = "FILE")]
     tls_cert: Option<PathBuf>,
@@ -219,7 +250,9 @@ impl ServeFlags {
             kubeconfig: self.kubeconfig.or(file.kubernetes.kubeconfig),
             ..file.kubernetes
         };
+        let token = std::env::var("PROFILER_INFLUX_TOKEN").ok().or(file.influx.token);
         let config = Config {
+            influx: Influx { url: self.influx_url.or(file.influx.url), token, ..file.influx },
             listen: self.listen.or(file.listen),
             local: self.switches.local.unwrap_or(file.local),
             open_reads: self.switches.open_reads.or(file.open_reads),

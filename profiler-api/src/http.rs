@@ -2,6 +2,7 @@
 
 mod admission;
 mod caller;
+mod collected;
 mod extract;
 mod groups;
 mod health;
@@ -36,6 +37,7 @@ pub(crate) fn router(app: App) -> Router {
         labels::routes(),
         load::routes(),
         utilisation::routes(),
+        collected::routes(),
         tokens::routes(),
     ];
     let api = api.into_iter().fold(Routes::new(), Routes::merge);

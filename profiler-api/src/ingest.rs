@@ -33,6 +33,9 @@ pub(crate) fn channel() -> (Intake, mpsc::Receiver<Waiting>) {
 }
 
 impl Intake {
+    pub(crate) fn waiting(&self) -> usize {
+        QUEUE - self.0.capacity()
+    }
     /// Returns once the report is committed. `arrived` is when its request began.
     pub(crate) async fn submit(&self, report: LoadReport, arrived: Time) -> Result<LoadReply> {
         let (reply, answer) = oneshot::channel();

@@ -1,5 +1,6 @@
 //! The work that only one of several replicas does.
 
+mod influx;
 mod regroup;
 mod upkeep;
 
@@ -28,6 +29,7 @@ pub(crate) async fn run(app: App) {
                     () = regroup::run(&app, publish) => {}
                     () = kubernetes::label(&app, fleet) => {}
                     () = upkeep::run(&app) => {}
+                    () = influx::run(&app) => {}
                 }
             }
             Ok(None) => {}

@@ -9,6 +9,7 @@ mod kubernetes;
 mod leader;
 mod local;
 mod present;
+mod prometheus;
 mod serve;
 mod store;
 mod token;

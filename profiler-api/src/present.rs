@@ -1,8 +1,11 @@
 //! The cluster at this moment, for the routes and the exporters.
 
+use std::collections::HashMap;
+
 use profiler_analysis::live::{Latest, Record};
 use profiler_analysis::usage::Ledger;
 use profiler_core::Time;
+use profiler_core::slurm::Snapshot;
 use profiler_core::usage::Utilisation;
 
 use crate::app::Shared;
@@ -11,21 +14,58 @@ use crate::store::Slice;
 pub(crate) struct Present {
     pub(crate) now: Time,
     pub(crate) nodes: Vec<(Record, Option<Latest>)>,
+    pub(crate) slurm: Snapshot,
 }
 
 impl Present {
     pub(crate) async fn read(app: &Shared) -> sqlx::Result<Self> {
-        let nodes = app.store.live_nodes(Slice { after: None, limit: i64::MAX }).await?;
-        Ok(Self { now: chrono::Utc::now(), nodes })
+        let nodes = app.store.live_nodes(Slice::ALL).await?;
+        let now = chrono::Utc::now();
+        Ok(Self { now, nodes, slurm: app.store.slurm(now).await? })
+    }
+
+    /// Slurm's figures, unless they are stale.
+    pub(crate) fn fresh_slurm(&self) -> Option<&Snapshot> {
+        (!self.slurm.stale).then_some(&self.slurm)
+    }
+
+    pub(crate) fn has_slurm(&self) -> bool {
+        self.slurm.taken_at.is_some() || self.slurm.error.is_some()
     }
 
     pub(crate) fn utilisation(&self) -> Utilisation {
-        let mut ledger = Ledger::default();
+        let (mut ledger, mut silent) = (Ledger::default(), 0);
         for (record, latest) in &self.nodes {
-            if let Some(latest) = latest.as_ref().filter(|latest| latest.is_fresh(self.now)) {
-                ledger.add_sample(record, &latest.agent.owners, &latest.sample, 1.0);
+            match latest.as_ref().filter(|latest| latest.is_fresh(self.now)) {
+                Some(latest) => {
+                    ledger.add_sample(record, &latest.agent.owners, &latest.sample, 1.0)
+                }
+                None => silent += 1,
             }
         }
-        ledger.report(None)
+        if let Some(snapshot) = self.fresh_slurm() {
+            ledger.add_slurm(snapshot, &self.nodes, self.now, 1.0);
+        }
+        let cause = self.slurm.error.as_deref().unwrap_or("no snapshot has come lately");
+        let notes = [
+            (self.has_slurm() && self.slurm.stale)
+                .then(|| format!("Slurm's figures are stale, and left out: {cause}.")),
+            (silent > 0).then(|| {
+                format!(
+                    "Use and power leave out the nodes that are offline: {silent} of {}.",
+                    self.nodes.len()
+                )
+            }),
+        ];
+        let mut report =
+            Utilisation { notes: notes.into_iter().flatten().collect(), ..ledger.report(None) };
+        let powers = self.nodes.iter().filter_map(|(record, latest)| {
+            Some((record.name.as_str(), latest.as_ref()?.sample.power.as_ref()?))
+        });
+        let powers: HashMap<&str, _> = powers.collect();
+        for node in report.nodes.iter_mut().filter(|node| node.watts.is_some()) {
+            node.power_covers = powers.get(node.name.as_str()).map(|power| power.covers.clone());
+        }
+        report
     }
 }

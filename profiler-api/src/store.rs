@@ -31,7 +31,9 @@ mod live;
 mod load;
 mod nodes;
 mod profiles;
+mod readings;
 mod retention;
+mod slurm;
 mod tokens;
 mod usage;
 
@@ -44,7 +46,8 @@ use sqlx::{Connection, PgConnection, PgPool, SqlitePool};
 
 use crate::config::Config;
 pub(crate) use assessments::{Outcome, Pending};
-pub(crate) use documents::LabelControl;
+pub(crate) use documents::{Document, LabelControl};
+pub(crate) use readings::MOST_SENSORS;
 pub(crate) use retention::ago;
 pub(crate) use usage::{COARSE_STEP_S, FINE_STEP_S};
 
@@ -67,6 +70,10 @@ enum Pool {
 pub(crate) struct Slice<K> {
     pub(crate) after: Option<K>,
     pub(crate) limit: i64,
+}
+
+impl<K> Slice<K> {
+    pub(crate) const ALL: Self = Self { after: None, limit: i64::MAX };
 }
 
 impl Store {

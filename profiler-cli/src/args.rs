@@ -11,6 +11,7 @@ use profiler_remote::Connection;
 use crate::export::Format;
 use crate::pick::Wish;
 use crate::scores::ScoreFile;
+use crate::show::utilisation::By;
 use crate::status::Filter;
 
 /// Shows what a cluster's nodes can do and how they are used.
@@ -42,6 +43,16 @@ pub(crate) enum Command {
         /// Print only the names, with commas between, for `ssh $(...)` and `mpirun -host`
         #[arg(long)]
         plain: bool,
+    },
+    /// Show allocated beside really used, with power
+    #[command(alias = "utilization")]
+    Utilisation {
+        /// The means over this period, such as 7d [default: now]
+        #[arg(long, value_name = "PERIOD", value_parser = humantime::parse_duration)]
+        since: Option<Duration>,
+        /// Show only this table, in full
+        #[arg(long)]
+        by: Option<By>,
     },
     /// Show what each group of owners has and uses, and what was done to guests
     Owners {

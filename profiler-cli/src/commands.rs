@@ -24,6 +24,10 @@ pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
         Command::Top(filter) if out.json => filter.run(&server()?, out),
         Command::Top(filter) => top::run(server()?, filter),
         Command::Pick { wish, plain } => wish.run(config.pick, plain, &server()?, out),
+        Command::Utilisation { since, by } => {
+            let report = server()?.utilisation(since, by == Some(show::utilisation::By::Node))?;
+            out.show(&report, |report| show::utilisation::report(report, by))
+        }
         Command::Owners { since } => {
             let server = server()?;
             let (owners, actions) =

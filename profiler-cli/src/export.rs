@@ -3,6 +3,7 @@
 mod affinity;
 mod ansible;
 mod nextflow;
+mod slurm;
 
 use std::process::ExitCode;
 
@@ -25,6 +26,8 @@ pub(crate) enum Format {
     Nextflow,
     /// An Ansible inventory by group
     Ansible,
+    /// Replacements for Slurm's NodeName lines, with features and weights from the groups
+    Slurm(slurm::Wish),
 }
 
 impl Format {
@@ -45,6 +48,11 @@ impl Format {
                 out.show(&json!({ "config": config }), |_| config)
             }
             Self::Ansible => out.show(&ansible::inventory(&server.labels()?), ansible::ini),
+            Self::Slurm(wish) => {
+                let export = wish.export(&server.nodes()?.nodes, &server.groups()?)?;
+                export.warn();
+                out.show(&export, |export| export.lines.join("\n"))
+            }
             Self::Json => Output { json: true }.show(&server.profiles()?, |_| String::new()),
         }
     }

@@ -4,6 +4,7 @@ mod args;
 mod commands;
 mod config;
 mod export;
+mod input;
 mod output;
 mod pick;
 mod scores;

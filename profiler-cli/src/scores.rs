@@ -6,14 +6,13 @@ mod json;
 mod numbers;
 pub(crate) mod table;
 
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use profiler_core::api::MAX_IMPORT_BYTES;
 use profiler_core::profile::Profile;
-use profiler_core::text::{bytes, printable};
+use profiler_core::text::printable;
+
+use crate::input;
 
 #[derive(clap::Args)]
 pub(crate) struct ScoreFile {
@@ -40,25 +39,10 @@ impl ScoreFile {
         let name = self.file.display();
         let read = || {
             let notice = |notice: String| eprintln!("notice: {name}: {}", printable(&notice));
-            parse(&read_text(&self.file)?, self.hints, notice)
+            parse(&input::read_text(&self.file)?, self.hints, notice)
         };
         read().with_context(|| name.to_string())
     }
-}
-
-fn read_text(path: &Path) -> Result<String> {
-    let source: Box<dyn Read> =
-        if path == "-" { Box::new(std::io::stdin()) } else { Box::new(File::open(path)?) };
-    let mut content = Vec::new();
-    source.take(MAX_IMPORT_BYTES as u64 + 1).read_to_end(&mut content)?;
-    ensure!(
-        content.len() <= MAX_IMPORT_BYTES,
-        "it is larger than {}: split it",
-        bytes(MAX_IMPORT_BYTES as u64)
-    );
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&content);
-    ensure!(!malformed, "it is not UTF-8 text: save it as \"CSV UTF-8\"");
-    Ok(text.into_owned())
 }
 
 fn parse(text: &str, hints: Hints, mut notice: impl FnMut(String)) -> Result<Vec<Profile>> {

@@ -6,6 +6,7 @@ pub(crate) mod labels;
 pub(crate) mod nodes;
 pub(crate) mod owners;
 pub(crate) mod replay;
+pub(crate) mod utilisation;
 
 use profiler_core::Time;
 use profiler_core::metric::Metric;

@@ -13,7 +13,7 @@ use profiler_core::name::NodeName;
 
 use crate::config::Config;
 use crate::inventory::{self, storage};
-use crate::load::Sampler;
+use crate::load::{Sampler, Watts};
 use crate::nice::Journal;
 use crate::root::Dir;
 use crate::state::{self, Unsent};
@@ -58,7 +58,7 @@ pub(crate) fn run(uplink: &dyn Uplink, mut options: Options, config: &Config) ->
             owners: config.owners_of(&options.node)?,
             ..AgentState::default()
         },
-        sampler: Sampler::new(&inventory, config),
+        sampler: Sampler::new(&inventory, config, Watts::configured(&config.power, &options.node)?),
         spool: Spool::open(folder.clone(), config.agent.spool_mib << 20),
         unsent: Unsent(folder),
         journal: Journal::new(&config.nice_dir(&options.state_dir)),

@@ -4,6 +4,7 @@ mod agent;
 mod nice;
 mod profile;
 mod report;
+mod slurm;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -49,6 +50,8 @@ enum Command {
     Agent(agent::AgentArgs),
     /// Lower guests' busy processes, so that the node's owners come first
     Nice(nice::NiceArgs),
+    /// Show one snapshot of the local Slurm
+    Slurm,
 }
 
 impl Cli {
@@ -70,6 +73,7 @@ impl Cli {
             }
             Command::Profile(args) => args.run(&config, &connection, self.json),
             Command::Agent(args) => args.run(&config, &connection),
+            Command::Slurm => slurm::run(&config, self.json),
             Command::Nice(args) => args.run(&config, self.json),
         }
     }

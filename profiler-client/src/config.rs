@@ -22,7 +22,12 @@ pub(crate) struct Config {
     pub(crate) node: Option<NodeName>,
     pub(crate) scratch: Option<PathBuf>,
     pub(crate) state_dir: Option<PathBuf>,
+    /// For Slurm snapshots, which a node's own token may not send.
+    pub(crate) collector_token_file: Option<PathBuf>,
     pub(crate) agent: Agent,
+    pub(crate) slurm: crate::slurm::Settings,
+    /// What to estimate power from, by host range.
+    pub(crate) power: BTreeMap<String, crate::load::Watts>,
     pub(crate) nice: crate::nice::Settings,
     /// The owning Unix groups, by host range.
     pub(crate) owners: BTreeMap<String, Groups>,
@@ -90,11 +95,7 @@ impl Config {
     pub(crate) fn owners_of(&self, node: &NodeName) -> Result<Vec<String>> {
         let mut owners = BTreeSet::new();
         for (range, groups) in &self.owners {
-            if hosts::expand(range)
-                .context("[owners]")?
-                .iter()
-                .any(|host| hosts::same_host(host, node.as_str()))
-            {
+            if hosts::contains(range, node.as_str()).context("[owners]")? {
                 owners.extend(groups.names().iter().cloned());
             }
         }

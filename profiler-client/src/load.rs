@@ -2,6 +2,8 @@
 
 mod counters;
 mod gpu;
+mod power;
+mod temperature;
 mod users;
 
 use std::time::Instant;
@@ -18,6 +20,7 @@ use crate::process::Processes;
 use crate::root::{CpuSet, Dir};
 use counters::Counters;
 pub(crate) use counters::CpuTimes;
+pub(crate) use power::Watts;
 pub(crate) use users::is_person;
 
 pub(crate) struct Sampler {
@@ -31,6 +34,8 @@ pub(crate) struct Sampler {
     processes: Processes,
     accounts: Accounts,
     gpus: gpu::Gpus,
+    meter: power::Meter,
+    thermometers: temperature::Thermometers,
 }
 
 /// Three decimals say all that a sample knows, and keep it small.
@@ -46,7 +51,7 @@ pub(crate) fn memory() -> Option<System> {
 }
 
 impl Sampler {
-    pub(crate) fn new(inventory: &Inventory, config: &Config) -> Self {
+    pub(crate) fn new(inventory: &Inventory, config: &Config, watts: Option<Watts>) -> Self {
         let mut sampler = Self {
             cpus: CpuSet::new(),
             usable_cores: 0.0,
@@ -56,6 +61,8 @@ impl Sampler {
             processes: Processes::default(),
             accounts: Accounts::new(config.owning_groups()),
             gpus: gpu::Gpus::open(inventory),
+            meter: power::Meter::open(&Dir::live(), inventory, watts),
+            thermometers: temperature::Thermometers::find(&Dir::live()),
             root: Dir::live(),
         };
         sampler.adapt(inventory);
@@ -79,6 +86,8 @@ impl Sampler {
         let seconds = std::mem::replace(&mut self.read_at, Instant::now()).elapsed().as_secs_f64();
         self.processes.refresh(&self.root);
         let memory = memory();
+        let cores_used = round(self.counters.cpus.cores_used_since(&before.cpus, &self.cpus))
+            .min(self.usable_cores);
         let (users, logged_in) =
             users::summarise(&self.processes, seconds, self.first_user_uid, &mut self.accounts);
         Sample {
@@ -86,8 +95,13 @@ impl Sampler {
             // A process that was stopped for long knows nothing of most of that time.
             seconds: round(seconds.min(3600.0)),
             usable_cores: self.usable_cores,
-            cores_used: round(self.counters.cpus.cores_used_since(&before.cpus, &self.cpus))
-                .min(self.usable_cores),
+            cores_used,
+            power: Some(self.meter.read(
+                seconds,
+                cores_used / self.usable_cores,
+                self.gpus.watts(),
+            )),
+            celsius: self.thermometers.read(self.gpus.hottest_celsius()),
             load_average: System::load_average().ok().map(|average| average.one),
             memory_total_bytes: memory.as_ref().map(System::total_memory),
             memory_free_bytes: memory.as_ref().map(System::available_memory),

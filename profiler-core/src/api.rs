@@ -12,6 +12,7 @@ use crate::load::{Action, Sample};
 use crate::name::{GroupName, NodeName};
 use crate::node::Node;
 use crate::profile::Profile;
+use crate::reading::Reading;
 use crate::status::NodeStatus;
 
 /// The most profiles that one import may hold.
@@ -57,6 +58,7 @@ page!(FindingPage { findings: Finding });
 page!(ChangePage { changes: LabelChange });
 page!(StatusPage { nodes: NodeStatus });
 page!(SamplePage { samples: Sample });
+page!(ReadingPage { readings: Reading });
 page!(ActionPage { actions: Action });
 page!(LabelPage {
     nodes: NodeLabels,

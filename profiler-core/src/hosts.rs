@@ -1,5 +1,7 @@
 //! Host ranges as Slurm writes them, such as `node[0-2,5-7],gpu[01-04]`.
 
+use std::collections::HashMap;
+
 /// More hosts than any one range should name.
 pub const MOST_HOSTS: usize = 100_000;
 
@@ -59,8 +61,41 @@ pub fn expand(range: &str) -> Result<Vec<String>, InvalidHosts> {
     }
 }
 
+pub fn contains(range: &str, host: &str) -> Result<bool, InvalidHosts> {
+    Ok(expand(range)?.iter().any(|member| same_host(member, host)))
+}
+
+/// Finds things by host name, short or qualified.
+pub struct HostIndex<'a, T>(HashMap<String, Vec<(&'a str, T)>>);
+
+impl<'a, T: Copy> HostIndex<'a, T> {
+    pub fn new(hosts: impl IntoIterator<Item = (&'a str, T)>) -> Self {
+        let mut by_short_name = HashMap::<String, Vec<_>>::new();
+        hosts
+            .into_iter()
+            .for_each(|host| by_short_name.entry(Self::key(host.0)).or_default().push(host));
+        Self(by_short_name)
+    }
+
+    /// The host of exactly this name, or else the only one that it could be.
+    pub fn find(&self, name: &str) -> Option<T> {
+        let alike = self.0.get(&Self::key(name))?;
+        let mut possible = alike.iter().filter(|(host, _)| same_host(host, name));
+        let only = possible.next().filter(|_| possible.next().is_none());
+        alike
+            .iter()
+            .find(|(host, _)| host.eq_ignore_ascii_case(name))
+            .or(only)
+            .map(|(_, found)| *found)
+    }
+
+    fn key(name: &str) -> String {
+        name.split('.').next().unwrap_or(name).to_ascii_lowercase()
+    }
+}
+
 /// Whether two host names are the same, or one is the other's short form.
-pub fn same_host(a: &str, b: &str) -> bool {
+fn same_host(a: &str, b: &str) -> bool {
     let is_short_for = |short: &str, long: &str| {
         long.split('.').next().is_some_and(|first| first.eq_ignore_ascii_case(short))
     };

@@ -16,6 +16,8 @@ pub mod metric;
 pub mod name;
 pub mod node;
 pub mod profile;
+pub mod reading;
+pub mod slurm;
 pub mod status;
 pub mod table;
 pub mod text;

@@ -59,6 +59,9 @@ pub struct Use {
     pub kwh: Option<f64>,
     /// The share of the energy that a meter gave. The rest is estimated from load.
     pub measured_share: Option<f64>,
+    /// For one node at present, what its power figure stands for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub power_covers: Option<String>,
     /// The CPU benchmark's operations a second that the load amounts to, for each watt.
     pub work_per_watt: Option<f64>,
     /// The mean of the nodes' hottest sensors.

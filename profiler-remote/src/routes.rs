@@ -11,6 +11,7 @@ use profiler_core::load::{LoadReply, LoadReport};
 use profiler_core::name::{GroupName, NodeKey, NodeName};
 use profiler_core::node::NodeDetail;
 use profiler_core::profile::Profile;
+use profiler_core::slurm::Snapshot;
 use profiler_core::usage::Utilisation;
 
 use crate::{Error, Remote};
@@ -66,6 +67,10 @@ impl Remote {
 
     pub fn send_load(&self, report: &LoadReport) -> Result<LoadReply, Error> {
         self.post("load", report)
+    }
+
+    pub fn send_slurm(&self, snapshot: &Snapshot) -> Result<Receipt, Error> {
+        self.post("slurm", snapshot)
     }
 
     pub fn status(&self) -> Result<StatusPage, Error> {

@@ -29,6 +29,7 @@ macro_rules! callers {
 
 callers! {
     Admin: Admin;
+    Collector: Collector;
     /// A reader or an admin, or anyone where reads are open.
     Reader: Reader;
 }

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 
 use super::problem::Failure;
 
+const NO_NUL: &str = "text must not hold the NUL character";
 const UPLOAD_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// A JSON body of at most `LIMIT` bytes.
@@ -36,7 +37,7 @@ impl<T: DeserializeOwned, S: Sync, const LIMIT: usize> FromRequest<S> for Body<T
             .map_err(|_| Failure::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly"))?;
         let body = body.map_err(|_| too_large())?;
         if has_nul(&body) {
-            return Err(Failure::invalid("text must not hold the NUL character"));
+            return Err(Failure::invalid(NO_NUL));
         }
         let mut reader = serde_json::Deserializer::from_slice(&body);
         let not_json = |error| {
@@ -74,6 +75,9 @@ macro_rules! with_problems {
             type Rejection = Failure;
 
             async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Failure> {
+                if parts.uri.query().is_some_and(|query| query.contains("%00")) {
+                    return Err(Failure::invalid(NO_NUL));
+                }
                 let extracted = axum::extract::$name::from_request_parts(parts, state).await;
                 extracted.map(|value| Self(value.0)).map_err(|why| Failure::new(StatusCode::BAD_REQUEST, why.body_text()))
             }

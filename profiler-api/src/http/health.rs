@@ -1,13 +1,26 @@
-//! Probes, which need no token.
+//! For those who watch the server: probes, which need no token, and metrics.
 
 use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
 use utoipa_axum::routes;
 
+use super::caller::Reader;
 use super::{Failure, Routes};
 use crate::app::App;
+use crate::prometheus;
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(healthz)).routes(routes!(readyz))
+    Routes::new().routes(routes!(healthz)).routes(routes!(readyz)).routes(routes!(metrics))
+}
+
+/// The cluster and the server, in Prometheus's text format
+#[utoipa::path(get, path = "/metrics", tag = "server", responses((status = 200, body = String)))]
+async fn metrics(_: Reader, State(app): State<App>) -> Result<impl IntoResponse, Failure> {
+    Ok((
+        [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
+        prometheus::render(&app).await?,
+    ))
 }
 
 /// Whether the server runs

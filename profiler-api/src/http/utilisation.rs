@@ -13,7 +13,7 @@ use utoipa_axum::routes;
 
 use super::caller::Reader;
 use super::extract::Query;
-use super::{Failure, Reply, Routes};
+use super::{Reply, Routes};
 use crate::app::{App, Shared};
 use crate::present::Present;
 use crate::store::{COARSE_STEP_S, FINE_STEP_S, ago};
@@ -100,9 +100,7 @@ async fn get_history(
     Query(subject): Query<Subject>,
 ) -> Reply<Series> {
     let (scope, name) = (subject.scope.unwrap_or(Scope::Cluster), subject.name.unwrap_or_default());
-    if name.contains('\0') {
-        return Err(Failure::invalid("name must not hold the NUL character"));
-    }
+
     let Period { step, start, end } = Period::last(subject.since.unwrap_or(DAY), &app).await?;
     let points = app.store.usage_by_time(scope, &name, step, start).await?.into_iter().filter_map(
         |(start, sums)| {

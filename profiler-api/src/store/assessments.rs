@@ -10,7 +10,7 @@ use sqlx::types::Json;
 use sqlx::{query, query_as, query_scalar};
 
 use super::Store;
-use super::documents::Document;
+use super::documents::{Document, REPLACE_IF_UNCHANGED};
 use super::nodes::parse_name;
 
 /// A node whose history must be read again.
@@ -92,11 +92,7 @@ impl Store {
     /// Stores all of it, or nothing and returns `false` if another server has assessed meanwhile.
     pub(crate) async fn save(&self, outcome: Outcome<'_>) -> sqlx::Result<bool> {
         in_transaction!(self, |tx| {
-            let fenced = query(
-                "INSERT INTO documents (name, version, body) VALUES ($1, $2 + 1, $3)
-                 ON CONFLICT (name) DO UPDATE SET version = excluded.version, body = excluded.body
-                 WHERE documents.version = $2",
-            );
+            let fenced = query(REPLACE_IF_UNCHANGED);
             let fenced =
                 fenced.bind(Assessment::NAME).bind(outcome.follows).bind(Json(outcome.assessment));
             if fenced.execute(&mut *tx).await?.rows_affected() == 0 {

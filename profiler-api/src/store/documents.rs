@@ -9,6 +9,12 @@ use sqlx::{query, query_as};
 
 use super::Store;
 
+/// Takes a name, the version that was read, and a body. It changes no row if the version has moved.
+pub(super) const REPLACE_IF_UNCHANGED: &str = "
+    INSERT INTO documents (name, version, body) VALUES ($1, $2 + 1, $3)
+    ON CONFLICT (name) DO UPDATE SET version = excluded.version, body = excluded.body
+    WHERE documents.version = $2";
+
 pub(crate) trait Document:
     Serialize + DeserializeOwned + Default + Send + Sync + Unpin + 'static
 {

@@ -22,6 +22,9 @@ impl Store {
     pub(crate) async fn prune(&self, retention: &Retention, now: Time) -> sqlx::Result<()> {
         self.delete("samples", "received_at < $1", ago(now, retention.samples)).await?;
         self.delete("actions", "received_at < $1", ago(now, retention.actions)).await?;
+        for table in ["readings", "sensors"] {
+            self.delete(table, "taken_at < $1", ago(now, retention.hours)).await?;
+        }
         let scopes = profiler_core::text::join(
             Scope::ALL.map(|scope| format!("'{}'", scope.as_str())),
             ", ",

@@ -1,17 +1,17 @@
 //! Runs a profile in a child process, so that the agent stays small, and stops it when work arrives.
 
 use std::ffi::OsString;
-use std::io::Read;
-use std::process::{Child, Command, Stdio};
-use std::thread::{self, JoinHandle};
+use std::process::{Command, Stdio};
+use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use profiler_core::load::{Due, LoadReply, Sample};
 use profiler_core::profile::Profile;
 use profiler_core::text::{number, printable};
 
 use super::Options;
+use crate::child::Captured;
 use crate::load::CpuTimes;
 use crate::process::Process;
 use crate::root::{CpuSet, Dir};
@@ -27,9 +27,7 @@ const FIRST_PATIENCE: Duration = Duration::from_secs(20);
 const GIVE_WAY_FACTOR: f64 = 0.6;
 
 struct Run {
-    child: Child,
-    /// Its output and its errors.
-    pipes: [JoinHandle<String>; 2],
+    child: Captured,
     started: Instant,
 }
 
@@ -106,30 +104,16 @@ impl Profiler {
     }
 
     fn start(&self) -> Result<Run> {
-        fn collect(pipe: Option<impl Read + Send + 'static>) -> JoinHandle<String> {
-            thread::spawn(move || {
-                pipe.and_then(|pipe| std::io::read_to_string(pipe).ok()).unwrap_or_default()
-            })
-        }
         // The same build as this process, even if an upgrade has replaced the file.
-        let mut command = Command::new("/proc/self/exe");
-        let mut child = command
-            .args(&self.arguments)
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()?;
-        Ok(Run {
-            pipes: [collect(child.stdout.take()), collect(child.stderr.take())],
-            child,
-            started: Instant::now(),
-        })
+        let child = Captured::start(
+            Command::new("/proc/self/exe").args(&self.arguments).stdin(Stdio::null()),
+        )?;
+        Ok(Run { child, started: Instant::now() })
     }
 
     fn stop(&mut self, reason: &str) {
-        if let Some(mut run) = self.run.take() {
+        if self.run.take().is_some() {
             log!("the profile gives way: {reason}");
-            run.child.kill().and_then(|()| run.child.wait()).ok();
         }
     }
 
@@ -140,8 +124,8 @@ impl Profiler {
                 thread::sleep(left);
                 break;
             };
-            let others = others_during(left.min(GLANCE), run.child.id(), cpus);
-            if !matches!(run.child.try_wait(), Ok(None)) {
+            let others = others_during(left.min(GLANCE), run.child.pid(), cpus);
+            if !run.child.is_running() {
                 let finished = self.run.take().map(finish)?;
                 return finished
                     .map_err(|error| self.rest(format!("its last profile failed: {error}")))
@@ -174,9 +158,6 @@ fn others_during(time: Duration, child: u32, cpus: &CpuSet) -> f64 {
     })
 }
 
-fn finish(mut run: Run) -> Result<Profile> {
-    let status = run.child.wait()?;
-    let [output, errors] = run.pipes.map(|pipe| pipe.join().unwrap_or_default());
-    ensure!(status.success(), "{} ({status})", errors.trim().trim_start_matches("error: "));
-    Ok(serde_json::from_str(&output)?)
+fn finish(run: Run) -> Result<Profile> {
+    Ok(serde_json::from_str(&run.child.finish()?)?)
 }

@@ -34,6 +34,9 @@ pub(super) struct AgentArgs {
     /// Also do the work of `nice`, as the configuration file sets it
     #[arg(long)]
     nice: bool,
+    /// Also send a snapshot of Slurm every 30 s; one login node is enough
+    #[arg(long)]
+    slurm: bool,
 }
 
 impl AgentArgs {
@@ -56,6 +59,9 @@ impl AgentArgs {
                 &config.nice_dir(&options.state_dir),
             )?;
             std::thread::spawn(move || super::nice::keep_watch(warden, false));
+        }
+        if self.slurm {
+            super::slurm::collect_in_background(config, connection)?;
         }
         agent::run(&remote, options, config)
     }

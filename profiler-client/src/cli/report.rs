@@ -4,12 +4,45 @@ use std::collections::BTreeMap;
 
 use profiler_core::inventory::Inventory;
 use profiler_core::profile::Profile;
+use profiler_core::slurm::Snapshot;
 use profiler_core::table::Table;
-use profiler_core::text::{join, number};
+use profiler_core::text::{join, number, percent};
 
 pub(super) fn inventory_table(inventory: &Inventory) -> String {
     Table::default()
         .rows(inventory.summary().into_iter().map(|(heading, line)| [heading.into(), line]))
+}
+
+pub(super) fn slurm_table(snapshot: &Snapshot) -> String {
+    let header = [
+        "PARTITION",
+        ">CPUS",
+        ">ALLOCATED",
+        ">UNAVAILABLE",
+        ">USE",
+        ">GPUS",
+        ">ALLOCATED",
+        ">UNAVAILABLE",
+        ">USE",
+        ">RUNNING",
+        ">PENDING",
+    ];
+    Table::with_header(header).rows(snapshot.pools().map(|(name, pool)| {
+        let held = pool.resources;
+        let columns = |counts: [u32; 3], share: Option<f64>| {
+            counts
+                .map(|count| count.to_string())
+                .into_iter()
+                .chain([share.map_or("-".into(), percent)])
+        };
+        let cpus =
+            columns([held.cpus, held.cpus_allocated, held.cpus_unavailable], pool.cpu_utilisation);
+        let gpus =
+            columns([held.gpus, held.gpus_allocated, held.gpus_unavailable], pool.gpu_utilisation);
+        [name.into()].into_iter().chain(cpus).chain(gpus).chain(
+            ["running", "pending"].map(|state| pool.jobs.get(state).unwrap_or(&0).to_string()),
+        )
+    }))
 }
 
 pub fn profile_table(profile: &Profile) -> String {

@@ -1,5 +1,6 @@
 //! NVIDIA GPUs' use, through NVML where it is installed.
 
+use nvml_wrapper::enum_wrappers::device::TemperatureSensor;
 use nvml_wrapper::{Device, Nvml};
 use profiler_core::inventory::Inventory;
 use profiler_core::load::GpuUse;
@@ -18,6 +19,18 @@ impl Gpus {
             (0..nvml.device_count().unwrap_or(0))
                 .filter_map(|index| nvml.device_by_index(index).ok())
         })
+    }
+
+    pub(super) fn watts(&self) -> Option<f64> {
+        let milliwatts = self.devices().filter_map(|device| device.power_usage().ok());
+        milliwatts.map(|milliwatts| f64::from(milliwatts) / 1e3).reduce(|sum, watts| sum + watts)
+    }
+
+    pub(super) fn hottest_celsius(&self) -> Option<f64> {
+        self.devices()
+            .filter_map(|device| device.temperature(TemperatureSensor::Gpu).ok())
+            .max()
+            .map(f64::from)
     }
 
     /// A GPU that is split by MIG tells no utilisation.

@@ -6,3 +6,4 @@ mod bad_input;
 mod export;
 mod fleet;
 mod live;
+mod utilisation;

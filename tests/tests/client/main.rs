@@ -1,4 +1,7 @@
 //! `profiler-client` on this machine, and on copies of others.
 
+#![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
 mod inventory;
 mod profile;
+mod slurm;

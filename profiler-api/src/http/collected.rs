@@ -1,0 +1,78 @@
+//! What collectors send: Slurm snapshots and outside readings. No request here ever calls Slurm.
+
+use axum::Json;
+use axum::extract::State;
+use profiler_core::api::{ReadingPage, Receipt};
+use profiler_core::reading::Readings;
+use profiler_core::slurm::{MAX_SNAPSHOT_BYTES, Snapshot};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+
+use super::caller::{Collector, Reader};
+use super::extract::{Body, Query};
+use super::page::Paging;
+use super::{Failure, Reply, Routes};
+use crate::app::App;
+use crate::store::{MOST_SENSORS, Slice};
+
+pub(super) fn routes() -> Routes {
+    Routes::new().routes(routes!(get_slurm, add_slurm)).routes(routes!(list_readings, add_readings))
+}
+
+/// The latest Slurm snapshot
+#[utoipa::path(get, path = "/slurm", tag = "utilisation", responses((status = 200, body = Snapshot)))]
+async fn get_slurm(_: Reader, State(app): State<App>) -> Reply<Snapshot> {
+    Ok(Json(app.store.slurm(chrono::Utc::now()).await?))
+}
+
+/// Report the JSON that `profiler-client slurm` prints
+#[utoipa::path(post, path = "/slurm", tag = "utilisation", request_body = Snapshot, responses((status = 200, body = Receipt)))]
+async fn add_slurm(
+    _: Collector,
+    State(app): State<App>,
+    Body(snapshot): Body<Snapshot, MAX_SNAPSHOT_BYTES>,
+) -> Reply<Receipt> {
+    snapshot.validate().map_err(Failure::invalid)?;
+    let nodes = app.store.live_nodes(Slice::ALL).await?;
+    let is_new = app.store.add_slurm(&snapshot, &nodes, chrono::Utc::now()).await?;
+    Ok(Json(Receipt { stored: is_new.into(), duplicates: (!is_new).into() }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Sensor {
+    /// List this sensor's readings in the order of arrival.
+    name: Option<String>,
+}
+
+/// Each outside sensor's latest reading, or one sensor's history
+#[utoipa::path(get, path = "/readings", tag = "utilisation", params(Sensor, Paging), responses((status = 200, body = ReadingPage)))]
+async fn list_readings(
+    _: Reader,
+    State(app): State<App>,
+    Query(sensor): Query<Sensor>,
+    Query(paging): Query<Paging>,
+) -> Reply<ReadingPage> {
+    let (readings, next_cursor) = match sensor.name {
+        Some(name) => paging.cut_rows(app.store.readings(Some(&name), paging.slice()?).await?),
+        None => (app.store.latest_readings().await?, None),
+    };
+    Ok(Json(ReadingPage { readings, next_cursor }))
+}
+
+/// Report readings of outside sensors, such as a room's temperature
+#[utoipa::path(post, path = "/readings", tag = "utilisation", request_body = Readings, responses((status = 200, body = Receipt)))]
+async fn add_readings(
+    _: Collector,
+    State(app): State<App>,
+    Body(body): Body<Readings>,
+) -> Reply<Receipt> {
+    body.validate().map_err(Failure::invalid)?;
+    let sent = body.readings.len();
+    let stored = app.store.add_readings(body.readings, chrono::Utc::now()).await?;
+    let stored = stored.ok_or_else(|| {
+        Failure::invalid(format!("there may be at most {MOST_SENSORS} sensors' names"))
+    })?;
+    Ok(Json(Receipt { stored, duplicates: sent - stored }))
+}

@@ -1,0 +1,215 @@
+//! The text of `/metrics`. No label holds a user's or a program's name, so the series are bounded.
+//!
+//! The prometheus-client crate does not escape the values of labels, which here come from users.
+
+use std::fmt::Write;
+
+use profiler_analysis::Assessment;
+use profiler_core::kubernetes::LabellerReport;
+use profiler_core::label::Health;
+use profiler_core::slurm::Snapshot;
+use profiler_core::status::{NodeStatus, State};
+use profiler_core::usage::Utilisation;
+
+use crate::app::Shared;
+use crate::present::Present;
+
+#[derive(Default)]
+struct Gauges(String);
+
+impl Gauges {
+    fn add<'a, const N: usize>(
+        &mut self,
+        name: &str,
+        help: &str,
+        keys: [&str; N],
+        series: impl IntoIterator<Item = ([&'a str; N], f64)>,
+    ) {
+        let mut header =
+            Some(format!("# HELP profiler_{name} {help}\n# TYPE profiler_{name} gauge\n"));
+        for (values, number) in series {
+            self.0.extend(header.take());
+            let escape =
+                |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+            let labels = profiler_core::text::join(
+                keys.iter().zip(values).map(|(key, value)| format!("{key}=\"{}\"", escape(value))),
+                ",",
+            );
+            writeln!(self.0, "profiler_{name}{{{labels}}} {number}").ok();
+        }
+    }
+
+    fn single(&mut self, name: &str, help: &str, value: Option<f64>) {
+        self.add(name, help, [], value.map(|value| ([], value)));
+    }
+
+    fn nodes(&mut self, nodes: &[NodeStatus]) {
+        let mut each = |name, help, figure: fn(&NodeStatus) -> Option<f64>| {
+            self.add(
+                name,
+                help,
+                ["node"],
+                nodes.iter().filter_map(|node| Some(([node.name.as_str()], figure(node)?))),
+            );
+        };
+        each("node_up", "Whether its agent reports; absent if it never has.", |node| {
+            node.seen_at.map(|_| (node.state != State::Offline).into())
+        });
+        each("node_degraded", "Whether it has a confirmed finding.", |node| {
+            node.health.map(|health| (health == Health::Degraded).into())
+        });
+        each("node_profile_overdue", "Whether it wants a profile.", |node| {
+            Some(node.overdue.is_some().into())
+        });
+        each("node_usable_cores", "The cores that work may use.", |node| node.usable_cores);
+        each("node_cpu_ratio", "The share of them in use.", |node| Some(node.cpu_percent? / 100.0));
+        each("node_memory_free_bytes", "The memory that is available.", |node| {
+            Some(node.memory_free_bytes? as f64)
+        });
+        each("node_temperature_celsius", "Its hottest sensor.", |node| node.celsius);
+        let groups = nodes
+            .iter()
+            .filter_map(|node| Some(([node.name.as_str(), node.group.as_ref()?.as_str()], 1.0)));
+        self.add("node_info", "Its group.", ["node", "group"], groups);
+        let scores = nodes.iter().flat_map(|node| {
+            node.scores.iter().map(|(metric, score)| ([node.name.as_str(), metric.name()], *score))
+        });
+        self.add(
+            "node_score",
+            "Its latest score, in the metric's unit.",
+            ["node", "metric"],
+            scores,
+        );
+        let power = nodes
+            .iter()
+            .filter_map(|node| Some((node.name.as_str(), node.power.as_ref()?)))
+            .flat_map(|(name, power)| {
+                [("measured", power.measured_watts), ("estimated", power.estimated_watts)]
+                    .map(|(source, watts)| Some(([name, source], watts?)))
+            });
+        self.add("node_power_watts", "What it draws.", ["node", "source"], power.flatten());
+    }
+
+    fn groups(&mut self, assessment: &Assessment, usage: &Utilisation) {
+        let groups = || assessment.groups.iter().map(|group| (group.name.as_str(), group));
+        self.add(
+            "group_nodes",
+            "How many nodes it has.",
+            ["group"],
+            groups().map(|(name, group)| ([name], group.nodes.len() as f64)),
+        );
+        let tiers = groups().flat_map(|(name, group)| {
+            group
+                .tiers
+                .iter()
+                .map(move |(metric, tier)| ([name, metric.name()], tier.number().into()))
+        });
+        self.add("group_tier", "Its tier; 3 is fastest.", ["group", "metric"], tiers);
+        let used = usage
+            .groups
+            .iter()
+            .filter_map(|group| Some(([group.name.as_str()], group.utilisation?)));
+        self.add("group_utilisation_ratio", "The share of its cores in use.", ["group"], used);
+        self.single("utilisation_ratio", "The share of all cores in use.", usage.total.utilisation);
+        self.single(
+            "weighted_utilisation_ratio",
+            "The same, weighted by measured speed.",
+            usage.total.weighted_utilisation,
+        );
+    }
+
+    fn slurm(&mut self, snapshot: &Snapshot) {
+        let shares = snapshot.pools().flat_map(|(name, pool)| {
+            [("cpu", pool.cpu_utilisation), ("gpu", pool.gpu_utilisation)]
+                .map(|(kind, share)| Some(([name, kind], share?)))
+        });
+        self.add(
+            "slurm_utilisation_ratio",
+            "Allocated over available.",
+            ["partition", "resource"],
+            shares.flatten(),
+        );
+        let nodes = snapshot.pools().flat_map(|(name, pool)| {
+            pool.nodes.iter().map(move |(state, count)| ([name, state.as_str()], f64::from(*count)))
+        });
+        self.add("slurm_nodes", "Nodes by state.", ["partition", "state"], nodes);
+        let jobs = snapshot.pools().flat_map(|(name, pool)| {
+            pool.jobs.iter().map(move |(state, count)| ([name, state.as_str()], f64::from(*count)))
+        });
+        self.add("slurm_jobs", "Jobs by state.", ["partition", "state"], jobs);
+    }
+
+    fn labeller(&mut self, report: &LabellerReport) {
+        self.single(
+            "labeller_halted",
+            "Whether a mass change waits to be confirmed.",
+            Some(report.halted.is_some().into()),
+        );
+        self.single(
+            "labeller_unreachable",
+            "Whether Kubernetes cannot be read.",
+            Some(report.unreachable.is_some().into()),
+        );
+        self.single(
+            "labeller_pending_nodes",
+            "Nodes whose labels differ.",
+            Some(report.pending_count as f64),
+        );
+        self.single(
+            "labeller_failing_nodes",
+            "Nodes that could not be changed.",
+            Some(report.errors.len() as f64),
+        );
+    }
+}
+
+pub(crate) async fn render(app: &Shared) -> sqlx::Result<String> {
+    let (present, mut gauges) = (Present::read(app).await?, Gauges::default());
+    gauges.add(
+        "build_info",
+        "The server's version.",
+        ["version"],
+        [([env!("CARGO_PKG_VERSION")], 1.0)],
+    );
+    gauges.single(
+        "regrouping",
+        "Whether changes await the next regrouping.",
+        Some(app.store.progress().await?.0.into()),
+    );
+    gauges.single(
+        "ingest_queue_reports",
+        "Reports that wait in this server to be committed.",
+        Some(app.intake.waiting() as f64),
+    );
+    if app.config.kubernetes.labels {
+        gauges.labeller(&app.store.document().await?);
+    }
+    gauges.groups(&app.store.document().await?, &present.utilisation());
+    gauges.single(
+        "slurm_stale",
+        "Whether Slurm's figures are left out for being old.",
+        present.has_slurm().then(|| present.slurm.stale.into()),
+    );
+    if let Some(snapshot) = present.fresh_slurm() {
+        gauges.slurm(snapshot);
+    }
+    let readings = app.store.latest_readings().await?;
+    gauges.add(
+        "reading",
+        "An outside sensor's latest reading.",
+        ["name", "unit"],
+        readings.iter().map(|r| ([r.name.as_str(), &r.unit], r.value)),
+    );
+    let ages = readings.iter().filter_map(|reading| {
+        Some(([reading.name.as_str()], reading.taken_at?.timestamp() as f64))
+    });
+    gauges.add("reading_timestamp_seconds", "When it was taken.", ["name"], ages);
+    let now = present.now;
+    gauges.nodes(&Vec::from_iter(
+        present
+            .nodes
+            .into_iter()
+            .map(|(record, latest)| record.status(latest, &app.config.profiles, now)),
+    ));
+    Ok(gauges.0)
+}

@@ -1,0 +1,177 @@
+//! The `NodeName` lines of a `slurm.conf` and of the files that it includes.
+
+use std::fmt;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use profiler_core::hosts;
+use profiler_core::text::join;
+
+const DEEPEST_INCLUDE: usize = 8;
+
+/// Settings whose ranges run beside the names, one for each node.
+const PARALLEL: [&str; 5] = ["NodeName", "NodeHostname", "NodeAddr", "BcastAddr", "Port"];
+
+#[derive(Clone, Debug)]
+pub(super) struct NodeLine {
+    /// Its file and line, for messages.
+    pub(super) place: String,
+    /// Keys and values as written, with `NodeName` first.
+    settings: Vec<(String, String)>,
+    pub(super) comment: String,
+}
+
+pub(super) fn read(path: &Path) -> Result<Vec<NodeLine>> {
+    read_within(path, DEEPEST_INCLUDE)
+}
+
+fn read_within(path: &Path, depth: usize) -> Result<Vec<NodeLine>> {
+    ensure!(
+        depth > 0,
+        "{}: files include each other more than {DEEPEST_INCLUDE} deep",
+        path.display()
+    );
+    let text =
+        crate::input::read_text(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let mut found = Vec::new();
+    for (number, line, comment) in logical_lines(&text) {
+        let (first, rest) = line.split_once([' ', '\t', '=']).unwrap_or((&line, ""));
+        let place = format!("{}: line {number}", path.display());
+        if first.eq_ignore_ascii_case("include") {
+            let included = path.with_file_name("").join(rest.trim());
+            // A pattern such as /etc/slurm/*.conf stands for its files in order.
+            let matches: Vec<_> =
+                glob::glob(&included.to_string_lossy()).into_iter().flatten().flatten().collect();
+            for file in if matches.is_empty() { vec![included] } else { matches } {
+                found.extend(read_within(&file, depth - 1).with_context(|| place.clone())?);
+            }
+        } else if first.eq_ignore_ascii_case("NodeName") {
+            found.push(NodeLine {
+                settings: settings(&line).with_context(|| place.clone())?,
+                place,
+                comment,
+            });
+        }
+    }
+    Ok(found)
+}
+
+/// Each line's number, text and comment, with those that end in a backslash joined to the next.
+fn logical_lines(text: &str) -> Vec<(usize, String, String)> {
+    let (mut lines, mut continues) = (Vec::<(usize, String, String)>::new(), false);
+    for (index, line) in text.lines().enumerate() {
+        let hash = line
+            .match_indices('#')
+            .find(|(at, _)| !line[..*at].ends_with('\\'))
+            .map_or(line.len(), |(at, _)| at);
+        let (content, comment) =
+            (line[..hash].trim_end(), line[hash..].trim_start_matches('#').trim());
+        match lines.last_mut().filter(|_| continues) {
+            Some(last) => last.1.push_str(content.trim_end_matches('\\')),
+            None => lines.push((
+                index + 1,
+                content.trim_start().trim_end_matches('\\').into(),
+                comment.into(),
+            )),
+        }
+        continues = content.ends_with('\\');
+    }
+    lines
+}
+
+fn settings(mut rest: &str) -> Result<Vec<(String, String)>> {
+    let mut settings = Vec::new();
+    while !rest.trim().is_empty() {
+        let (key, after) = rest
+            .split_once('=')
+            .filter(|(key, _)| !key.trim().contains(char::is_whitespace))
+            .with_context(|| format!("{:?} is not KEY=VALUE", rest.trim()))?;
+        let after = after.trim_start();
+        let end = match after.strip_prefix('"') {
+            Some(quoted) => quoted.find('"').context("a quotation mark is not closed")? + 2,
+            None => after.find(char::is_whitespace).unwrap_or(after.len()),
+        };
+        settings.push((key.trim().into(), after[..end].into()));
+        rest = &after[end..];
+    }
+    Ok(settings)
+}
+
+impl NodeLine {
+    pub(super) fn get(&self, key: &str) -> Option<&str> {
+        self.settings
+            .iter()
+            .rfind(|(own, _)| own.eq_ignore_ascii_case(key))
+            .map(|(_, value)| value.trim_matches('"'))
+    }
+
+    /// Replaces all the `spellings` of a key by the first.
+    pub(super) fn set(&mut self, spellings: &[&str], value: String) {
+        self.settings.retain(|(own, _)| !spellings.iter().any(|key| own.eq_ignore_ascii_case(key)));
+        self.settings.push((spellings[0].into(), value));
+    }
+
+    pub(super) fn name(&self) -> &str {
+        self.get("NodeName").unwrap_or_default()
+    }
+
+    pub(super) fn is_default(&self) -> bool {
+        self.name().eq_ignore_ascii_case("DEFAULT")
+    }
+
+    pub(super) fn features(&self) -> Option<&str> {
+        self.get("Features").or(self.get("Feature"))
+    }
+
+    /// One line for each node.
+    pub(super) fn split(&self) -> Result<Vec<Self>> {
+        let mut singles = vec![self.clone(); hosts::expand(self.name())?.len()];
+        let is_parallel =
+            |key: &String| PARALLEL.iter().any(|parallel| parallel.eq_ignore_ascii_case(key));
+        for (index, (key, value)) in
+            self.settings.iter().enumerate().filter(|(_, (key, _))| is_parallel(key))
+        {
+            let value = value.trim_matches('"');
+            let is_bare_range = key.eq_ignore_ascii_case("Port") && !value.contains('[');
+            let values =
+                hosts::expand(&if is_bare_range { format!("[{value}]") } else { value.into() })?;
+            ensure!(
+                values.len() == 1 || values.len() >= singles.len(),
+                "{key} has {} values for {} nodes",
+                values.len(),
+                singles.len()
+            );
+            singles
+                .iter_mut()
+                .zip(values.iter().cycle())
+                .for_each(|(single, value)| single.settings[index].1.clone_from(value));
+        }
+        Ok(singles)
+    }
+}
+
+impl fmt::Display for NodeLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&join(self.settings.iter().map(|(key, value)| format!("{key}={value}")), " "))?;
+        if self.comment.is_empty() { Ok(()) } else { write!(f, " # {}", self.comment) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #[test]
+        fn settings_that_are_read_lose_no_character(line in "[aé=\" ]{0,20}") {
+            let squeeze = |text: String| text.replace(' ', "");
+            if let Ok(read) = settings(&line) {
+                prop_assert_eq!(squeeze(join(read.iter().map(|(key, value)| format!("{key}={value}")), "")), squeeze(line));
+            }
+        }
+    }
+}

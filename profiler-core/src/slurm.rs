@@ -1,0 +1,142 @@
+//! A Slurm cluster at one moment.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Time;
+use crate::load::{Invalid, check, check_names, check_time};
+
+pub const MAX_SNAPSHOT_BYTES: usize = 16 << 20;
+const MAX_POOLS: usize = 500;
+const MAX_STATES: usize = 64;
+
+/// The name of the pool of all nodes and jobs.
+pub const TOTAL: &str = "total";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Resources {
+    pub cpus: u32,
+    pub cpus_allocated: u32,
+    /// Neither allocated nor open to new jobs.
+    pub cpus_unavailable: u32,
+    pub gpus: u32,
+    pub gpus_allocated: u32,
+    pub gpus_unavailable: u32,
+}
+
+impl Resources {
+    pub fn cpus_available(&self) -> u32 {
+        self.cpus.saturating_sub(self.cpus_unavailable)
+    }
+
+    pub fn gpus_available(&self) -> u32 {
+        self.gpus.saturating_sub(self.gpus_unavailable)
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.cpus = self.cpus.saturating_add(other.cpus);
+        self.cpus_allocated = self.cpus_allocated.saturating_add(other.cpus_allocated);
+        self.cpus_unavailable = self.cpus_unavailable.saturating_add(other.cpus_unavailable);
+        self.gpus = self.gpus.saturating_add(other.gpus);
+        self.gpus_allocated = self.gpus_allocated.saturating_add(other.gpus_allocated);
+        self.gpus_unavailable = self.gpus_unavailable.saturating_add(other.gpus_unavailable);
+    }
+}
+
+/// A partition, a union of partitions, or the whole cluster. Each node and job counts once in it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Pool {
+    pub name: String,
+    /// For a union, its partitions.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub members: Vec<String>,
+    #[serde(flatten)]
+    pub resources: Resources,
+    /// Allocated over total less unavailable; null where nothing is available.
+    pub cpu_utilisation: Option<f64>,
+    pub gpu_utilisation: Option<f64>,
+    /// Counts by state, in lower case.
+    pub nodes: BTreeMap<String, u32>,
+    pub jobs: BTreeMap<String, u32>,
+}
+
+impl Pool {
+    /// Whether a node or job in these partitions belongs to it.
+    pub fn holds(&self, partitions: &[String]) -> bool {
+        let own =
+            if self.members.is_empty() { std::slice::from_ref(&self.name) } else { &self.members };
+        partitions.iter().any(|partition| own.contains(partition))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct SlurmNode {
+    pub name: String,
+    pub state: String,
+    pub partitions: Vec<String>,
+    #[serde(flatten)]
+    pub resources: Resources,
+}
+
+/// A user's jobs, and what the running ones hold.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct SlurmUser {
+    pub name: String,
+    pub jobs: BTreeMap<String, u32>,
+    pub cpus_allocated: u32,
+    pub gpus_allocated: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Snapshot {
+    /// Null only if there has been no snapshot.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub taken_at: Option<Time>,
+    /// Why Slurm could not be read. A collector then sends only this and the time.
+    pub error: Option<String>,
+    /// Set by the server when these figures are not of the present.
+    pub stale: bool,
+    pub total: Pool,
+    pub partitions: Vec<Pool>,
+    pub unions: Vec<Pool>,
+    pub nodes: Vec<SlurmNode>,
+    pub users: Vec<SlurmUser>,
+    /// The first of the lines that could not be understood, and are left out.
+    pub problems: Vec<String>,
+}
+
+impl Snapshot {
+    /// The partitions, the unions, and the total.
+    pub fn pools(&self) -> impl Iterator<Item = (&str, &Pool)> {
+        let named =
+            self.partitions.iter().chain(&self.unions).map(|pool| (pool.name.as_str(), pool));
+        named.filter(|(name, _)| *name != TOTAL).chain([(TOTAL, &self.total)])
+    }
+
+    pub fn validate(&self) -> Result<(), Invalid> {
+        check(self.taken_at.is_some(), || "a snapshot needs taken_at".into())?;
+        self.taken_at.into_iter().try_for_each(check_time)?;
+        check(self.pools().count() <= MAX_POOLS, || {
+            format!("a snapshot holds at most {MAX_POOLS} partitions and unions")
+        })?;
+        check_names(self.users.iter().map(|user| &user.name))?;
+        for (name, pool) in self.pools() {
+            check_names(pool.nodes.keys().chain(pool.jobs.keys()).chain([&pool.name]))?;
+            check(pool.nodes.len().max(pool.jobs.len()) <= MAX_STATES, || {
+                format!("a pool counts at most {MAX_STATES} states")
+            })?;
+            let held = pool.resources;
+            let fits = held.cpus_allocated <= held.cpus_available()
+                && held.gpus_allocated <= held.gpus_available();
+            check(fits, || format!("{name} has more allocated than is available"))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,28 @@
+rule_files: [alerts.yml]
+tests:
+  - interval: 1m
+    input_series:
+      - { series: 'profiler_node_degraded{node="sick",instance="a"}', values: 0 1x10 }
+      - { series: 'profiler_node_degraded{node="sick",instance="b"}', values: 0 1x10 }
+      - { series: 'profiler_node_degraded{node="well"}', values: 0x11 }
+      - { series: 'profiler_node_up{node="gone"}', values: 1 0x10 }
+      - { series: 'profiler_node_up{node="rebooted"}', values: 1 0 0 1x8 }
+      - { series: profiler_labeller_halted, values: 0 1x10 }
+    alert_rule_test:
+      - { eval_time: 2m, alertname: NodeSilent }
+      - { eval_time: 2m, alertname: LabellerHalted }
+      - eval_time: 2m
+        alertname: NodeDegraded
+        exp_alerts:
+          - exp_labels: { node: sick, severity: warning }
+            exp_annotations: { summary: "sick is slower than it should be. See `profiler findings`." }
+      - eval_time: 8m
+        alertname: NodeSilent
+        exp_alerts:
+          - exp_labels: { node: gone, severity: warning }
+            exp_annotations: { summary: "The agent on gone has stopped reporting." }
+      - eval_time: 8m
+        alertname: LabellerHalted
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations: { summary: "A mass change of labels waits for `profiler labels confirm`." }
