@@ -17,7 +17,17 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(os.environ.get("PROFILER_TEST_BIN", ROOT / "target/release"))
 TOKEN = secrets.token_hex(16)
-METRICS = "cpu_single cpu_multi cpu_flops mem_bandwidth mem_latency seq_read seq_write rand_read rand_write".split()
+METRICS = [
+    "cpu_single",
+    "cpu_multi",
+    "cpu_flops",
+    "mem_bandwidth",
+    "mem_latency",
+    "seq_read",
+    "seq_write",
+    "rand_read",
+    "rand_write",
+]
 
 
 def run(*command: str | Path) -> str:

@@ -6,11 +6,12 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from common import BIN, METRICS, report, run, seconds
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 from sklearn.preprocessing import StandardScaler
+
+from common import BIN, METRICS, report, run, seconds
 
 DEVIATIONS = np.array([0.02, 0.02, 0.03, 0.07, 0.07, 0.15, 0.15, 0.15, 0.15])
 KINDS = 8

@@ -3,6 +3,7 @@
 mod admission;
 mod caller;
 mod collected;
+mod dashboard;
 mod extract;
 mod groups;
 mod health;
@@ -18,8 +19,7 @@ mod utilisation;
 
 use axum::Router;
 use axum::http::StatusCode;
-use axum::response::Redirect;
-use axum::routing::get;
+
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
@@ -48,7 +48,7 @@ pub(crate) fn router(app: App) -> Router {
         .url("/api-docs/openapi.json", openapi::complete(document))
         .config(Config::default().validator_url("none").try_it_out_enabled(true));
     router
-        .route("/", get(Redirect::temporary("/swagger-ui/index.html")))
+        .merge(dashboard::routes())
         .merge(swagger)
         .fallback(Failure::new(
             StatusCode::NOT_FOUND,

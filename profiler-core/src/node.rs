@@ -85,8 +85,17 @@ pub struct NodeDetail {
     #[serde(flatten)]
     pub node: Node,
     pub inventory: Option<Inventory>,
+    /// The inventory in a few lines for people.
+    #[serde(default)]
+    pub hardware_summary: Vec<Fact>,
     /// Why it has each label, in plain words.
     pub reasons: BTreeMap<String, String>,
     /// The latest changes, newest first.
     pub changes: Vec<LabelChange>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Fact {
+    pub part: String,
+    pub text: String,
 }

@@ -6,6 +6,7 @@ use axum::http::StatusCode;
 use profiler_analysis::{Assessment, RenameError};
 use profiler_core::api::{Done, Rename};
 use profiler_core::group::Groups;
+use profiler_core::metric::{Metric, MetricSpec};
 use profiler_core::name::GroupName;
 use utoipa_axum::routes;
 
@@ -16,7 +17,21 @@ use crate::app::App;
 use crate::leader;
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(list_groups)).routes(routes!(rename_group))
+    Routes::new()
+        .routes(routes!(list_groups))
+        .routes(routes!(rename_group))
+        .routes(routes!(get_catalogue))
+}
+
+#[derive(serde::Serialize, utoipa::ToSchema)]
+struct Catalogue {
+    metrics: Vec<MetricSpec>,
+}
+
+/// The metrics that nodes are grouped by, with their units
+#[utoipa::path(get, path = "/catalogue", tag = "groups", responses((status = 200, body = Catalogue)))]
+async fn get_catalogue(_: Reader) -> Json<Catalogue> {
+    Json(Catalogue { metrics: Metric::ALL.map(Metric::spec).into() })
 }
 
 /// The groups, fastest first

@@ -4,6 +4,7 @@ use axum::extract::State;
 use axum::{Extension, Json};
 use profiler_core::api::{ActionPage, Done, SamplePage, StatusPage};
 use profiler_core::load::{LoadReply, LoadReport};
+use profiler_core::status::NodeStatus;
 use utoipa_axum::routes;
 
 use super::admission::Arrived;
@@ -18,6 +19,7 @@ pub(super) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(add_load))
         .routes(routes!(list_status))
+        .routes(routes!(get_status))
         .routes(routes!(list_samples))
         .routes(routes!(list_actions))
         .routes(routes!(reprofile_node))
@@ -53,6 +55,13 @@ async fn list_status(
         .map(|(record, latest)| record.status(latest, &app.config.profiles, now))
         .collect();
     Ok(Json(StatusPage { nodes, next_cursor }))
+}
+
+/// The same for one node
+#[utoipa::path(get, path = "/nodes/{name}/status", tag = "load", params(Named), responses((status = 200, body = NodeStatus)))]
+async fn get_status(_: Reader, State(app): State<App>, Named { name }: Named) -> Reply<NodeStatus> {
+    let (record, latest) = app.store.live_node(&name).await?;
+    Ok(Json(record.status(latest, &app.config.profiles, chrono::Utc::now())))
 }
 
 /// A node's recent samples, newest first

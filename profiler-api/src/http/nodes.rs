@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use profiler_core::api::{ChangePage, Done, FindingPage, NodePage};
 use profiler_core::name::{NodeKey, NodeName};
-use profiler_core::node::{NodeDetail, Standing};
+use profiler_core::node::{Fact, NodeDetail, Standing};
 use profiler_core::text::join;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
@@ -78,7 +78,9 @@ async fn get_node(_: Reader, State(app): State<App>, Named { name }: Named) -> R
     let reasons = profiler_analysis::explain(&node, &app.store.document().await?);
     let changes =
         app.store.label_changes(&name, Slice { after: None, limit: CHANGES_IN_DETAIL }).await?;
+    let summary = inventory.iter().flat_map(|inventory| inventory.summary());
     Ok(Json(NodeDetail {
+        hardware_summary: summary.map(|(part, text)| Fact { part: part.into(), text }).collect(),
         node,
         inventory,
         reasons,

@@ -40,6 +40,9 @@ macro_rules! select {
 }
 
 impl Row {
+    fn with_latest(self) -> sqlx::Result<(Record, Option<Latest>)> {
+        Ok((self.record()?, self.latest.as_deref().map(from_json).transpose()?))
+    }
     fn record(&self) -> sqlx::Result<Record> {
         Ok(Record {
             name: parse_name(&self.name)?,
@@ -66,9 +69,16 @@ impl Store {
             .bind(slice.limit)
             .fetch_all(pool)
             .await?);
-        rows.into_iter()
-            .map(|row| Ok((row.record()?, row.latest.as_deref().map(from_json).transpose()?)))
-            .collect()
+        rows.into_iter().map(Row::with_latest).collect()
+    }
+
+    pub(crate) async fn live_node(
+        &self,
+        name: &NodeName,
+    ) -> sqlx::Result<(Record, Option<Latest>)> {
+        let sql = select!(", (SELECT body FROM latest WHERE node = name) AS latest", "name = $1");
+        with_pool!(self, |pool| query_as::<_, Row>(sql).bind(name.as_str()).fetch_one(pool).await?)
+            .with_latest()
     }
 
     /// The records of nodes that have just reported. New ones are added, and silent ones return.

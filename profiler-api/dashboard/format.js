@@ -1,0 +1,41 @@
+// Figures for people. Each gives null for what is unknown.
+
+const known = (write) => (value) => (value === null || value === undefined ? null : write(value));
+const rounded = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const brief = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+
+export const number = known((value) => (Math.abs(value) >= 100 ? whole : rounded).format(value));
+export const compact = known((value) => brief.format(value));
+export const percent = known((share) => `${Math.round(share * 100)}%`);
+export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
+export const sum = (items, figure) => items.reduce((total, item) => total + (figure(item) ?? 0), 0);
+export const time = known((text) => new Date(text).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }));
+
+export const bytes = known((size) => {
+  const power = Math.min(5, Math.floor(Math.log2(Math.max(1, size)) / 10));
+  return `${number(size / 1024 ** power)} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB"][power]}`;
+});
+
+export const watts = known((power) => (power >= 1e4 ? `${number(power / 1e3)} kW` : `${number(power)} W`));
+
+export const duration = known((seconds) => {
+  const units = [
+    [86400, "d"],
+    [3600, "h"],
+    [60, "min"],
+  ];
+  const [size, unit] = units.find(([length]) => seconds >= 2 * length) ?? [1, "s"];
+  return `${Math.round(seconds / size)} ${unit}`;
+});
+
+/** Where a power figure comes from, given the share that meters gave. */
+export function source(measuredShare) {
+  if (measuredShare > 0.995) return "measured";
+  return measuredShare > 0 ? `${percent(measuredShare)} measured, the rest estimated` : "estimated from load";
+}
+
+export function state(node) {
+  if (node.state !== "offline") return node.state;
+  return node.seen_at ? `offline ${duration(node.silent_for_s)}` : "no agent";
+}

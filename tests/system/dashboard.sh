@@ -1,0 +1,10 @@
+#!/bin/bash
+# Every page in headless Chromium, with 1 to 5,000 nodes. The screenshots stay in target/screenshots.
+source tests/system/common.sh
+need_debian chromium fonts-dejavu-core
+need_python playwright
+start_kubernetes
+for node in epyc1 epyc2 epyc3 stranger; do
+  jq -n --arg name $node '{apiVersion: "v1", kind: "Node", metadata: {name: $name}}'
+done | kube create -f - >/dev/null
+PYTHONPATH=benches python3 -B tests/browser/dashboard.py target/screenshots
