@@ -8,8 +8,8 @@ client) need_debian fio sysbench likwid ;;
 grouping) need_python scikit-learn ;;
 agent) need_debian prometheus-node-exporter ;;
 labeller) start_kubernetes ;;
-slurm) ;;
-*) echo "the benchmarks are: client grouping agent labeller slurm" >&2; exit 2 ;;
+slurm | simulate) ;;
+*) echo "the benchmarks are: client grouping agent labeller slurm simulate" >&2; exit 2 ;;
 esac
 cargo build --release --workspace --locked --quiet
 python3 -B "benches/$name.py" "${@:2}"

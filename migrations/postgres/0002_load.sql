@@ -42,6 +42,7 @@ CREATE TABLE usage (
     allocated_gpu_s  DOUBLE PRECISION NOT NULL,
     measured_joules  DOUBLE PRECISION NOT NULL,
     estimated_joules DOUBLE PRECISION NOT NULL,
+    rated_joules     DOUBLE PRECISION NOT NULL,
     thermometer_s    DOUBLE PRECISION NOT NULL,
     celsius_s        DOUBLE PRECISION NOT NULL,
     PRIMARY KEY (scope, step_s, name, start_s)

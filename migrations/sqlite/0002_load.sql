@@ -42,6 +42,7 @@ CREATE TABLE usage (
     allocated_gpu_s  REAL NOT NULL,
     measured_joules  REAL NOT NULL,
     estimated_joules REAL NOT NULL,
+    rated_joules     REAL NOT NULL,
     thermometer_s    REAL NOT NULL,
     celsius_s        REAL NOT NULL,
     PRIMARY KEY (scope, step_s, name, start_s)

@@ -4,7 +4,7 @@ mod slurm;
 
 use std::collections::BTreeMap;
 
-use profiler_core::load::Sample;
+use profiler_core::load::{Power, Sample};
 use profiler_core::name::natural_order;
 use profiler_core::usage::{Scope, Share, Use, Utilisation};
 
@@ -56,6 +56,8 @@ sums! {
     allocated_gpu_s,
     measured_joules,
     estimated_joules,
+    /// Those of both kinds that went into nodes whose speed is known.
+    rated_joules,
     thermometer_s,
     celsius_s,
 }
@@ -86,6 +88,7 @@ impl Sums {
             measured_joules: power.and_then(|power| power.measured_watts).unwrap_or(0.0) * seconds,
             estimated_joules: power.and_then(|power| power.estimated_watts).unwrap_or(0.0)
                 * seconds,
+            rated_joules: record.speed().and(power).map_or(0.0, Power::watts) * seconds,
             thermometer_s: hottest.map_or(0.0, |_| seconds),
             celsius_s: hottest.unwrap_or(0.0) * seconds,
             ..Self::default()
@@ -119,7 +122,7 @@ impl Sums {
             kwh: period.filter(|_| joules > 0.0).map(|_| joules / JOULES_A_KWH),
             measured_share: share(self.measured_joules, joules),
             power_covers: None,
-            work_per_watt: share(self.used_operations, joules).filter(|_| self.operations > 0.0),
+            work_per_watt: share(self.used_operations, self.rated_joules),
             celsius: share(self.celsius_s, self.thermometer_s),
         }
     }

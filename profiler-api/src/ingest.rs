@@ -79,7 +79,7 @@ async fn commit(app: &Shared, reports: &mut [(LoadReport, Time)]) -> sqlx::Resul
     let is_ready = |report: &&LoadReport| {
         due(report).is_some()
             && report.agent.profile_basis.is_some()
-            && report.agent.obstacle.is_none()
+            && (report.agent.obstacle.is_none() || report.agent.profiling)
     };
     let waiting: Vec<&NodeName> = reports
         .iter()

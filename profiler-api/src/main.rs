@@ -17,7 +17,7 @@ mod token;
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
 /// Keeps the nodes' profiles, groups the nodes, and serves the result.
@@ -36,6 +36,8 @@ enum Command {
     Serve(config::ServeFlags),
     /// Issue, list and revoke tokens
     Token(token::TokenArgs),
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
     /// The child process in which `serve --local` profiles this machine again
     #[command(hide = true)]
     Profile {
@@ -51,6 +53,15 @@ impl Cli {
         match self.command {
             Command::Serve(flags) => serve::run(flags.apply(config)?).await,
             Command::Token(args) => args.run(&config).await,
+            Command::Completions { shell } => {
+                clap_complete::generate(
+                    shell,
+                    &mut Self::command(),
+                    "profiler-api",
+                    &mut std::io::stdout(),
+                );
+                Ok(())
+            }
             Command::Profile { .. } => profiler_client::cli::Cli::parse().run(),
         }
     }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
 use humantime_serde::re::humantime;
 use profiler_core::name::{GroupName, NodeKey, NodeName};
@@ -95,6 +96,20 @@ pub(crate) enum Command {
     Retire { name: NodeName },
     /// Group the scores in a CSV or JSON file, with no server
     Group(ScoreFile),
+    /// Replay a trace of jobs under other queue policies, with no server
+    Simulate(Box<crate::simulate::Plan>),
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
+}
+
+/// Parses one of `all` by its name, and lists the names in the help.
+pub(crate) fn one_of<T: Copy + Send + Sync>(
+    all: &'static [T],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    let find =
+        move |given: String| all.iter().copied().find(|&one| name(one) == given).ok_or("unknown");
+    PossibleValuesParser::new(all.iter().copied().map(name)).try_map(find)
 }
 
 #[derive(Subcommand)]

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
+use clap::CommandFactory;
 use profiler_core::api::Import;
 use profiler_core::group::Groups;
 use profiler_core::text::count;
@@ -63,6 +64,11 @@ pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
         Command::Import(file) => import(&server()?, &file, out),
         Command::Export { format } => format.run(&server()?, out),
         Command::Retire { name } => out.done(&server()?.retire(&name)?),
+        Command::Completions { shell } => {
+            clap_complete::generate(shell, &mut Cli::command(), "profiler", &mut std::io::stdout());
+            Ok(ExitCode::SUCCESS)
+        }
+        Command::Simulate(plan) => plan.run(&connection, out),
         Command::Group(file) => {
             config.grouping.validate()?;
             let replay =

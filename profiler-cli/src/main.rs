@@ -9,6 +9,7 @@ mod output;
 mod pick;
 mod scores;
 mod show;
+mod simulate;
 mod status;
 mod top;
 

@@ -31,9 +31,16 @@ struct Hints {
     /// The order of day and month, where the file does not show what 01/02/2026 is
     #[arg(long, value_name = "ORDER")]
     date_order: Option<dates::Order>,
+    /// Whether the `cores` and `gpus` columns count.
+    #[arg(skip)]
+    sizes: bool,
 }
 
 impl ScoreFile {
+    /// A file whose `cores` and `gpus` columns make an inventory.
+    pub(crate) fn with_sizes(file: &std::path::Path) -> Self {
+        Self { file: file.into(), hints: Hints { sizes: true, ..Hints::default() } }
+    }
     /// All the file's profiles in order of time, or an error if any part of it is bad.
     pub(crate) fn read(&self) -> Result<Vec<Profile>> {
         let name = self.file.display();

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+
 use profiler_core::api::StatusPage;
 use profiler_core::label::Health;
 use profiler_core::name::GroupName;
@@ -26,7 +26,7 @@ pub(crate) struct Filter {
     #[arg(long, value_name = "NAME")]
     user: Option<String>,
     /// Only the nodes in this state
-    #[arg(long, value_parser = PossibleValuesParser::new(State::ALL.map(State::as_str)).map(|name| State::ALL.into_iter().find(|state| state.as_str() == name).unwrap_or(State::Offline)))]
+    #[arg(long, value_parser = crate::args::one_of(&State::ALL, State::as_str))]
     state: Option<State>,
 }
 

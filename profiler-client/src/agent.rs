@@ -120,6 +120,7 @@ impl Agent<'_> {
     fn tick(&mut self, next: Instant) {
         let sample = self.sampler.sample();
         self.state.obstacle = self.profiler.obstacle(&sample, self.sampler.has_slurm_job());
+        self.state.profiling = self.profiler.is_running();
         let mut report = LoadReport {
             actions: self.journal.unreported(&self.options.node),
             ..self.report(vec![sample])

@@ -10,7 +10,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use profiler_remote::Connection;
 use serde::Serialize;
 
@@ -52,6 +52,8 @@ enum Command {
     Nice(nice::NiceArgs),
     /// Show one snapshot of the local Slurm
     Slurm,
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Cli {
@@ -73,6 +75,15 @@ impl Cli {
             }
             Command::Profile(args) => args.run(&config, &connection, self.json),
             Command::Agent(args) => args.run(&config, &connection),
+            Command::Completions { shell } => {
+                clap_complete::generate(
+                    shell,
+                    &mut Self::command(),
+                    "profiler-client",
+                    &mut std::io::stdout(),
+                );
+                Ok(())
+            }
             Command::Slurm => slurm::run(&config, self.json),
             Command::Nice(args) => args.run(&config, self.json),
         }

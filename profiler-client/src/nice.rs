@@ -68,7 +68,6 @@ impl Warden {
     ) -> Result<Self> {
         ensure!((1..=19).contains(&settings.nice), "nice.nice must be from 1 to 19");
         ensure!(settings.cpu_percent > 0.0, "nice.cpu_percent must be above 0");
-        owners.iter().try_for_each(|owner| accounts::group(owner).map(drop))?;
         let uid = |name: &String| {
             Ok(User::from_name(name)?
                 .with_context(|| format!("there is no user named {name:?}"))?
@@ -80,7 +79,7 @@ impl Warden {
         Ok(Self {
             only: users.iter().map(uid).collect::<Result<_>>()?,
             accounts: Accounts::new(owners.clone()),
-            ledger: Ledger::open(&root, folder)?,
+            ledger: Ledger::open(&root, folder, settings.enforce)?,
             journal: Journal::new(folder),
             looked_at: Instant::now(),
             said: HashMap::new(),

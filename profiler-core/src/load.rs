@@ -129,11 +129,19 @@ pub struct AgentState {
     pub profile_basis: Option<String>,
     /// Why it cannot start a profile now.
     pub obstacle: Option<String>,
+    /// Whether a profile is running, which keeps the node's turn.
+    pub profiling: bool,
 }
 
 impl Default for AgentState {
     fn default() -> Self {
-        Self { interval_s: 5.0, owners: Vec::new(), profile_basis: None, obstacle: None }
+        Self {
+            interval_s: 5.0,
+            owners: Vec::new(),
+            profile_basis: None,
+            obstacle: None,
+            profiling: false,
+        }
     }
 }
 

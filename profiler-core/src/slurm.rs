@@ -140,3 +140,23 @@ impl Snapshot {
         Ok(())
     }
 }
+
+/// Slurm shortens a large count to `4K` or `1.5K`.
+pub fn count(text: &str) -> Option<u32> {
+    text.parse()
+        .ok()
+        .or_else(|| Some((text.strip_suffix('K')?.parse::<f32>().ok()? * 1024.0) as u32))
+}
+
+/// The GPUs in a list such as `cpu=4,gres/gpu=2,gres/gpu:a100=2`, which names each device twice.
+pub fn gpus_in_tres(list: &str) -> Option<u32> {
+    let (mut untyped, mut typed) = (0, 0u32);
+    for (name, number) in list.split(',').filter_map(|item| item.split_once('=')) {
+        match name.strip_prefix("gres/gpu") {
+            Some("") => untyped = count(number)?,
+            Some(kind) if kind.starts_with(':') => typed = typed.checked_add(count(number)?)?,
+            _ => {}
+        }
+    }
+    Some(untyped.max(typed))
+}

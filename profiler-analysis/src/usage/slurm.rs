@@ -2,7 +2,7 @@
 
 use profiler_core::Time;
 use profiler_core::hosts::HostIndex;
-use profiler_core::slurm::{Resources, Snapshot};
+use profiler_core::slurm::{Resources, Snapshot, TOTAL};
 use profiler_core::usage::Scope;
 
 use super::{Ledger, Sums};
@@ -38,7 +38,9 @@ impl Ledger {
                 fresh.map(|latest| (&node.partitions, Sums::of(record, &latest.sample, seconds))),
             );
         }
-        for pool in snapshot.partitions.iter().chain(&snapshot.unions) {
+        for pool in
+            snapshot.partitions.iter().chain(&snapshot.unions).filter(|pool| pool.name != TOTAL)
+        {
             let mut sums = allocation(&pool.resources, seconds);
             loads
                 .iter()

@@ -119,14 +119,17 @@ function tiles(nodes, groups) {
   const names = [...new Set([...groups.map((group) => group.name), ...members.keys()])].filter((name) =>
     members.has(name),
   );
-  const section = (name) => [
-    h("h3", {}, name ?? "Not grouped yet", " ", faint(count(members.get(name).length, "node"))),
+  const section = (name) =>
     h(
       "div",
-      { class: `tiles ${size}` },
-      members.get(name).map((node) => tile(node, size)),
-    ),
-  ];
+      { class: members.get(name).length <= 4 && size === "large" ? "few" : "many" },
+      h("h3", {}, name ?? "Not grouped yet", " ", faint(count(members.get(name).length, "node"))),
+      h(
+        "div",
+        { class: `tiles ${size}` },
+        members.get(name).map((node) => tile(node, size)),
+      ),
+    );
   const key = [
     ["load-0", "idle"],
     ["load-1", "to 25%"],
@@ -142,7 +145,7 @@ function tiles(nodes, groups) {
     { class: "legend" },
     key.map(([kind, text, sign]) => h("span", {}, h("span", { class: `tile ${kind}` }, sign), text)),
   );
-  return card(["Nodes by group ", faint("fastest first")], legend, names.map(section));
+  return card(["Nodes by group ", faint("fastest first")], legend, h("div", { class: "groups" }, names.map(section)));
 }
 
 export function open(main) {

@@ -93,9 +93,13 @@ async fn list_actions(
 #[utoipa::path(post, path = "/nodes/{name}/reprofile", tag = "nodes", params(Named), responses((status = 200, body = Done)))]
 async fn reprofile_node(_: Admin, State(app): State<App>, Named { name }: Named) -> Reply<Done> {
     app.store.ask_for_profile(&name).await?;
-    Ok(Json(Done {
-        message: format!(
-            "The agent on {name} profiles it in its next quiet gap. `profiler status` shows what it waits for."
+    let agent =
+        app.store.live_node(&name).await?.1.filter(|latest| latest.is_fresh(chrono::Utc::now()));
+    let message = match agent.and_then(|latest| latest.agent.profile_basis) {
+        Some(_) => format!("The agent on {name} profiles it in its next quiet gap."),
+        None => format!(
+            "Noted, but {name} has no running agent that takes profiles. Start one, or run `profiler-client profile` there."
         ),
-    }))
+    };
+    Ok(Json(Done { message }))
 }

@@ -20,8 +20,8 @@ use crate::store::{Outcome, Pending};
 const POLL: Duration = Duration::from_secs(1);
 
 /// After a regrouping the loop rests for this many times as long, up to [`LONGEST_REST`].
-const REST_FACTOR: u32 = 3;
-const LONGEST_REST: Duration = Duration::from_secs(2);
+const REST_FACTOR: u32 = 8;
+const LONGEST_REST: Duration = Duration::from_secs(3);
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub(super) async fn run(app: &Shared, publish: watch::Sender<Fleet>) {

@@ -11,7 +11,7 @@ use sqlx::{query, query_as};
 use super::nodes::{key_after, parse_name};
 use super::{Pool, Slice, Store, from_json, to_json};
 
-/// Longer than a profile takes on a slow node. A turn ends sooner when the profile arrives.
+/// Each report during a profile renews the turn, and the profile's arrival ends it.
 const TURN: TimeDelta = TimeDelta::seconds(45);
 
 #[derive(sqlx::FromRow)]

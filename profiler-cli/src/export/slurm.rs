@@ -110,15 +110,15 @@ impl Wish {
 }
 
 fn assign(line: &mut NodeLine, default_features: Option<&str>, group: &str, weight: usize) {
-    let (comment, ours) = line
-        .comment
-        .split_once(MARK)
-        .map_or((line.comment.trim(), ""), |(theirs, ours)| (theirs.trim(), ours.trim()));
+    let (before, marked) = line.comment.split_once(MARK).unwrap_or((&line.comment, ""));
+    let (ours, after) = marked.trim().split_once(' ').unwrap_or((marked.trim(), ""));
+    let comment = format!("{} {after}", before.trim()).trim().to_owned();
     let own = line
         .features()
         .or(default_features)
         .unwrap_or_default()
         .split(',')
+        .map(str::trim)
         .filter(|feature| !feature.is_empty() && *feature != ours);
     let own: Vec<&str> = own.collect();
     // A feature that the site had anyway is not ours to remove later.

@@ -15,6 +15,8 @@ pub(super) enum Column {
     Suite,
     Thorough,
     Warnings,
+    Cores,
+    Gpus,
     Score(Metric),
 }
 
@@ -29,6 +31,8 @@ impl Column {
             "time" => Self::Time,
             "hardware" => Self::Hardware,
             "suite" => Self::Suite,
+            "cores" => Self::Cores,
+            "gpus" => Self::Gpus,
             "thorough" => Self::Thorough,
             "scorewarnings" => Self::Warnings,
             name => {
@@ -81,7 +85,7 @@ fn notices(headings: &csv::StringRecord, columns: &[Option<Column>]) -> Vec<Stri
         .collect()
 }
 
-pub(super) fn find(text: &str) -> Result<Header> {
+pub(super) fn find(text: &str, with_sizes: bool) -> Result<Header> {
     let (mut offset, mut bare) = (0, None);
     for (lines_before, line) in text.split_inclusive('\n').take(MOST_TITLE_LINES).enumerate() {
         for delimiter in DELIMITERS {
@@ -93,6 +97,10 @@ pub(super) fn find(text: &str) -> Result<Header> {
                 continue;
             };
             let mut columns: Vec<Option<Column>> = headings.iter().map(Column::named).collect();
+            columns.iter_mut().for_each(|column| {
+                _ = column
+                    .take_if(|column| !with_sizes && matches!(column, Column::Cores | Column::Gpus))
+            });
             let is_date = |heading: &str| {
                 ["date", "timestamp", "taken_at"]
                     .iter()

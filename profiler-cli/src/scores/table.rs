@@ -107,6 +107,17 @@ impl Row<'_> {
                 serde_json::from_value::<WarningKind>(kind.into())?.because(kind.replace('_', " "));
             profile.scores.entry(metric.parse()?).and_modify(|score| score.warnings.push(warning));
         }
+        let count = |column| {
+            self.get(column)
+                .map(|cell| cell.parse::<u16>().with_context(|| format!("{cell:?} is not a count")))
+                .transpose()
+        };
+        if let sizes @ ([Some(_), _] | [_, Some(_)]) = [count(Column::Cores)?, count(Column::Gpus)?]
+        {
+            let inventory = profile.inventory.insert(Default::default());
+            inventory.cpu.logical = sizes[0].unwrap_or(0).into();
+            inventory.gpus = sizes[1].map(|gpus| vec![Default::default(); gpus.into()]);
+        }
         profile.validate()?;
         Ok(profile)
     }
@@ -118,7 +129,7 @@ pub(super) fn read(
     mut notice: impl FnMut(String),
 ) -> Result<Vec<Profile>> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let header = header::find(&text)?;
+    let header = header::find(&text, hints.sizes)?;
     header.notices.iter().cloned().for_each(&mut notice);
     let body = &text[header.offset..];
     let mut rows = Vec::new();
@@ -159,6 +170,7 @@ fn complete(hints: Hints, rows: &[Row], delimiter: u8) -> Hints {
             .decimal
             .or(plain_csv.then_some(Mark::Point))
             .or_else(|| Mark::shown_by(numbers())),
+        sizes: hints.sizes,
         date_order: hints
             .date_order
             .or_else(|| Order::shown_by(rows.iter().filter_map(|row| row.get(Column::Time)))),

@@ -58,7 +58,11 @@ fn what_is_ambiguous_or_wrong_is_refused_with_its_line_and_cause() {
 
 #[test]
 fn a_hint_settles_what_the_table_leaves_open() {
-    let hints = Hints { decimal: Some(numbers::Mark::Comma), date_order: Some(dates::Order::Mdy) };
+    let hints = Hints {
+        decimal: Some(numbers::Mark::Comma),
+        date_order: Some(dates::Order::Mdy),
+        sizes: false,
+    };
     let profiles = parse("node;time;cpu_single\na;01/02/2026;1,234", hints, drop).unwrap();
     assert_eq!(profiles, read("node,time,cpu_single\na,2026-01-02,1.234").unwrap());
 }

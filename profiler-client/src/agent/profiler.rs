@@ -64,6 +64,10 @@ impl Profiler {
         }
     }
 
+    pub(super) fn is_running(&self) -> bool {
+        self.run.is_some()
+    }
+
     fn is_impatient(&self) -> bool {
         self.first_due_since.is_some_and(|since| since.elapsed() > FIRST_PATIENCE)
     }

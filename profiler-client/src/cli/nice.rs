@@ -53,7 +53,7 @@ impl NiceArgs {
             None => config.nice_dir(&config.state_dir(None)?),
         };
         if self.undo {
-            let restored = Ledger::open(&Dir::live(), &folder)?.undo(&Dir::live())?;
+            let restored = Ledger::open(&Dir::live(), &folder, true)?.undo(&Dir::live())?;
             return super::print(json, &json!({ "restored": restored }), |_| {
                 format!("Restored {}.", count(restored, "setting"))
             });
@@ -70,11 +70,12 @@ impl NiceArgs {
             });
         }
         let settings = Settings {
-            enforce: self.enforce || config.nice.enforce,
+            enforce: self.enforce || (config.nice.enforce && !self.once),
             cpu_percent: self.cpu_percent.unwrap_or(config.nice.cpu_percent),
             nice: self.nice.unwrap_or(config.nice.nice),
             ..config.nice.clone()
         };
+        owners.iter().try_for_each(|owner| crate::accounts::group(owner).map(drop))?;
         let mut warden = Warden::new(node, settings, owners, &self.user, &folder)?;
         if !self.once {
             keep_watch(warden, json);

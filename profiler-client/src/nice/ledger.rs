@@ -21,12 +21,13 @@ struct Record {
 pub(crate) struct Ledger {
     path: PathBuf,
     record: Record,
-    _lock: File,
+    _lock: Option<File>,
 }
 
 impl Ledger {
-    pub(crate) fn open(root: &Dir, folder: &Path) -> Result<Self> {
-        let (_lock, path) = (state::lock(folder, "`nice`")?, folder.join("changes.json"));
+    pub(crate) fn open(root: &Dir, folder: &Path, to_change: bool) -> Result<Self> {
+        let _lock = to_change.then(|| state::lock(folder, "`nice --enforce`")).transpose()?;
+        let path = folder.join("changes.json");
         let read = || -> Result<Record> { Ok(serde_json::from_slice(&fs::read(&path)?)?) };
         let stored = path
             .exists()

@@ -1,6 +1,6 @@
 //! One line of `sinfo` or `squeue`.
 
-use profiler_core::slurm::{Resources, SlurmNode};
+use profiler_core::slurm::{Resources, SlurmNode, count, gpus_in_tres};
 
 /// States in which a node takes new jobs. Any other, known or not, is unavailable.
 const OPEN_STATES: [&str; 8] = [
@@ -68,15 +68,8 @@ pub(super) fn job(line: &str) -> Option<Job<'_>> {
         partitions: partitions?,
         state: state?,
         cpus: count(cpus?)?,
-        gpus: count_tres(tres?)?,
+        gpus: gpus_in_tres(tres?)?,
     })
-}
-
-/// Slurm shortens a large count to `4K` or `1.5K`.
-fn count(text: &str) -> Option<u32> {
-    text.parse()
-        .ok()
-        .or_else(|| Some((text.strip_suffix('K')?.parse::<f32>().ok()? * 1024.0) as u32))
 }
 
 /// The GPUs in a list such as `gpu:a100:4(IDX:0,4-5),mps:400`.
@@ -86,19 +79,6 @@ fn count_gres(list: &str) -> Option<u32> {
     let gpus = outside_brackets.split(',').filter(|item| item.split(':').next() == Some("gpu"));
     gpus.map(|item| item.rsplit(':').next().and_then(count).unwrap_or(1))
         .try_fold(0, u32::checked_add)
-}
-
-/// The GPUs in a list such as `cpu=4,gres/gpu=2,gres/gpu:a100=2`, which names each device twice.
-fn count_tres(list: &str) -> Option<u32> {
-    let (mut untyped, mut typed) = (0, 0u32);
-    for (name, number) in list.split(',').filter_map(|item| item.split_once('=')) {
-        match name.strip_prefix("gres/gpu") {
-            Some("") => untyped = count(number)?,
-            Some(kind) if kind.starts_with(':') => typed = typed.checked_add(count(number)?)?,
-            _ => {}
-        }
-    }
-    Some(untyped.max(typed))
 }
 
 #[cfg(test)]
@@ -121,8 +101,8 @@ mod tests {
         for (list, gpus) in forms {
             assert_eq!(count_gres(list), Some(gpus), "{list}");
         }
-        assert_eq!(count_tres("cpu=4,gres/gpu=1,gres/gpu:a100=1,gres/gpumem=4G"), Some(1));
-        assert_eq!(count_tres("gres/gpu:a=1,gres/gpu:b=2"), Some(3));
+        assert_eq!(gpus_in_tres("cpu=4,gres/gpu=1,gres/gpu:a100=1,gres/gpumem=4G"), Some(1));
+        assert_eq!(gpus_in_tres("gres/gpu:a=1,gres/gpu:b=2"), Some(3));
     }
 
     #[test]

@@ -83,6 +83,9 @@ pub(super) fn snapshot(
             () => Ok(pool(name, members)),
         }
     };
+    if names.iter().any(|name| *name == TOTAL) {
+        problems.push(format!("the partition {TOTAL} has the name of the sum of all, so tables and metrics leave it out"));
+    }
     Snapshot {
         total: fill(Pool { name: TOTAL.into(), ..Pool::default() }, &nodes, &jobs, |_, _| true),
         partitions: names.iter().map(|name| pool(name, Vec::new())).collect(),

@@ -22,28 +22,31 @@ pub(super) struct NodeLine {
 }
 
 pub(super) fn read(path: &Path) -> Result<Vec<NodeLine>> {
-    read_within(path, DEEPEST_INCLUDE)
+    read_within(path, DEEPEST_INCLUDE, &mut String::new())
 }
 
-fn read_within(path: &Path, depth: usize) -> Result<Vec<NodeLine>> {
+fn read_within(path: &Path, depth: usize, cluster: &mut String) -> Result<Vec<NodeLine>> {
     ensure!(
         depth > 0,
         "{}: files include each other more than {DEEPEST_INCLUDE} deep",
         path.display()
     );
-    let text =
-        crate::input::read_text(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     let mut found = Vec::new();
     for (number, line, comment) in logical_lines(&text) {
         let (first, rest) = line.split_once([' ', '\t', '=']).unwrap_or((&line, ""));
         let place = format!("{}: line {number}", path.display());
-        if first.eq_ignore_ascii_case("include") {
-            let included = path.with_file_name("").join(rest.trim());
+        if first.eq_ignore_ascii_case("ClusterName") {
+            *cluster = rest.trim_matches([' ', '\t', '=', '"']).to_lowercase();
+        } else if first.eq_ignore_ascii_case("include") {
+            let included = path.with_file_name("").join(rest.trim().replace("%c", cluster));
             // A pattern such as /etc/slurm/*.conf stands for its files in order.
             let matches: Vec<_> =
                 glob::glob(&included.to_string_lossy()).into_iter().flatten().flatten().collect();
             for file in if matches.is_empty() { vec![included] } else { matches } {
-                found.extend(read_within(&file, depth - 1).with_context(|| place.clone())?);
+                found
+                    .extend(read_within(&file, depth - 1, cluster).with_context(|| place.clone())?);
             }
         } else if first.eq_ignore_ascii_case("NodeName") {
             found.push(NodeLine {
@@ -67,7 +70,10 @@ fn logical_lines(text: &str) -> Vec<(usize, String, String)> {
         let (content, comment) =
             (line[..hash].trim_end(), line[hash..].trim_start_matches('#').trim());
         match lines.last_mut().filter(|_| continues) {
-            Some(last) => last.1.push_str(content.trim_end_matches('\\')),
+            Some((_, joined, comments)) => {
+                joined.push_str(content.trim_end_matches('\\'));
+                *comments = format!("{comments} {comment}").trim().into();
+            }
             None => lines.push((
                 index + 1,
                 content.trim_start().trim_end_matches('\\').into(),

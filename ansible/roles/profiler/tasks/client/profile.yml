@@ -5,10 +5,18 @@
   changed_when: false
   failed_when: false
 
+- name: Look for a Slurm job, in which case the agent takes the profile later
+  ansible.builtin.command: pgrep -f '^slurmstepd. \['
+  register: profiler_client_job
+  changed_when: false
+  failed_when: false
+
 - name: Run the benchmarks and report
   ansible.builtin.command: /usr/local/bin/profiler-client --config {{ profiler_etc }}/client.toml profile
   throttle: "{{ profiler_batch }}"
   changed_when: true
-  when: profiler_reprofile | bool or not profiler_agent | bool or not known.inventory | default(none)
+  when:
+    - profiler_client_job.rc != 0
+    - profiler_reprofile | bool or not profiler_agent | bool or not known.inventory | default(none)
   vars:
     known: "{{ (profiler_client_known.stdout or '{}') | from_json }}"

@@ -1,0 +1,93 @@
+//! The machine to simulate, from measured nodes.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use profiler_core::group::Groups;
+use profiler_core::inventory::Inventory;
+use profiler_core::metric::Metric;
+use profiler_core::name::NodeName;
+use profiler_core::profile::Profile;
+use profiler_queue::{Machine, Node, Size};
+use profiler_remote::Connection;
+
+use crate::scores::ScoreFile;
+
+fn size(inventory: &Inventory) -> Size {
+    Size {
+        cpus: inventory.usable_cores().ceil() as i64,
+        gpus: inventory.gpus.iter().flatten().count() as i64,
+    }
+}
+
+fn read(file: Option<&Path>, connection: &Connection) -> Result<(Groups, Vec<Profile>)> {
+    let Some(file) = file else {
+        let server = connection.open()?;
+        return Ok((server.groups()?, server.profiles()?.profiles));
+    };
+    let profiles = ScoreFile::with_sizes(file).read()?;
+    let replay =
+        profiler_analysis::replay(profiles.clone(), &Default::default(), chrono::Utc::now());
+    Ok((replay.assessment.to_groups(), profiles))
+}
+
+/// The machine, and what is assumed of it. `cpus` are shared out where the nodes' own are unknown.
+pub(super) fn machine(
+    file: Option<&Path>,
+    connection: &Connection,
+    cpus: Option<i64>,
+    must_share: bool,
+) -> Result<(Machine, Vec<String>)> {
+    let (groups, profiles) = read(file, connection)?;
+    let sizes: HashMap<&NodeName, Size> =
+        profiles.iter().filter_map(|p| Some((&p.node, size(p.inventory.as_ref()?)))).collect();
+    let has = |metric: &Metric| {
+        !groups.groups.is_empty()
+            && groups.groups.iter().all(|group| group.centroid.contains_key(metric))
+    };
+    let metric = [Metric::CpuSingle, Metric::CpuMulti]
+        .into_iter()
+        .find(has)
+        .context("the fleet needs cpu_single or cpu_multi for every group")?;
+    let mut members: Vec<(&NodeName, f64)> = groups
+        .groups
+        .iter()
+        .flat_map(|group| group.nodes.iter().map(|node| (node, group.centroid[&metric])))
+        .collect();
+    members.sort_by_key(|(name, _)| *name);
+
+    let own_size = |name| sizes.get(name).copied().unwrap_or_default();
+    let shares = must_share || members.iter().any(|(name, _)| own_size(*name).cpus == 0);
+    let (count, shared) = (
+        members.len() as i64,
+        if shares {
+            cpus.context("the nodes' cores are unknown: add a cores column, or say --procs N")?
+        } else {
+            0
+        },
+    );
+    let node = |(index, &(name, score)): (i64, &(_, f64))| {
+        let own = own_size(name);
+        let cpus =
+            if shares { shared / count + i64::from(index < shared % count) } else { own.cpus };
+        Node {
+            size: Size { cpus, ..own },
+            speed: if metric == Metric::CpuMulti { score / own.cpus.max(1) as f64 } else { score },
+        }
+    };
+    let machine = Machine::new(
+        (0..).zip(&members).map(node).filter(|node| node.size != Size::default()).collect(),
+    );
+    let (Size { cpus, gpus }, (slowest, fastest)) = (machine.size(), machine.speeds());
+    ensure!(
+        slowest >= 1e-3,
+        "the fleet's slowest node is over a thousand times slower than its average: check the units"
+    );
+    let spread = if shares { ", shared out evenly," } else { "" };
+    let assumptions = vec![
+        format!("The machine has {cpus} CPUs{spread} and {gpus} GPUs on {count} nodes, with {slowest:.2} to {fastest:.2} times the average speed by their groups' {metric}."),
+        "A trace's run time is that on the average core. A job runs at the speed of its slowest node, as if bound by CPU.".into(),
+    ];
+    Ok((machine, assumptions))
+}
