@@ -9,7 +9,8 @@ grouping) need_python scikit-learn ;;
 agent) need_debian prometheus-node-exporter ;;
 labeller) start_kubernetes ;;
 slurm | simulate) ;;
-*) echo "the benchmarks are: client grouping agent labeller slurm simulate" >&2; exit 2 ;;
+scale) start_postgres ;;
+*) echo "the benchmarks are: client grouping agent labeller slurm simulate scale" >&2; exit 2 ;;
 esac
 cargo build --release --workspace --locked --quiet
 python3 -B "benches/$name.py" "${@:2}"

@@ -1,5 +1,5 @@
 #!/bin/bash
-# build.sh [ARCHITECTURE]: puts the three programs in target/dist/ARCHITECTURE.
+# build.sh [ARCHITECTURE [PACKAGE]]: puts the three programs, or that one, in target/dist/ARCHITECTURE.
 #
 # With cargo-zigbuild (`pip install ziglang cargo-zigbuild`) they run on glibc 2.17 and later.
 # Without it they need this machine's glibc or a later one, and this machine's architecture.
@@ -7,7 +7,9 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 architecture=${1:-$(uname -m)}
 target=${CARGO_TARGET_DIR:-target}
-packages=(--release --locked -p profiler-client -p profiler-cli -p profiler-api)
+packages=(--release --locked --workspace)
+programs=(profiler profiler-client profiler-api)
+if [ $# -gt 1 ]; then packages=(--release --locked -p "$2") programs=("${2%-cli}"); fi
 
 if command -v cargo-zigbuild >/dev/null; then
   triple=$architecture-unknown-linux-gnu
@@ -22,5 +24,5 @@ else
   echo "error: building for $architecture needs: pip install ziglang cargo-zigbuild" >&2
   exit 1
 fi
-install -D -t "target/dist/$architecture" "$built"/{profiler,profiler-client,profiler-api}
+install -D -t "target/dist/$architecture" "${programs[@]/#/$built/}"
 echo "target/dist/$architecture"

@@ -107,7 +107,7 @@ impl Default for Kubernetes {
             dry_run: false,
             kubeconfig: None,
             concurrency: 16,
-            max_patches_per_second: 500,
+            max_patches_per_second: 2000,
             agent_service_account: None,
         }
     }

@@ -18,8 +18,8 @@ USERS = [("ada", "lammps"), ("grace", "python3"), ("<img src=x onerror=alert(1)>
 
 def sample(index: int, cores: int, when: datetime, seconds: int) -> dict[str, Any]:
     used = round(cores * max(0.0, min(1.0, 0.5 + 0.6 * math.sin(index * 2.4 + when.timestamp() / 9000))), 1)
-    used = used or float(index == 3)
-    user, program = USERS[2 if index == 3 else index % 2]
+    used = used or float(index == 13)
+    user, program = USERS[2 if index == 13 else index % 2]
     return {
         "taken_at": when.isoformat(),
         "seconds": seconds,

@@ -4,6 +4,7 @@
 
 mod kubernetes;
 mod program;
+mod proxy;
 mod server;
 
 use std::path::PathBuf;
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 
 pub use kubernetes::Cluster;
 pub use program::{Home, Ran, Running};
+pub use proxy::{Fault, Proxy};
 use serde_json::{Value, json};
 pub use server::{Reply, Server};
 

@@ -42,7 +42,11 @@ impl Reply {
 
 /// `PROFILER_TEST_POSTGRES` is the folder of the server's socket.
 fn new_database(home: &Home) -> String {
-    let Ok(socket) = std::env::var("PROFILER_TEST_POSTGRES") else { return String::new() };
+    let Some(socket) =
+        std::env::var("PROFILER_TEST_POSTGRES").ok().filter(|socket| !socket.is_empty())
+    else {
+        return String::new();
+    };
     let name: String = home.path("").chars().filter(char::is_ascii_alphanumeric).collect();
     Ran::of(Command::new("createdb").args(["-h", &socket, "-U", "profiler", &name])).ok();
     format!("postgres:///{name}?host={socket}&user=profiler")
@@ -67,6 +71,16 @@ impl Server {
             args.iter().map(ToString::to_string).collect(),
             "127.0.0.1:0",
         )
+    }
+
+    /// On the SQLite file in `home`, or on a Postgres database that `restore` fills, given its URL.
+    pub fn restored(home: Home, config: &str, restore: impl FnOnce(&str)) -> Self {
+        home.write("server.toml", config);
+        let database_url = new_database(&home);
+        if !database_url.is_empty() {
+            restore(&database_url);
+        }
+        Self::launch(Arc::new(home), database_url, Vec::new(), "127.0.0.1:0")
     }
 
     /// Another server on the same database.

@@ -28,7 +28,10 @@ kube get configmap profiler -o json | jq -r '.data["server.toml"]' >"$WORK/serve
 sed "s/token: \"[^\"]*\"/token: \"$(kube create token profiler-server)\"/" "$PROFILER_TEST_KUBECONFIG" >"$WORK/limited"
 export PROFILER_CA_FILE=$WORK/ca.crt PROFILER_TOKEN=$first_token PROFILER_ADMIN_TOKEN=$first_token
 start_server --config "$WORK/server.toml" --data-dir "$WORK/data" --kubeconfig "$WORK/limited" --tls-cert "$WORK/tls.crt" --tls-key "$WORK/tls.key"
-refused() { ! "${@:2}" >"$WORK/refusal" 2>&1 && grep -q "$1" "$WORK/refusal" && echo "ok: refused: $1" || fail "expected $1 of ${*:2}"; }
+refused() {
+  if "${@:2}" >"$WORK/refusal" 2>&1 || ! grep -q "$1" "$WORK/refusal"; then fail "expected $1 of ${*:2}"; fi
+  echo "ok: refused: $1"
+}
 refused "needs a token" env -u PROFILER_TOKEN profiler nodes
 refused "give its CA with --ca-file" env -u PROFILER_CA_FILE profiler nodes
 

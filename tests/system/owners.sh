@@ -41,7 +41,7 @@ owner_gets "across logins"
 stop "$owner"
 
 printf '[owners]\n"n[0-2,5-7]" = ["physics"]\n' >"$WORK/client.toml"
-start_server
+start_server --open-reads
 profiler-client --config "$WORK/client.toml" agent --node n6 --interval 1 --no-profile 2>"$WORK/agent.log" &
 agent=$!
 uses_a_core() { profiler status --json | jq -e '.nodes[0].users[] | select(.name == "guest") | .cpu_percent | select(. > 90 and . < 110)'; }

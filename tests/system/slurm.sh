@@ -58,7 +58,7 @@ echo '{"readings": [{"name": "room \"A\", top=left", "value": 21.5, "unit": "cel
 curl -sS "$PROFILER_SERVER/metrics" | tee "$WORK/metrics" | promtool check metrics
 grep -qF 'profiler_slurm_utilisation_ratio{partition="batch",resource="cpu"} 0.5' "$WORK/metrics" || fail "/metrics lacks the partition"
 promtool test rules prometheus/alerts.test.yml
-for name in $(grep -o 'profiler_node_[a-z]*' prometheus/alerts.yml); do grep -q "^$name{" "$WORK/metrics" || fail "no $name"; done
+grep -o 'profiler_node_[a-z]*' prometheus/alerts.yml | while read -r name; do grep -q "^$name{" "$WORK/metrics" || fail "no $name"; done
 
 # InfluxDB starts only now, so all of the above worked without it.
 rig influx

@@ -2,7 +2,7 @@
 # `profiler top` in a real terminal, wide and narrow.
 source tests/system/common.sh
 need_debian tmux curl jq
-start_server
+start_server --open-reads
 profiler import examples/fleet.csv >/dev/null
 report() {
   jq -n --arg node "$1" --argjson used "$2" '{node: $node, agent: {interval_s: 600}, samples: [{taken_at: (now | todate),

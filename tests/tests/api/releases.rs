@@ -1,0 +1,202 @@
+//! What each release in `tests/releases/` stored still opens, and what it printed is still printed.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use profiler_tests::{Home, Ran, Running, Server, eventually, items, load, profile, repository};
+use serde_json::{Value, json};
+
+fn releases() -> Vec<PathBuf> {
+    let folders = fs::read_dir(repository().join("tests/releases"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let found: Vec<PathBuf> =
+        folders.filter(|folder| folder.join("openapi.json").exists()).collect();
+    assert!(!found.is_empty());
+    found
+}
+
+fn open(release: &Path) -> Server {
+    let home = Home::default();
+    home.write(
+        ".local/share/cluster-profiler/profiler.db",
+        fs::read(release.join("profiler.db")).unwrap(),
+    );
+    home.write(
+        ".config/cluster-profiler/profiler.toml",
+        fs::read(release.join("profiler.toml")).unwrap(),
+    );
+    let restore = |url: &str| {
+        drop(
+            Ran::of(
+                Command::new("psql")
+                    .args([url, "-v", "ON_ERROR_STOP=1", "-f"])
+                    .arg(release.join("postgres.sql")),
+            )
+            .ok(),
+        )
+    };
+    let server =
+        Server::restored(home, &fs::read_to_string(release.join("server.toml")).unwrap(), restore);
+    assert!(!server.process.log().contains("unknown key"));
+    server
+}
+
+/// Every field of `old` is in `new`, with the same type. Null stands for unknown, and so fits any.
+fn assert_shape(old: &Value, new: &Value, place: &str) {
+    match (old, new) {
+        (Value::Object(old), Value::Object(_)) if !place.ends_with(".unavailable") => {
+            for (key, value) in old {
+                assert_shape(
+                    value,
+                    new.get(key).unwrap_or_else(|| panic!("{place}.{key} is gone")),
+                    &format!("{place}.{key}"),
+                );
+            }
+        }
+        (Value::Array(old), Value::Array(new)) => {
+            old.iter().zip(new).for_each(|(old, new)| assert_shape(old, new, place))
+        }
+        (Value::Null, _) | (_, Value::Null) => {}
+        _ => assert_eq!(std::mem::discriminant(old), std::mem::discriminant(new), "{place}"),
+    }
+}
+
+#[test]
+fn an_old_database_opens_whole_and_each_command_keeps_its_json() {
+    for release in releases() {
+        let server = open(&release);
+        for line in fs::read_to_string(release.join("commands.jsonl")).unwrap().lines() {
+            let Value::Object(recorded) = serde_json::from_str(line).unwrap() else {
+                panic!("{line}")
+            };
+            let (command, old) = (recorded["command"].as_str().unwrap(), &recorded["printed"]);
+            let words: Vec<&str> = command.split(' ').chain(["--json"]).collect();
+            let ran = Ran::of(
+                server
+                    .command(words[0], &words[1..])
+                    .current_dir(&release)
+                    .env("PATH", format!("{}:/usr/bin:/bin", release.display())),
+            );
+            assert!(
+                matches!(ran.code, Some(0 | 3)) && !ran.stderr.contains("unknown key"),
+                "{command}: {ran:?}"
+            );
+            let new: Value = serde_json::from_str(&ran.stdout).unwrap();
+            assert_shape(old, &new, command);
+            match command {
+                "profiler labels" => assert_eq!(old["nodes"], new["nodes"]),
+                "profiler export csv" => {
+                    assert_eq!(items(&old["profiles"]).len(), items(&new["profiles"]).len())
+                }
+                _ => {}
+            }
+        }
+        let kept = [
+            ("nodes/demo-new1/load", "samples"),
+            ("actions", "actions"),
+            ("readings", "readings"),
+            ("slurm", "nodes"),
+        ];
+        assert!(kept.iter().all(|(path, list)| items(&server.get(path)[list]).len() == 1));
+    }
+}
+
+#[test]
+fn an_old_spool_is_delivered_under_an_old_configuration() {
+    for release in releases() {
+        let (server, config) = (Server::start(), release.join("client.toml").display().to_string());
+        let mut spooled = Vec::new();
+        for file in fs::read_dir(release.join("spool")).unwrap().map(Result::unwrap) {
+            let text = fs::read_to_string(file.path()).unwrap();
+            spooled.extend(
+                text.lines()
+                    .map(|line| serde_json::from_str::<Value>(line).unwrap()["taken_at"].clone()),
+            );
+            server.home.write(&format!("state/spool/spooled/{}", file.file_name().display()), text);
+        }
+        let agent = Running::start(
+            &mut server.command("profiler-client", &["--config", &config, "agent", "--no-profile"]),
+        );
+        let stored = || server.request(None, "nodes/spooled/load", None).text;
+        eventually("it is delivered", || {
+            spooled.iter().all(|time| stored().contains(&time.to_string()))
+        });
+        assert!(!spooled.is_empty() && !agent.log().contains("unknown key"));
+    }
+}
+
+/// Descriptions may change, and things may be added. Nothing may go, or newly be required of a request.
+fn assert_contract(old: &Value, new: &Value, place: &str) {
+    match old {
+        Value::Object(fields) => {
+            let binding = fields.iter().filter(|(key, _)| {
+                !["description", "summary", "example", "version"].contains(&key.as_str())
+            });
+            binding.for_each(|(key, value)| {
+                assert_contract(value, &new[key], &format!("{place}/{key}"))
+            });
+        }
+        Value::Array(_) if place.ends_with("/required") => assert_eq!(old, new, "{place}"),
+        Value::Array(list) if place.ends_with("/enum") => {
+            assert!(list.iter().all(|value| items(new).contains(value)), "{place}")
+        }
+        Value::Array(list) => list
+            .iter()
+            .enumerate()
+            .for_each(|(index, value)| assert_contract(value, &new[index], place)),
+        _ => assert_eq!(old, new, "{place}"),
+    }
+}
+
+#[test]
+fn the_openapi_document_only_grows() {
+    let document = Server::start().get("/api-docs/openapi.json");
+    for release in releases() {
+        assert_contract(
+            &serde_json::from_slice(&fs::read(release.join("openapi.json")).unwrap()).unwrap(),
+            &document,
+            "",
+        );
+    }
+}
+
+fn with_news(value: &mut Value) {
+    match value {
+        Value::Object(fields)
+            if fields.contains_key("name")
+                || fields.contains_key("node")
+                || fields.contains_key("taken_at") =>
+        {
+            fields.values_mut().for_each(with_news);
+            fields.insert("from_a_later_release".into(), json!({"a": [1]}));
+        }
+        Value::Object(fields) => fields.values_mut().for_each(with_news),
+        Value::Array(list) => list.iter_mut().for_each(with_news),
+        _ => {}
+    }
+}
+
+#[test]
+fn each_side_ignores_the_fields_of_a_newer_other() {
+    let server = Server::start();
+    for (path, mut body) in [("profiles", profile("a", 1, 1.0)), ("load", load("a", 1.0))] {
+        with_news(&mut body);
+        assert_eq!(server.post(path, &body).ok()["stored"], 1);
+    }
+    let mut status = server.get("status");
+    with_news(&mut status);
+    (status["nodes"][0]["scores"]["gpu_flops"], status["nodes"][0]["overdue"]["due"]) =
+        (json!(1), json!("novel"));
+    let newer = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", newer.local_addr().unwrap());
+    std::thread::spawn(move || {
+        use std::io::{Read, Write};
+        let mut stream = newer.accept().unwrap().0;
+        stream
+            .read(&mut [0; 4096])
+            .and_then(|_| write!(stream, "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{status}"))
+    });
+    assert!(server.profiler(&["status", "--server", &url]).ok().contains("7/8"));
+}
