@@ -114,7 +114,8 @@ def sql(database: str, query: str) -> int:
 
 
 def measure(nodes: int, options: argparse.Namespace) -> float:
-    """Returns the server's CPU time."""
+    """Returns the share of a core that the server took. Only the largest fleet plays for the whole time."""
+    duration = options.seconds if nodes == max(options.nodes) else min(60, options.seconds)
     socket = os.environ["PROFILER_TEST_POSTGRES"]
     run("createdb", "-h", socket, "-U", "profiler", f"scale{nodes}")
     postgres = f"postgres:///scale{nodes}?host={socket}&user=profiler"
@@ -124,7 +125,7 @@ def measure(nodes: int, options: argparse.Namespace) -> float:
         tokens = run(BIN / "profiler-api", "--database-url", database, "token", "issue", "node", *names).split()
         for first in range(0, nodes, 250):
             fetch(f"{url}/api/v1/imports", {"profiles": [profile(i) for i in range(first, min(nodes, first + 250))]})
-        fleet, before = Fleet(int(url.rsplit(":", 1)[1]), options.seconds), cpu_seconds(pid)
+        fleet, before = Fleet(int(url.rsplit(":", 1)[1]), duration), cpu_seconds(pid)
         asyncio.run(fleet.play(tokens))
         used, peak = cpu_seconds(pid) - before, megabytes(pid, "VmHWM")
         stored, acknowledged = sql(database, "SELECT count(*) FROM samples"), len(fleet.latencies["load"])
@@ -135,7 +136,7 @@ def measure(nodes: int, options: argparse.Namespace) -> float:
             report(f"{nodes} nodes: {path}", f"p50 {middle:.0f} ms, p99 {worst:.0f} ms", "100 ms", worst < 100)
         report(
             f"{nodes} nodes: server",
-            f"{peak:.0f} MB at most, {used / options.seconds:.1%} of a core",
+            f"{peak:.0f} MB at most, {used / duration:.1%} of a core",
             "256 MB",
             peak < 256,
         )
@@ -143,7 +144,7 @@ def measure(nodes: int, options: argparse.Namespace) -> float:
             print("        bytes a sample:", sql(database, "SELECT pg_total_relation_size('samples')") // stored)
             if options.month and nodes == max(options.nodes):
                 add_a_month(url, database)
-        return used
+        return used / duration
 
 
 if __name__ == "__main__":

@@ -61,9 +61,12 @@ async function run() {
   let freshAt = null;
   for (;;) {
     try {
-      // Drawing again would take a selection from under someone who is copying it.
-      if (!freshAt || trouble.textContent || getSelection().isCollapsed) await refresh();
-      freshAt = new Date();
+      // Drawing again would take a selection from under someone, so that gets one turn's grace.
+      const isCopying = !getSelection().isCollapsed && Date.now() - freshAt < 2 * REFRESH_MS;
+      if (!isCopying) {
+        await refresh();
+        freshAt = new Date();
+      }
       main.dataset.ready = "true";
       showTrouble("");
     } catch (error) {

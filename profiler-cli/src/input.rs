@@ -14,10 +14,13 @@ pub(crate) fn open(path: &Path) -> Result<Box<dyn Read>> {
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<String> {
-    text(open(path)?, MAX_IMPORT_BYTES)
+    let (text, malformed) = decode(open(path)?, MAX_IMPORT_BYTES)?;
+    ensure!(!malformed, "it is not UTF-8 text: save it as UTF-8");
+    Ok(text)
 }
 
-pub(crate) fn text(source: impl Read, most_bytes: usize) -> Result<String> {
+/// The text, and whether any of it was not UTF-8.
+pub(crate) fn decode(source: impl Read, most_bytes: usize) -> Result<(String, bool)> {
     let mut content = Vec::new();
     source.take(most_bytes as u64 + 1).read_to_end(&mut content)?;
     ensure!(
@@ -26,6 +29,5 @@ pub(crate) fn text(source: impl Read, most_bytes: usize) -> Result<String> {
         bytes(most_bytes as u64)
     );
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&content);
-    ensure!(!malformed, "it is not UTF-8 text: save it as UTF-8");
-    Ok(text.into_owned())
+    Ok((text.into_owned(), malformed))
 }

@@ -94,16 +94,27 @@ struct Summary<'a> {
 fn read_trace(path: &Path) -> Result<Trace> {
     let mut file = BufReader::new(input::open(path)?);
     let text = match file.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
-        true => input::text(flate2::bufread::MultiGzDecoder::new(file), MAX_TRACE_BYTES),
-        false => input::text(file, MAX_TRACE_BYTES),
+        true => input::decode(flate2::bufread::MultiGzDecoder::new(file), MAX_TRACE_BYTES),
+        false => input::decode(file, MAX_TRACE_BYTES),
     };
-    Ok(Trace::parse(&text?)?)
+    // Only comments and names can hold other bytes, and those do not matter.
+    Ok(Trace::parse(&text?.0)?)
 }
 
 impl Plan {
     pub(crate) fn run(self, connection: &Connection, out: Output) -> Result<ExitCode> {
         let name = self.trace.display();
         let mut trace = read_trace(&self.trace).with_context(|| name.to_string())?;
+        self.check_outputs()?;
+        let has_jobs = |trace: &Trace| {
+            ensure!(
+                !trace.jobs.is_empty(),
+                "{name} has no usable job. {}",
+                show::unusable(&trace.unusable)
+            );
+            Ok(())
+        };
+        has_jobs(&trace)?;
         let cpus = self.procs.map(|cpus| (cpus.into(), "--procs")).or(trace.cpus);
         let (mut machine, mut assumptions) = match &self.fleet {
             Some(file) => fleet::machine(
@@ -125,11 +136,7 @@ impl Plan {
         }
         assumptions.push("A job may span any nodes. Memory, partitions, priorities and users' reactions are not modelled.".into());
         trace.fit_to(machine.size());
-        ensure!(
-            !trace.jobs.is_empty(),
-            "{name} has no usable job. {}",
-            show::unusable(&trace.unusable)
-        );
+        has_jobs(&trace)?;
 
         let runs = self.simulate(&trace, &mut machine)?;
         let write = |path: &PathBuf, text| {
@@ -149,6 +156,25 @@ impl Plan {
             },
             show::tables,
         )
+    }
+
+    fn check_outputs(&self) -> Result<()> {
+        let inputs: Vec<PathBuf> = self
+            .fleet
+            .iter()
+            .flatten()
+            .chain([&self.trace])
+            .flat_map(|path| path.canonicalize())
+            .collect();
+        for output in self.svg.iter().chain(&self.csv) {
+            let is_input = output.canonicalize().is_ok_and(|path| inputs.contains(&path));
+            ensure!(
+                !is_input && output != "-",
+                "cannot write to {}: name a file that is not an input",
+                output.display()
+            );
+        }
+        Ok(())
     }
 
     fn tuning(&self) -> Result<Tuning> {

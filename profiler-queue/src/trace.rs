@@ -48,7 +48,7 @@ impl Trace {
         };
         let is_sacct = lines()
             .find(|(_, line)| !line.starts_with([';', '#']))
-            .is_some_and(|(_, line)| line.contains('|'));
+            .is_some_and(|(_, line)| line.contains('|') || line.contains("JobID"));
         let mut trace = if is_sacct { sacct::parse(lines()) } else { swf::parse(lines()) }?;
         trace.jobs.sort_by_key(|job| job.request.submit);
         Ok(trace)

@@ -32,12 +32,12 @@ fn read(file: Option<&Path>, connection: &Connection) -> Result<(Groups, Vec<Pro
     Ok((replay.assessment.to_groups(), profiles))
 }
 
-/// The machine, and what is assumed of it. `cpus` are shared out where the nodes' own are unknown.
+/// The machine, and what is assumed of it. `cpus` count if `is_fixed` or the nodes' own are unknown.
 pub(super) fn machine(
     file: Option<&Path>,
     connection: &Connection,
     cpus: Option<i64>,
-    must_share: bool,
+    is_fixed: bool,
 ) -> Result<(Machine, Vec<String>)> {
     let (groups, profiles) = read(file, connection)?;
     let sizes: HashMap<&NodeName, Size> =
@@ -58,26 +58,40 @@ pub(super) fn machine(
     members.sort_by_key(|(name, _)| *name);
 
     let own_size = |name| sizes.get(name).copied().unwrap_or_default();
-    let shares = must_share || members.iter().any(|(name, _)| own_size(*name).cpus == 0);
-    let (count, shared) = (
-        members.len() as i64,
-        if shares {
-            cpus.context("the nodes' cores are unknown: add a cores column, or say --procs N")?
-        } else {
-            0
-        },
-    );
-    let node = |(index, &(name, score)): (i64, &(_, f64))| {
-        let own = own_size(name);
-        let cpus =
-            if shares { shared / count + i64::from(index < shared % count) } else { own.cpus };
+    let without_cores: Vec<_> =
+        members.iter().map(|(name, _)| *name).filter(|name| own_size(*name).cpus == 0).collect();
+    let (count, shares) = (members.len(), without_cores.len() == members.len());
+    if let Some(name) = without_cores.first() {
+        ensure!(shares, "the cores of {name} are unknown: give them for every node, or for none");
+        ensure!(
+            metric == Metric::CpuSingle,
+            "cpu_multi tells a core's speed only with a cores column: add one, or cpu_single"
+        );
+    }
+    let weights: Vec<i64> = members.iter().map(|(name, _)| own_size(*name).cpus.max(1)).collect();
+    let whole: i64 = weights.iter().sum();
+    let total = if shares || is_fixed {
+        cpus.context("the nodes' cores are unknown: add a cores column, or say --procs N")?
+    } else {
+        whole
+    };
+    let mut before = 0;
+    let node = |(&weight, &(name, score)): (&i64, &(_, f64))| {
+        // Rounding the running sum keeps the total exact.
+        let cpus = total * (before + weight) / whole - total * before / whole;
+        before += weight;
         Node {
-            size: Size { cpus, ..own },
-            speed: if metric == Metric::CpuMulti { score / own.cpus.max(1) as f64 } else { score },
+            size: Size { cpus, ..own_size(name) },
+            speed: if metric == Metric::CpuMulti { score / weight as f64 } else { score },
         }
     };
     let machine = Machine::new(
-        (0..).zip(&members).map(node).filter(|node| node.size != Size::default()).collect(),
+        weights
+            .iter()
+            .zip(&members)
+            .map(node)
+            .filter(|node| node.size != Size::default())
+            .collect(),
     );
     let (Size { cpus, gpus }, (slowest, fastest)) = (machine.size(), machine.speeds());
     ensure!(

@@ -6,7 +6,7 @@ use profiler_core::slurm::{count, gpus_in_tres};
 use super::{Trace, TraceError, Users};
 use crate::{Job, Request, Seconds, Size};
 
-const ADVICE: &str = "run sacct -a -X --parsable2 -o JobID,User,Submit,Start,End,Elapsed,Timelimit,NCPUS,AllocTRES,State";
+const ADVICE: &str = "run sacct -a -X --parsable2 -o JobID,User,Submit,Eligible,Start,End,Elapsed,Timelimit,NCPUS,AllocTRES,State";
 const NO_VALUE: [&str; 6] = ["", "Unknown", "None", "UNLIMITED", "Partition_Limit", "INVALID"];
 const UNFINISHED: [&str; 4] = ["RUNNING", "PENDING", "SUSPENDED", "REQUEUED"];
 
@@ -60,7 +60,8 @@ impl<'a> Row<'a, '_> {
         let elapsed = self.read(&["elapsedraw"], whole)?.or(self.read(&["elapsed"], length)?);
         let cpus = self.read(&["ncpus", "alloccpus", "reqcpus"], count)?.unwrap_or(0).into();
         let request = Request {
-            submit: self.read(&["submit"], time)?.unwrap_or(-1),
+            // Until it is eligible, a job waits for a dependency or a hold, and not for the queue.
+            submit: self.read(&["eligible"], time)?.or(self.read(&["submit"], time)?).unwrap_or(-1),
             size: Size {
                 cpus,
                 gpus: self.read(&["alloctres", "reqtres"], gpus_in_tres)?.unwrap_or(0).into(),
@@ -123,6 +124,7 @@ pub(super) fn parse<'a>(
         });
     }
     let (mut trace, mut users, mut steps) = (Trace::default(), Users::default(), Vec::new());
+    let mut seen = std::collections::HashSet::new();
     // Several outputs may have been joined, each with its header.
     for (line, text) in lines.filter(|(_, text)| *text != first) {
         let row = Row { header: &header, cells: text.split('|').map(str::trim).collect() };
@@ -137,6 +139,9 @@ pub(super) fn parse<'a>(
             });
         }
         match row.job(&mut users).map_err(|cause| TraceError { line, cause })? {
+            Ok((job, start)) if !seen.insert((job.id.clone(), job.request.submit, start)) => {
+                trace.skip("listed twice")
+            }
             Ok((job, start)) => {
                 let cpus = job.request.size.cpus;
                 steps.extend(

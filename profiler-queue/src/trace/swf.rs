@@ -4,6 +4,7 @@ use super::{Trace, TraceError, Users};
 use crate::{Job, Request, Size};
 
 const FIELDS: usize = 18;
+const CANCELLED: i64 = 5;
 
 pub(super) fn parse<'a>(
     lines: impl Iterator<Item = (usize, &'a str)>,
@@ -56,7 +57,8 @@ pub(super) fn parse<'a>(
             time_limit: Some(field(9)?),
             user: users.number(words[11]),
         };
-        trace.add(Job { id: field(1)?.to_string(), request, run: field(4)? });
+        let run = if field(4)? == 0 && field(11)? == CANCELLED { -1 } else { field(4)? };
+        trace.add(Job { id: field(1)?.to_string(), request, run });
     }
     trace.cpus = trace.cpus.or(nodes);
     Ok(trace)

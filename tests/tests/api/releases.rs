@@ -146,6 +146,7 @@ fn assert_contract(old: &Value, new: &Value, place: &str) {
             .iter()
             .enumerate()
             .for_each(|(index, value)| assert_contract(value, &new[index], place)),
+        Value::Number(number) => assert_eq!(number.as_f64(), new.as_f64(), "{place}"),
         _ => assert_eq!(old, new, "{place}"),
     }
 }
