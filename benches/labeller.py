@@ -75,13 +75,17 @@ def one_round() -> tuple[float, float]:
     return ours, theirs
 
 
+def until_labelled(name: str, action: Callable[[], object]) -> float:
+    return seconds(action) + seconds(partial(await_label, name))
+
+
 def latency() -> None:
     with server("--kube-labels", "--kubeconfig", KUBECONFIG) as (url, _):
         fetch(f"{url}/api/v1/imports", profiles([f"n{index}" for index in range(1, NODES)]))
         await_labelled(url, NODES - 1)
-        first = seconds(lambda: (fetch(f"{url}/api/v1/imports", profiles(["n0"])), await_label("n0")))
+        first = until_labelled("n0", partial(fetch, f"{url}/api/v1/imports", profiles(["n0"])))
         kube("DELETE", "/n0")
-        again = seconds(lambda: (create("n0"), await_label("n0")))
+        again = until_labelled("n0", partial(create, "n0"))
     report("one Node, new and re-created", f"{first:.2f} s and {again:.2f} s", "5 s", max(first, again) <= 5)
 
 

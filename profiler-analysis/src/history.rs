@@ -26,7 +26,8 @@ pub fn twin_text(profile: &Profile) -> Option<String> {
 pub struct History {
     /// A retired node keeps its past, and has no group or labels.
     pub retired: bool,
-    tracks: BTreeMap<String, Track>,
+    /// Boxed, because a map takes room for eleven entries and most nodes have one.
+    tracks: BTreeMap<String, Box<Track>>,
     machines: Vec<String>,
 }
 
@@ -50,12 +51,12 @@ impl History {
     }
 
     pub(crate) fn track(&self, suite: &str) -> Option<&Track> {
-        self.tracks.get(suite)
+        self.tracks.get(suite).map(Box::as_ref)
     }
 
     pub(crate) fn latest_track(&self) -> Option<(&str, &Track)> {
         let latest = self.tracks.iter().max_by_key(|(_, track)| track.profiled_at);
-        latest.map(|(suite, track)| (suite.as_str(), track))
+        latest.map(|(suite, track)| (suite.as_str(), track.as_ref()))
     }
 
     pub(crate) fn claimed_by(&self) -> Vec<String> {

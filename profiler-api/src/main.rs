@@ -47,12 +47,11 @@ enum Command {
 }
 
 impl Cli {
-    #[tokio::main]
-    async fn run(self) -> anyhow::Result<()> {
+    fn run(self) -> anyhow::Result<()> {
         let config = self.storage.load()?;
         match self.command {
-            Command::Serve(flags) => serve::run(flags.apply(config)?).await,
-            Command::Token(args) => args.run(&config).await,
+            Command::Serve(flags) => serve::run(flags.apply(config)?),
+            Command::Token(args) => args.run(&config),
             Command::Completions { shell } => {
                 clap_complete::generate(
                     shell,

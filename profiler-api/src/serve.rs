@@ -21,7 +21,20 @@ use crate::{http, ingest, kubernetes, leader, local};
 const BACKLOG: u32 = 8192;
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 
-pub(crate) async fn run(config: Config) -> Result<()> {
+pub(crate) fn run(config: Config) -> Result<()> {
+    // Regrouping moves between threads, and glibc would keep its peak in the arena of each. With
+    // `--local` the benchmarks run in this process, and their threads must not share one.
+    #[cfg(target_env = "gnu")]
+    #[expect(unsafe_code, reason = "mallopt has no safe wrapper")]
+    if !config.local {
+        // SAFETY: it takes two integers, and no other thread has started.
+        unsafe { nix::libc::mallopt(nix::libc::M_ARENA_MAX, 1) };
+    }
+    serve(config)
+}
+
+#[tokio::main]
+async fn serve(config: Config) -> Result<()> {
     let listener = bind(config.listen()?)?;
     let address = listener.local_addr()?;
     let tls = tls(&config).await?;

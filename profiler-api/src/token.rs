@@ -33,6 +33,7 @@ enum Action {
 }
 
 impl TokenArgs {
+    #[tokio::main]
     pub(crate) async fn run(self, config: &Config) -> Result<()> {
         let store = Store::open(config).await?;
         let now = chrono::Utc::now();

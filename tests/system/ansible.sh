@@ -28,7 +28,8 @@ expect "changes in a second run" "$(grep -E '^h[12] .*changed=' "$WORK/second.lo
 
 profiles() { on_host h1 "cd / && runuser -u postgres -- psql -At profiler -c 'SELECT count(*) FROM profiles'"; }
 on_host h1 "profiler --token-file /var/lib/cluster-profiler-server/admin-token reprofile h1"
-has_three() { [ "$(profiles)" = 3 ]; }
+# Each look over SSH makes the host busy, so it is left alone for long enough between them.
+has_three() { sleep 20 && on_host h1 journalctl -u profiler-agent >"$WORK/agent.log" && [ "$(profiles)" = 3 ]; }
 eventually "the sandboxed agent takes a profile" has_three
 expect "it has every score" "$(as_user export json | jq -c '.profiles[-1] | [(.scores | length), .inventory.scratch.path]')" '[9,"/scratch/cluster-profiler"]'
 

@@ -17,8 +17,14 @@ tar -xf "$(scripts/package.sh "$PROFILER_TEST_BIN")" -C "$WORK" --one-top-level=
 main_job "$WORK/archive/bin" archive
 for file in "$WORK"/archive/share/bash-completion/completions/*; do bash -n "$file"; done
 
+# The tracked files as they now are, in a repository of their own: this one may be shallow.
+git init --quiet "$WORK/source"
+git ls-files -z | xargs -0 cp --parents -t "$WORK/source"
+git -C "$WORK/source" add --all
+git -C "$WORK/source" -c user.name=test -c user.email=test@localhost commit --quiet -m "The tree under test"
+
 # Unoptimised and beside the tests' build, which saves most of the time and changes nothing else.
 target=${CARGO_TARGET_DIR:-$ROOT/target}
-(cd "$WORK" && cargo install --quiet --locked --debug --git "file://$ROOT" --target-dir "$target" --root "$WORK/installed" \
+(cd "$WORK" && cargo install --quiet --locked --debug --git "file://$WORK/source" --target-dir "$target" --root "$WORK/installed" \
   profiler-api profiler-cli profiler-client)
 main_job "$WORK/installed/bin" installed
