@@ -18,7 +18,7 @@ def repeat(trace: Path, copy: Path) -> None:
 
 
 def timed(trace: Path, policy: str) -> float:
-    return median(seconds(partial(run, BIN / "profiler", "simulate", trace, "--policy", policy)) for _ in range(3))
+    return seconds(partial(run, BIN / "profiler", "simulate", trace, "--policy", policy))
 
 
 if __name__ == "__main__":
@@ -26,6 +26,8 @@ if __name__ == "__main__":
         once, tenfold = Path(sys.argv[1]), Path(folder, "tenfold.swf")
         repeat(once, tenfold)
         for name in ("fcfs", "easy", "conservative", "lookahead", "slack", "timeshare"):
-            short, long, limit = timed(once, name), timed(tenfold, name), 0.1 if name == "easy" else 5
+            turns = [(timed(once, name), timed(tenfold, name)) for _ in range(7)]
+            short, long = (median(side) for side in zip(*turns, strict=True))
+            limit = 0.1 if name == "easy" else 5
             met = short <= limit and long <= 12 * short
             report(name, f"{short:.3f} s; ten times the jobs, {long / short:.1f} times", f"{limit} s, 12 times", met)

@@ -7,12 +7,13 @@ use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use humantime_serde::re::humantime::parse_duration;
 use profiler_queue::{
-    Machine, Outcome, Placement, PolicyName, Report, Size, Trace, Tuning, simulate,
+    Job, Machine, Node, Outcome, Placement, PolicyName, Report, Size, Trace, Tuning, simulate,
 };
 use profiler_remote::Connection;
 use serde::Serialize;
@@ -208,27 +209,45 @@ impl Plan {
             &Placement::ALL[..if self.fleet.is_some() { Placement::ALL.len() } else { 1 }];
         for &placement in if self.placement.is_empty() { all_placements } else { &self.placement } {
             machine.placement = placement;
-            let fcfs = simulate(&trace.jobs, machine, PolicyName::Fcfs, &tuning);
-            for &policy in policies {
-                let with_migration =
-                    tuning.migration_cost.filter(|_| policy == PolicyName::Timeshare).map(Some);
-                for migration_cost in with_migration.into_iter().chain([None]) {
-                    let outcomes = simulate(
-                        &trace.jobs,
-                        machine,
-                        policy,
-                        &Tuning { migration_cost, ..tuning },
-                    );
-                    runs.push(Run {
-                        policy: policy.name(),
-                        placement: self.fleet.is_some().then(|| placement.name()),
-                        migrate: migration_cost.is_some(),
-                        report: Report::new(&trace.jobs, &outcomes, &fcfs, machine),
-                        outcomes: if self.csv.is_some() { outcomes } else { Vec::new() },
-                    });
-                }
-            }
+            runs.extend(self.compare(&trace.jobs, machine, policies, &tuning));
         }
         Ok(runs)
+    }
+
+    /// Each policy against first come, first served, which is replayed meanwhile on another core.
+    fn compare(
+        &self,
+        jobs: &[Job],
+        machine: &Machine,
+        policies: &[PolicyName],
+        tuning: &Tuning,
+    ) -> Vec<Run> {
+        let variants = policies.iter().flat_map(|&policy| {
+            let migrating = tuning.migration_cost.filter(|_| policy == PolicyName::Timeshare);
+            migrating.map(Some).into_iter().chain([None]).map(move |cost| (policy, cost))
+        });
+        // Which of identical nodes a job has matters only if it is preempted and must return to them.
+        let pool = Machine::new(vec![Node { size: machine.size(), speed: 1.0 }]);
+        let machine_for = |policy| {
+            if self.fleet.is_some() || policy == PolicyName::Timeshare { machine } else { &pool }
+        };
+        let outcomes_of = |policy, migration_cost| {
+            simulate(jobs, machine_for(policy), policy, &Tuning { migration_cost, ..*tuning })
+        };
+        let fcfs = LazyLock::new(|| outcomes_of(PolicyName::Fcfs, None));
+        let replay = |(policy, migration_cost)| {
+            let outcomes = outcomes_of(policy, migration_cost);
+            Run {
+                policy: policy.name(),
+                placement: self.fleet.is_some().then(|| machine.placement.name()),
+                migrate: migration_cost.is_some(),
+                report: Report::new(jobs, &outcomes, &fcfs, machine),
+                outcomes: if self.csv.is_some() { outcomes } else { Vec::new() },
+            }
+        };
+        std::thread::scope(|scope| {
+            scope.spawn(|| LazyLock::force(&fcfs));
+            variants.map(replay).collect()
+        })
     }
 }
