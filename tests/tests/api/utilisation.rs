@@ -1,4 +1,4 @@
-use chrono::Utc;
+use chrono::{TimeDelta, Utc};
 use profiler_tests::{Server, each, load, profile};
 use serde_json::{Value, json};
 
@@ -61,8 +61,9 @@ fn a_snapshot_is_stored_once_and_a_failure_marks_it_stale() {
 #[test]
 fn readings_are_stored_once_and_their_names_stay_text_in_metrics() {
     let server = Server::start();
-    let reading = |day, value| json!({"name": "room \"A\"", "value": value, "taken_at": format!("2026-01-0{day}T00:00:00Z")});
-    let body = json!({"readings": [reading(2, 22.5), reading(1, 19.0), reading(2, 22.5)]});
+    let now = Utc::now();
+    let reading = |days_ago, value| json!({"name": "room \"A\"", "value": value, "taken_at": now - TimeDelta::days(days_ago)});
+    let body = json!({"readings": [reading(1, 22.5), reading(2, 19.0), reading(1, 22.5)]});
     assert_eq!(server.post("readings", &body).ok(), json!({"stored": 2, "duplicates": 1}));
     assert!(
         server
