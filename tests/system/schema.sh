@@ -15,7 +15,7 @@ truncate -s 4G "$WORK/huge"
 for route in profiles load readings slurm imports; do
   expect "4 GiB to $route" "$(status $route -T "$WORK/huge")" 413
 done
-expect "an endless body" "$(yes | status load -T -)" 413
+expect "an endless body, 50 times" "$(for _ in {1..50}; do yes | status load -T -; echo; done | sort -u)" 413
 expect "deep nesting" "$(head -c 500000 /dev/zero | tr '\0' '[' | sed 's/^/{"node": "a", "x": /' | status load -T -)" 400
 expect "too many samples" "$(jq -n '{node: "a", samples: [range(501) | {taken_at: "2026-01-01T00:00:00Z", seconds: 1, usable_cores: 1, cores_used: 0}]}' | status load -T -)" 422
 (ulimit -d $((256 << 10)) && profiler group "$WORK/huge" 2>&1 || true) | grep "larger than 64 MiB" || fail "a huge file is not refused"

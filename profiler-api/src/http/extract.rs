@@ -6,13 +6,16 @@ use axum::body::HttpBody;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
+use futures::{TryStreamExt, future};
 use profiler_core::text::bytes;
 use serde::de::DeserializeOwned;
+use tokio::time::timeout;
 
 use super::problem::Failure;
 
 const NO_NUL: &str = "text must not hold the NUL character";
 const UPLOAD_TIMEOUT: Duration = Duration::from_secs(120);
+const LINGER: Duration = Duration::from_secs(5);
 
 /// A JSON body of at most `LIMIT` bytes.
 pub(super) struct Body<T, const LIMIT: usize = { 1 << 20 }>(pub(super) T);
@@ -21,21 +24,9 @@ impl<T: DeserializeOwned, S: Sync, const LIMIT: usize> FromRequest<S> for Body<T
     type Rejection = Failure;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Failure> {
-        let too_large = || {
-            Failure::new(
-                StatusCode::PAYLOAD_TOO_LARGE,
-                format!("the body must be at most {}", bytes(LIMIT as u64)),
-            )
-        };
-        if request.body().size_hint().lower() > LIMIT as u64 {
-            return Err(too_large());
-        }
+        let too_slow = |_| Failure::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly");
         let body =
-            tokio::time::timeout(UPLOAD_TIMEOUT, axum::body::to_bytes(request.into_body(), LIMIT))
-                .await;
-        let body = body
-            .map_err(|_| Failure::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly"))?;
-        let body = body.map_err(|_| too_large())?;
+            timeout(UPLOAD_TIMEOUT, read(request.into_body(), LIMIT)).await.map_err(too_slow)??;
         if has_nul(&body) {
             return Err(Failure::invalid(NO_NUL));
         }
@@ -53,6 +44,24 @@ impl<T: DeserializeOwned, S: Sync, const LIMIT: usize> FromRequest<S> for Body<T
         reader.end().map_err(|error| not_json(error.to_string()))?;
         Ok(Self(value))
     }
+}
+
+async fn read(body: axum::body::Body, limit: usize) -> Result<Vec<u8>, Failure> {
+    let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+    let mut chunks = body.into_data_stream();
+    let mut whole = Vec::with_capacity(if declared <= limit { declared } else { 0 });
+    let cut_off =
+        |why| Failure::new(StatusCode::BAD_REQUEST, format!("the body is cut off: {why}"));
+    while declared.max(whole.len()) <= limit {
+        match chunks.try_next().await.map_err(cut_off)? {
+            Some(chunk) => whole.extend_from_slice(&chunk),
+            None => return Ok(whole),
+        }
+    }
+    // Closing while the sender still writes would reset the connection before it reads the refusal.
+    tokio::spawn(timeout(LINGER, chunks.try_for_each(|_| future::ok(()))));
+    let cause = format!("the body must be at most {}", bytes(limit as u64));
+    Err(Failure::new(StatusCode::PAYLOAD_TOO_LARGE, cause))
 }
 
 /// Postgres cannot store it.
