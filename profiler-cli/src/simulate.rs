@@ -236,7 +236,10 @@ impl Plan {
         };
         let fcfs = LazyLock::new(|| outcomes_of(PolicyName::Fcfs, None));
         let replay = |(policy, migration_cost)| {
-            let outcomes = outcomes_of(policy, migration_cost);
+            let outcomes = match policy {
+                PolicyName::Fcfs => fcfs.to_vec(),
+                _ => outcomes_of(policy, migration_cost),
+            };
             Run {
                 policy: policy.name(),
                 placement: self.fleet.is_some().then(|| machine.placement.name()),
