@@ -3,7 +3,7 @@
 # It runs in its own PID and mount namespaces, with its own users, and so can touch nothing else.
 if [ $$ != 1 ]; then exec unshare --pid --fork --kill-child --mount-proc bash "$0"; fi
 source tests/system/common.sh
-need_debian jq curl
+need_debian jq curl procps
 { cat /etc/passwd; printf '%s:x:%s:%s::/:/bin/sh\n' owner 5001 5001 guest 5002 5002; } >"$WORK/passwd"
 { cat /etc/group; printf 'physics:x:5000:owner\nowner:x:5001:\nguest:x:5002:\n'; } >"$WORK/group"
 mount --bind "$WORK/passwd" /etc/passwd
@@ -14,7 +14,11 @@ CORE=$(($(nproc) - 1))
 SPIN=(sh -c 'while :; do :; done')
 THREADS=(/usr/bin/python3 -c 'import hashlib, threading as t
 for _ in range(4): t.Thread(target=hashlib.pbkdf2_hmac, args=("sha1", b"", b"", 2**30)).start()')
-login() { (cd / && exec setsid taskset -c "$CORE" setpriv --reuid "$1" --regid "$1" --init-groups "${@:2}") & }
+runs_as() { [ "$(stat -c %U "/proc/$2")" = "$1" ]; }
+login() {
+  (cd / && exec setsid taskset -c "$CORE" setpriv --reuid "$1" --regid "$1" --init-groups "${@:2}") &
+  eventually "$1 has logged in" runs_as "$1" $!
+}
 stop() { kill "$@"; wait "$@" 2>/dev/null || true; }
 ticks() { awk '{print $14 + $15}' "/proc/$1/stat"; }
 nices() { awk '{print $19}' "/proc/$1/task/"*/stat | sort -u | xargs; }
@@ -56,12 +60,16 @@ login guest sh -c 'while :; do awk "BEGIN { while (i++ < 2e5); }"; done'; guest=
 eventually "short-lived children count" uses_a_core
 stop "$guest" "$agent"
 
-# In this shell's own login, root is a bystander.
-before=$(autogroup $$)
-(cd / && exec setpriv --reuid guest --regid guest --init-groups "${SPIN[@]}") & guest=$!
-nice_once --enforce | grep "is shared with" || fail "the bystander is not named"
-expect "a bystander is not lowered" "$(nices "$guest") $(autogroup $$)" "19 $before"
-stop "$guest"
+# A login that the guest shares with root's shell. This script's own will not do: started by a job
+# runner, it may be in no login and have no autogroup.
+(cd / && exec setsid sh -c '"$@" & wait' - setpriv --reuid guest --regid guest --init-groups "${SPIN[@]}") & bystander=$!
+eventually "the guest runs in root's login" pgrep -P "$bystander" -u guest
+guest=$(pgrep -P "$bystander")
+said=$(nice_once --enforce)
+grep "is shared with sh of UID 0" <<<"$said" || fail "the bystander is not named in: $said"
+expect "a bystander is not lowered" "$(nices "$guest") $(nices "$bystander") $(autogroup "$bystander")" "19 0 0"
+kill "$guest"
+wait "$bystander"
 
 CGROUP=/sys/fs/cgroup/cpu/profiler-test-${WORK##*.}
 mkdir -p "$CGROUP"/{guest,owner}
