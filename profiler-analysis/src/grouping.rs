@@ -67,7 +67,12 @@ fn adapt(
     for (axes, members) in by_axes(points, free) {
         let strangers =
             members.into_iter().filter(|&i| !join_nearest(points, &mut clusters, i, 1.0)).collect();
-        clusters.extend(partition::split(points, strangers, axes, 1.0, settings.quality));
+        for mut founded in partition::split(points, strangers, axes, 1.0, settings.quality) {
+            for old in clusters.iter_mut().filter(|cluster| cluster.established) {
+                founded.recruit(points, old);
+            }
+            clusters.push(founded);
+        }
     }
     let refined = clusters.into_iter().flat_map(|cluster| refine(points, cluster, settings));
     cluster::merge(refined.collect(), |a, b| {

@@ -17,6 +17,9 @@ const TWIN_FACTOR: f64 = 2.0;
 pub(super) const SPLIT_ABOVE: f64 = 1.15;
 pub(super) const MERGE_BELOW: f64 = 0.85;
 
+/// A node leaves for a new group only if the rest of its own is this many times as far away.
+const RECRUIT_FACTOR: f64 = 2.0;
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Cluster {
     /// Indices of points.
@@ -102,6 +105,26 @@ impl Cluster {
         let (sum, count) =
             squares.fold((0.0, 0.0), |(sum, count), square| (sum + square, count + 1.0));
         if count > 0.0 { sum / count } else { f64::INFINITY }
+    }
+
+    /// Takes from `old` the nodes that were there only for want of this cluster. Lone, noisy nodes
+    /// are hard to tell apart, so without this the order of arrival would decide for good.
+    pub(super) fn recruit(&mut self, points: &[Point], old: &mut Self) {
+        let size = old.members.len() as f64;
+        // A member pulls the centroid towards itself, so the others' is farther by this much.
+        let to_the_rest = size / (size - 1.0);
+        let (leaving, staying): (Vec<usize>, Vec<usize>) =
+            old.members.iter().partition(|&&index| {
+                let point = &points[index];
+                point.axes().iter().all(|axis| self.centre(axis).is_some())
+                    && self.distance(point).sqrt() * RECRUIT_FACTOR
+                        < old.distance(point).sqrt() * to_the_rest
+                    && self.gap(&Self::of(points, vec![index])) <= 1.0
+            });
+        if !leaving.is_empty() && !staying.is_empty() {
+            leaving.into_iter().for_each(|index| self.add(points, index));
+            *old = Self::established(points, staying);
+        }
     }
 
     fn include(&mut self, point: &Point) {

@@ -76,6 +76,15 @@ fn twins_are_parted_only_by_a_wide_gap() {
 }
 
 #[test]
+fn a_new_group_takes_the_node_that_was_elsewhere_for_want_of_it_and_no_other() {
+    let arrivals = [cpu("a", 0, 100.0), cpu("b", 1, 116.0), cpu("c", 2, 126.0)];
+    assert_eq!(members(&analyse(arrivals[..2].to_vec())), "a b");
+    assert_eq!(members(&analyse(arrivals)), "b c | a");
+    let well_placed = [cpu("a", 0, 100.0), cpu("b", 1, 110.0), cpu("c", 2, 126.0)];
+    assert_eq!(members(&analyse(well_placed)), "c | a b");
+}
+
+#[test]
 fn a_lower_latency_has_the_higher_tier() {
     let result =
         analyse([run("near", 0, &[(MemLatency, 70.0)]), run("far", 0, &[(MemLatency, 140.0)])]);
