@@ -10,8 +10,9 @@ pub(super) const SEPARATION: f64 = 2.0;
 /// A gap must also be this many standard errors: a lone node's score is one noisy measurement.
 const STANDARD_ERRORS: f64 = 3.0;
 
-/// Twins need a gap this many times as wide. A smaller one is a finding, and no new kind of machine.
-const TWIN_FACTOR: f64 = 2.0;
+/// Twins get this much more of the metric's noise: a smaller gap is a finding, and no new kind of
+/// machine. It is added to their own noise, since multiplying would hide a factor of two in speed.
+const TWIN_ALLOWANCE: f64 = 1.0;
 
 /// Groups that exist split only above this gap and merge only below that, so that they hold still.
 pub(super) const SPLIT_ABOVE: f64 = 1.15;
@@ -86,16 +87,17 @@ impl Cluster {
     /// to a distance out of nothing. A set's own scatter widens the gap that it needs: cut any one
     /// cloud in two, and the halves' centroids are already 1.6 deviations apart.
     pub(crate) fn gap(&self, other: &Self) -> f64 {
+        let are_twins = self.hardware.is_some() && self.hardware == other.hardware;
+        let allowance = if are_twins { TWIN_ALLOWANCE } else { 0.0 };
         let gaps = self.axes.iter().zip(&other.axes).filter_map(|(a, b)| {
             let apart = (a.mean()? - b.mean()?).abs();
             let unit = (a.looseness / a.count).max(b.looseness / b.count);
             let scatter = a.variance(unit) + b.variance(unit);
             let beyond_scatter = SEPARATION * (1.0 + scatter / 2.0).sqrt();
             let beyond_chance = STANDARD_ERRORS * (1.0 / a.count + 1.0 / b.count).sqrt();
-            Some(apart / unit / beyond_scatter.max(beyond_chance))
+            Some(apart / (unit + allowance) / beyond_scatter.max(beyond_chance))
         });
-        let are_twins = self.hardware.is_some() && self.hardware == other.hardware;
-        gaps.reduce(f64::max).unwrap_or(f64::INFINITY) / if are_twins { TWIN_FACTOR } else { 1.0 }
+        gaps.reduce(f64::max).unwrap_or(f64::INFINITY)
     }
 
     /// The mean squared distance from the centroid, over the metrics in common.

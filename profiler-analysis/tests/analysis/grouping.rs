@@ -76,6 +76,18 @@ fn twins_are_parted_only_by_a_wide_gap() {
 }
 
 #[test]
+fn however_noisy_twins_are_half_the_speed_parts_them() {
+    let twins = |score| {
+        [cpu("a", 0, 100.0), cpu("b", 0, score)].map(|mut profile| {
+            profile.scores.values_mut().for_each(|score| score.spread = Some(0.5));
+            Profile { hardware: Some("same".into()), ..profile }
+        })
+    };
+    assert_eq!(members(&analyse(twins(60.0))), "a b");
+    assert_eq!(members(&analyse(twins(50.0))), "a | b");
+}
+
+#[test]
 fn a_new_group_takes_the_node_that_was_elsewhere_for_want_of_it_and_no_other() {
     let arrivals = [cpu("a", 0, 100.0), cpu("b", 1, 116.0), cpu("c", 2, 126.0)];
     assert_eq!(members(&analyse(arrivals[..2].to_vec())), "a b");
