@@ -9,6 +9,7 @@ mod sampler;
 mod team;
 mod vector;
 
+use std::cmp;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -81,9 +82,19 @@ impl Bench {
         }
     }
 
+    /// A hypervisor may put a busy neighbour on one CPU's core and halve its speed for seconds, with
+    /// no steal time to show for it. So two CPUs share the time, and the quicker counts.
+    fn quickest_core(&self) -> Result<Measured> {
+        let on = |cpu, windows| cpu::operations(&[cpu], self.budget(windows));
+        let [first, second, ..] = *self.cpus() else { return on(self.cpus()[0], 9) };
+        Ok(cmp::max_by(on(first, 4)?, on(second, 4)?, |a, b| {
+            a.estimate.value.total_cmp(&b.estimate.value)
+        }))
+    }
+
     fn measure(&self, metric: Metric, disk: &mut disk::Disk) -> Result<Measured> {
         match metric {
-            Metric::CpuSingle => cpu::operations(&self.cpus()[..1], self.budget(9)),
+            Metric::CpuSingle => self.quickest_core(),
             Metric::CpuMulti => cpu::operations(self.cpus(), self.budget(5)),
             Metric::CpuFlops => cpu::flops(self.cpus(), self.budget(3)),
             Metric::MemBandwidth => memory::bandwidth(self, self.budget(4)),
