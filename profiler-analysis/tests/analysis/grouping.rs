@@ -89,7 +89,7 @@ fn however_noisy_twins_are_half_the_speed_parts_them() {
 
 #[test]
 fn a_new_group_takes_the_node_that_was_elsewhere_for_want_of_it_and_no_other() {
-    let arrivals = [cpu("a", 0, 100.0), cpu("b", 1, 116.0), cpu("c", 2, 126.0)];
+    let arrivals = [cpu("a", 0, 100.0), cpu("b", 1, 117.0), cpu("c", 2, 126.0)];
     assert_eq!(members(&analyse(arrivals[..2].to_vec())), "a b");
     assert_eq!(members(&analyse(arrivals)), "b c | a");
     let well_placed = [cpu("a", 0, 100.0), cpu("b", 1, 110.0), cpu("c", 2, 126.0)];
