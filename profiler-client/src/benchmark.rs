@@ -87,7 +87,7 @@ impl Bench {
     fn quickest_core(&self) -> Result<Measured> {
         let on = |cpu, windows| cpu::operations(&[cpu], self.budget(windows));
         let [first, second, ..] = *self.cpus() else { return on(self.cpus()[0], 9) };
-        Ok(cmp::max_by(on(first, 4)?, on(second, 4)?, |a, b| {
+        Ok(cmp::max_by(on(first, 3)?, on(second, 3)?, |a, b| {
             a.estimate.value.total_cmp(&b.estimate.value)
         }))
     }
