@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::event::Event;
 use crate::finding::Finding;
 use crate::kubernetes::{LabellerReport, NodePatch};
 use crate::label::{LabelChange, Labels};
@@ -60,6 +61,7 @@ page!(StatusPage { nodes: NodeStatus });
 page!(SamplePage { samples: Sample });
 page!(ReadingPage { readings: Reading });
 page!(ActionPage { actions: Action });
+page!(EventPage { events: Event });
 page!(LabelPage {
     nodes: NodeLabels,
     /// What stands before `/` in each key in Kubernetes.

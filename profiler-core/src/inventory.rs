@@ -1,6 +1,7 @@
 //! What a node is made of. A fact that could not be read is `None`, never zero or empty.
 
 mod summary;
+mod validate;
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -24,7 +25,7 @@ pub struct Inventory {
 }
 
 impl Inventory {
-    /// What a profile of this machine is a profile of. When it changes, a new one is due.
+    /// A fingerprint of the hardware and the suite. When it changes, a new profile is due.
     pub fn profile_basis(&self, suite: &str) -> String {
         let model = self.cpu.model.as_deref().unwrap_or_default();
         let gib = self.memory.total_bytes.unwrap_or(0) >> 30;
@@ -32,10 +33,14 @@ impl Inventory {
             self.scratch.as_ref().and_then(|scratch| scratch.model.as_deref()).unwrap_or_default();
         format!("{suite}, {} x {model}, {gib} GiB, {disk}", self.usable_cores())
     }
+
     /// The logical CPUs that work may use, after cpuset and quota.
     pub fn usable_cores(&self) -> f64 {
         let allowed = f64::from(self.limits.cpuset_cpus.unwrap_or(self.cpu.logical));
-        self.limits.cpu_quota_cores.map_or(allowed, |quota| quota.min(allowed))
+        self.limits
+            .cpu_quota_cores
+            .filter(|quota| *quota > 0.0)
+            .map_or(allowed, |quota| quota.min(allowed))
     }
 }
 

@@ -50,6 +50,9 @@ pub struct Halt {
     /// How many already labelled Nodes would change.
     pub changing: usize,
     pub labelled: usize,
+    /// Identifies these changes, for `profiler labels confirm`.
+    #[serde(default)]
+    pub plan: String,
 }
 
 /// A Kubernetes Node that cannot be paired with exactly one profiled node.

@@ -18,7 +18,7 @@ pub const HEALTH: &str = "health";
 pub type Labels = BTreeMap<String, String>;
 
 pub fn tier_key(metric: Metric) -> String {
-    metric.name().replace('_', "-")
+    metric.as_str().replace('_', "-")
 }
 
 pub fn score_key(metric: Metric) -> String {

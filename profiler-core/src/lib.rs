@@ -4,7 +4,9 @@
 //! different releases work together.
 
 pub mod api;
+mod bounds;
 pub mod config;
+pub mod event;
 pub mod finding;
 pub mod group;
 pub mod hosts;

@@ -1,19 +1,19 @@
 //! What an agent reports about its node, and what the server answers.
 
+mod validate;
+
 use std::collections::BTreeMap;
 
-use chrono::Datelike;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Time;
+pub use crate::bounds::Invalid;
 use crate::name::NodeName;
 
 /// The most samples, and the most actions, in one report.
 pub const MAX_BATCH: usize = 500;
 pub const MAX_USERS: usize = 50;
-const MAX_NAME_BYTES: usize = 256;
-const MAX_INTERVAL_S: f64 = 3600.0;
 
 /// A node's load over the `seconds` that end at `taken_at`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -125,12 +125,14 @@ pub struct AgentState {
     pub interval_s: f64,
     /// The Unix groups that own the node.
     pub owners: Vec<String>,
-    /// What a profile taken now would be of. Null if the agent takes none.
+    /// A fingerprint of the hardware and the benchmarks' versions. Null if the agent takes no profiles.
     pub profile_basis: Option<String>,
     /// Why it cannot start a profile now.
     pub obstacle: Option<String>,
     /// Whether a profile is running, which keeps the node's turn.
     pub profiling: bool,
+    /// How long the site's own benchmarks may add to a profile.
+    pub site_benchmarks_s: f64,
 }
 
 impl Default for AgentState {
@@ -141,6 +143,7 @@ impl Default for AgentState {
             profile_basis: None,
             obstacle: None,
             profiling: false,
+            site_benchmarks_s: 0.0,
         }
     }
 }
@@ -175,80 +178,9 @@ impl Due {
             Self::First => "it has never been profiled",
             Self::Asked => "an admin asked",
             Self::Changed => "its hardware or the benchmarks have changed",
-            Self::Finding => "a finding wants checking",
-            Self::Spoilt => "it has no clean score yet",
+            Self::Finding => "a finding needs checking",
+            Self::Spoilt => "its latest scores are unreliable",
             Self::Routine => "its last profile is old",
         }
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Invalid(pub(crate) String);
-
-pub(crate) fn check(holds: bool, rule: impl FnOnce() -> String) -> Result<(), Invalid> {
-    if holds { Ok(()) } else { Err(Invalid(rule())) }
-}
-
-pub(crate) fn check_time(time: Time) -> Result<(), Invalid> {
-    check((1970..=9999).contains(&time.year()), || {
-        format!("the time {time} is not between 1970 and 9999")
-    })
-}
-
-pub(crate) fn check_names<'a>(names: impl IntoIterator<Item = &'a String>) -> Result<(), Invalid> {
-    let fit = names.into_iter().all(|name| name.len() <= MAX_NAME_BYTES);
-    check(fit, || format!("a name must be at most {MAX_NAME_BYTES} bytes"))
-}
-
-fn check_amount(field: &str, value: f64, most: f64) -> Result<(), Invalid> {
-    check((0.0..=most).contains(&value), || {
-        format!("{field} is {value}, but must be from 0 to {most}")
-    })
-}
-
-impl LoadReport {
-    pub fn validate(&self) -> Result<(), Invalid> {
-        let batch = self.samples.len().max(self.actions.len());
-        check(batch <= MAX_BATCH, || {
-            format!("a report holds at most {MAX_BATCH} samples and as many actions")
-        })?;
-        check_amount("interval_s", self.agent.interval_s, MAX_INTERVAL_S)?;
-        check_names(&self.agent.owners)?;
-        check(self.actions.iter().all(|action| action.node == self.node), || {
-            "an action names another node".into()
-        })?;
-        self.sent_at
-            .into_iter()
-            .chain(self.actions.iter().map(|action| action.time))
-            .try_for_each(check_time)?;
-        self.samples.iter().try_for_each(Sample::validate)
-    }
-}
-
-impl Sample {
-    fn validate(&self) -> Result<(), Invalid> {
-        check_time(self.taken_at)?;
-        check_amount("seconds", self.seconds, 24.0 * MAX_INTERVAL_S)?;
-        check_amount("usable_cores", self.usable_cores, 1e6)?;
-        check(self.usable_cores > 0.0, || "usable_cores must be above 0".into())?;
-        check_amount("cores_used", self.cores_used, self.usable_cores)?;
-        check(self.users.len() <= MAX_USERS, || {
-            format!("a sample lists at most {MAX_USERS} users")
-        })?;
-        for user in &self.users {
-            check_amount("cpu_percent", user.cpu_percent, 1e8)?;
-            check_names(user.groups.iter().chain([&user.name]))?;
-        }
-        self.gpus
-            .iter()
-            .filter_map(|gpu| gpu.utilisation)
-            .try_for_each(|share| check_amount("utilisation", share, 1.0))?;
-        check(self.celsius.values().all(|degrees| degrees.abs() < 1e3), || {
-            "celsius must be within 1000 of 0".into()
-        })?;
-        let watts =
-            self.power.iter().flat_map(|power| [power.measured_watts, power.estimated_watts]);
-        watts.flatten().try_for_each(|watts| check_amount("watts", watts, 1e7))
     }
 }

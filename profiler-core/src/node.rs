@@ -11,7 +11,7 @@ use crate::inventory::Inventory;
 use crate::label::{LabelChange, Labels};
 use crate::metric::{self, Metric};
 use crate::name::{GroupName, NodeName};
-use crate::profile::Warning;
+use crate::profile::{DeviceScore, Warning};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Node {
@@ -26,14 +26,24 @@ pub struct Node {
     pub hardware: Option<String>,
     #[serde(deserialize_with = "metric::known")]
     pub scores: BTreeMap<Metric, NodeScore>,
+    /// The benchmarks whose latest run failed, each with the cause.
+    #[serde(
+        default,
+        deserialize_with = "metric::known",
+        skip_serializing_if = "BTreeMap::is_empty"
+    )]
+    pub failed: BTreeMap<Metric, String>,
     /// By key, without the prefix.
     #[schema(value_type = BTreeMap<String, String>)]
     pub labels: Labels,
     #[serde(default)]
     pub findings: Vec<Finding>,
-    /// When the node last began a new normal, and so was free to change groups.
+    /// When the node last began a new baseline, and so was free to change groups.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub normal_since: Option<Time>,
+    /// When the present machine took over the name. Null if no other has had it.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub replaced_at: Option<Time>,
     /// The machines that have lately reported under this name, where there is more than one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub claimed_by: Vec<String>,
@@ -50,9 +60,11 @@ impl Node {
             profiled_at: None,
             hardware: None,
             scores: BTreeMap::new(),
+            failed: BTreeMap::new(),
             labels: Labels::new(),
             findings: Vec::new(),
             normal_since: None,
+            replaced_at: None,
             claimed_by: Vec::new(),
         }
     }
@@ -72,12 +84,14 @@ pub struct NodeScore {
     /// The latest score that counts.
     pub value: f64,
     pub unit: String,
-    /// What the node ordinarily scores, and is grouped by.
+    /// Its baseline: what the node ordinarily scores, and is grouped by.
     pub normal: f64,
-    /// The median of its twins' normal scores, where there are at least three.
+    /// The median of its twins' baselines, where there are at least three.
     pub twins: Option<f64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Warning>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub devices: Vec<DeviceScore>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -1,15 +1,17 @@
 //! One run of the benchmarks on one node.
 
+mod validate;
+
 use std::collections::BTreeMap;
 
-use chrono::Datelike;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Time;
 use crate::inventory::Inventory;
-use crate::metric::{self, Metric};
+use crate::metric::Metric;
 use crate::name::NodeName;
+pub use validate::{InvalidProfile, SCORE_RANGE};
 
 /// The suite of scores from a file that names none.
 pub const IMPORTED_SUITE: &str = "imported";
@@ -17,13 +19,13 @@ pub const IMPORTED_SUITE: &str = "imported";
 /// The built-in benchmarks' suites are this and a number.
 pub const BUILTIN_SUITE_PREFIX: &str = "builtin-";
 
-const MAX_SUITE_BYTES: usize = 64;
-const MAX_HARDWARE_BYTES: usize = 512;
+/// The version of a benchmark that `versions` does not list.
+pub const FIRST_VERSION: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Profile {
     pub node: NodeName,
-    /// The version of the benchmarks. Scores of different suites are never compared.
+    /// The set of benchmarks. Scores of different suites are never compared.
     #[schema(example = "imported")]
     pub suite: String,
     /// Only an import may leave it out.
@@ -36,29 +38,27 @@ pub struct Profile {
     /// Stands in for an inventory: nodes with the same text are twins.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hardware: Option<String>,
-    #[serde(deserialize_with = "metric::known")]
+    /// The version of each site benchmark, and of each built-in one that is past its first. Scores of
+    /// different versions are never compared.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(example = json!({}))]
+    pub versions: BTreeMap<Metric, u32>,
     #[schema(example = json!({"cpu_single": {"value": 4200.0}}))]
     pub scores: BTreeMap<Metric, Score>,
-    /// Why each metric that has no score was not measured.
-    #[serde(default, deserialize_with = "metric::known")]
+    /// The benchmarks that do not apply to the node, each with the reason.
+    #[serde(default)]
     #[schema(example = json!({}))]
     pub skipped: BTreeMap<Metric, String>,
+    /// The benchmarks that should have given a score and did not, each with the cause.
+    #[serde(default)]
+    #[schema(example = json!({}))]
+    pub failed: BTreeMap<Metric, String>,
 }
 
-#[derive(Debug, PartialEq, thiserror::Error)]
-pub enum InvalidProfile {
-    #[error("it has no score of a known metric")]
-    NoScores,
-    #[error("{0} is {1}, but a score must be a positive, finite number")]
-    Score(Metric, f64),
-    #[error("the spread of {0} is {1}, but it must be a finite number, not below 0")]
-    Spread(Metric, f64),
-    #[error("suite must be 1 to {MAX_SUITE_BYTES} bytes of printable text")]
-    Suite,
-    #[error("hardware must be at most {MAX_HARDWARE_BYTES} bytes of text, with no NUL")]
-    Hardware,
-    #[error("the time {0} is not between 1970 and 9999")]
-    Time(Time),
+/// A fingerprint of the hardware and the benchmarks. When it changes, a new profile is due.
+pub fn basis(inventory: &Inventory, suite: &str, versions: &BTreeMap<Metric, u32>) -> String {
+    let versions = versions.iter().map(|(metric, version)| format!(", {metric} {version}"));
+    inventory.profile_basis(suite) + &versions.collect::<String>()
 }
 
 impl Profile {
@@ -72,35 +72,15 @@ impl Profile {
             inventory: None,
             hardware: None,
             scores: scores.into_iter().map(|(m, value)| (m, Score::new(m, value))).collect(),
+            versions: BTreeMap::new(),
             skipped: BTreeMap::new(),
+            failed: BTreeMap::new(),
         }
     }
 
-    pub fn validate(&self) -> Result<(), InvalidProfile> {
-        if self.scores.is_empty() {
-            return Err(InvalidProfile::NoScores);
-        }
-        for (&metric, score) in &self.scores {
-            if !(score.value.is_normal() && score.value > 0.0) {
-                return Err(InvalidProfile::Score(metric, score.value));
-            }
-            if let Some(spread) = score.spread.filter(|s| !(s.is_finite() && *s >= 0.0)) {
-                return Err(InvalidProfile::Spread(metric, spread));
-            }
-        }
-        if !(1..=MAX_SUITE_BYTES).contains(&self.suite.len())
-            || self.suite.contains(char::is_control)
-        {
-            return Err(InvalidProfile::Suite);
-        }
-        if self.hardware.as_ref().is_some_and(|t| t.len() > MAX_HARDWARE_BYTES || t.contains('\0'))
-        {
-            return Err(InvalidProfile::Hardware);
-        }
-        match self.taken_at {
-            Some(time) if !(1970..=9999).contains(&time.year()) => Err(InvalidProfile::Time(time)),
-            _ => Ok(()),
-        }
+    /// The version of the benchmark that gave this metric's score.
+    pub fn version(&self, metric: Metric) -> u32 {
+        self.versions.get(&metric).copied().unwrap_or(FIRST_VERSION)
     }
 
     /// Puts profiles in the order in which they were taken, whatever order they came in, and drops
@@ -120,7 +100,7 @@ impl Profile {
         let mut bytes = self.suite.as_bytes().to_vec();
         for (metric, score) in &self.scores {
             bytes.push(0);
-            bytes.extend(metric.name().bytes().chain(score.value.to_be_bytes()));
+            bytes.extend(metric.as_str().bytes().chain(score.value.to_be_bytes()));
         }
         bytes
     }
@@ -138,11 +118,27 @@ pub struct Score {
     /// How it was measured, such as `avx512` or `io_uring`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub method: Option<String>,
+    /// Each device's own value, where there are several. The score is the worst of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub devices: Vec<DeviceScore>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct DeviceScore {
+    pub id: String,
+    pub value: f64,
 }
 
 impl Score {
     pub fn new(metric: Metric, value: f64) -> Self {
-        Self { value, unit: metric.unit().into(), spread: None, warnings: Vec::new(), method: None }
+        Self {
+            value,
+            unit: metric.unit().into(),
+            spread: None,
+            warnings: Vec::new(),
+            method: None,
+            devices: Vec::new(),
+        }
     }
 
     /// Whether it says more about the circumstances of the run than about the node.
@@ -178,7 +174,8 @@ pub enum WarningKind {
 }
 
 impl WarningKind {
-    /// Throttling and steal time spoil nothing: work on that node would meet them too.
+    /// Whether it makes a score unreliable. Throttling and steal time do not, since work on that node
+    /// would meet them too.
     pub fn spoils(self) -> bool {
         matches!(
             self,
@@ -226,14 +223,14 @@ mod tests {
     }
 
     #[test]
-    fn metrics_fields_and_warnings_of_later_releases_are_passed_over() {
+    fn a_later_releases_metrics_are_kept_and_its_fields_and_warnings_passed_over() {
         let profile: Profile = serde_json::from_str(
             r#"{"node": "N1", "suite": "builtin-9", "novel": 1, "scores": {
                 "gpu_flops": {"value": 1},
                 "cpu_single": {"value": 2, "warnings": [{"kind": "solar_flare"}]}}}"#,
         )
         .unwrap();
-        assert_eq!(profile.scores.len(), 1);
+        assert_eq!(profile.scores[&Metric::named("gpu_flops").unwrap()].value, 1.0);
         assert!(!profile.scores[&Metric::CpuSingle].is_spoilt());
     }
 

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Time;
-use crate::load::{Invalid, MAX_BATCH, check, check_names, check_time};
+use crate::bounds::{self, Invalid, check};
+use crate::load::MAX_BATCH;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Reading {
@@ -30,8 +31,9 @@ impl Readings {
         check(self.readings.len() <= MAX_BATCH, || {
             format!("send at most {MAX_BATCH} readings at once")
         })?;
-        for Reading { name, unit, taken_at, .. } in &self.readings {
-            check_names([name, unit])?;
+        for Reading { name, unit, taken_at, value } in &self.readings {
+            bounds::names("a reading", [name, unit])?;
+            bounds::numbers("value", [*value], -1e21..=1e21)?;
             // InfluxDB's line protocol cannot carry these.
             let is_plain = |text: &str| !text.contains(|c: char| c.is_control() || c == '\\');
             let rule = || {
@@ -40,7 +42,7 @@ impl Readings {
                 )
             };
             check(!name.is_empty() && is_plain(name) && is_plain(unit), rule)?;
-            taken_at.iter().copied().try_for_each(check_time)?;
+            bounds::times(*taken_at)?;
         }
         Ok(())
     }

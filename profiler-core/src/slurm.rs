@@ -1,16 +1,19 @@
 //! A Slurm cluster at one moment.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Time;
-use crate::load::{Invalid, check, check_names, check_time};
+use crate::bounds::{self, Invalid, check};
 
 pub const MAX_SNAPSHOT_BYTES: usize = 16 << 20;
 const MAX_POOLS: usize = 500;
 const MAX_STATES: usize = 64;
+const MAX_NODES: usize = 200_000;
+const MAX_USERS: usize = 20_000;
+const MAX_PROBLEMS: usize = 100;
 
 /// The name of the pool of all nodes and jobs.
 pub const TOTAL: &str = "total";
@@ -65,11 +68,14 @@ pub struct Pool {
 }
 
 impl Pool {
+    /// The partitions whose nodes and jobs belong to it.
+    pub fn partitions(&self) -> &[String] {
+        if self.members.is_empty() { std::slice::from_ref(&self.name) } else { &self.members }
+    }
+
     /// Whether a node or job in these partitions belongs to it.
     pub fn holds(&self, partitions: &[String]) -> bool {
-        let own =
-            if self.members.is_empty() { std::slice::from_ref(&self.name) } else { &self.members };
-        partitions.iter().any(|partition| own.contains(partition))
+        partitions.iter().any(|partition| self.partitions().contains(partition))
     }
 }
 
@@ -113,25 +119,45 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// The partitions, the unions, and the total.
+    /// The partitions, the unions, and the total. Of two with one name, only the first counts.
     pub fn pools(&self) -> impl Iterator<Item = (&str, &Pool)> {
+        let mut seen = HashSet::from([TOTAL]);
         let named =
             self.partitions.iter().chain(&self.unions).map(|pool| (pool.name.as_str(), pool));
-        named.filter(|(name, _)| *name != TOTAL).chain([(TOTAL, &self.total)])
+        named.filter(move |(name, _)| seen.insert(name)).chain([(TOTAL, &self.total)])
     }
 
     pub fn validate(&self) -> Result<(), Invalid> {
         check(self.taken_at.is_some(), || "a snapshot needs taken_at".into())?;
-        self.taken_at.into_iter().try_for_each(check_time)?;
-        check(self.pools().count() <= MAX_POOLS, || {
-            format!("a snapshot holds at most {MAX_POOLS} partitions and unions")
-        })?;
-        check_names(self.users.iter().map(|user| &user.name))?;
-        for (name, pool) in self.pools() {
-            check_names(pool.nodes.keys().chain(pool.jobs.keys()).chain([&pool.name]))?;
-            check(pool.nodes.len().max(pool.jobs.len()) <= MAX_STATES, || {
-                format!("a pool counts at most {MAX_STATES} states")
-            })?;
+        bounds::times(self.taken_at)?;
+        bounds::length(
+            "partitions and unions",
+            self.partitions.len() + self.unions.len(),
+            MAX_POOLS,
+        )?;
+        bounds::length("problems", self.problems.len(), MAX_PROBLEMS)?;
+        bounds::messages("error or problems", self.error.iter().chain(&self.problems))?;
+        let states = |counts: &BTreeMap<String, u32>| {
+            bounds::length("a count by state", counts.len(), MAX_STATES)?;
+            bounds::names("a count by state", counts.keys())
+        };
+        bounds::length("nodes", self.nodes.len(), MAX_NODES)?;
+        for node in &self.nodes {
+            bounds::names("nodes", [&node.name, &node.state])?;
+            bounds::name_list("a node's partitions", &node.partitions, MAX_POOLS)?;
+        }
+        bounds::length("users", self.users.len(), MAX_USERS)?;
+        for user in &self.users {
+            bounds::names("users", [&user.name])?;
+            states(&user.jobs)?;
+        }
+        for pool in self.partitions.iter().chain(&self.unions).chain([&self.total]) {
+            let name = if pool.name.is_empty() { TOTAL } else { &pool.name };
+            bounds::names("a partition", [&pool.name])?;
+            bounds::name_list("members", &pool.members, MAX_POOLS)?;
+            let shares = pool.cpu_utilisation.into_iter().chain(pool.gpu_utilisation);
+            bounds::numbers("utilisation", shares, 0.0..=1.0)?;
+            [&pool.nodes, &pool.jobs].into_iter().try_for_each(states)?;
             let held = pool.resources;
             let fits = held.cpus_allocated <= held.cpus_available()
                 && held.gpus_allocated <= held.gpus_available();

@@ -1,0 +1,94 @@
+//! The log of what has happened.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Time;
+use crate::name::NodeName;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Event {
+    /// Each is greater than that of every event committed before it.
+    pub id: i64,
+    #[schema(value_type = String, format = DateTime)]
+    pub time: Time,
+    pub kind: EventKind,
+    pub node: Option<NodeName>,
+    /// The name of the admin's token. Null for what the server noticed by itself.
+    pub actor: Option<String>,
+    pub text: String,
+}
+
+/// An event that has not been stored yet, and so has no id or time.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NewEvent {
+    pub kind: EventKind,
+    pub node: Option<NodeName>,
+    pub actor: Option<String>,
+    pub text: String,
+}
+
+impl NewEvent {
+    pub fn new(kind: EventKind, text: impl Into<String>) -> Self {
+        Self { kind, node: None, actor: None, text: text.into() }
+    }
+
+    pub fn about(self, node: &NodeName) -> Self {
+        Self { node: Some(node.clone()), ..self }
+    }
+
+    pub fn by(self, actor: &str) -> Self {
+        Self { actor: Some(actor.into()), ..self }
+    }
+}
+
+macro_rules! kinds {
+    ($($variant:ident $name:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+        #[serde(rename_all = "snake_case")]
+        #[non_exhaustive]
+        pub enum EventKind {
+            $($variant,)*
+            /// A kind that a later release added.
+            #[serde(other)]
+            Other,
+        }
+
+        impl EventKind {
+            pub const fn as_str(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                    Self::Other => "other",
+                }
+            }
+
+            pub fn named(name: &str) -> Self {
+                match name {
+                    $($name => Self::$variant,)*
+                    _ => Self::Other,
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    FindingOpened "finding_opened",
+    FindingConfirmed "finding_confirmed",
+    FindingClosed "finding_closed",
+    NodeDegraded "node_degraded",
+    NodeRecovered "node_recovered",
+    NodeOffline "node_offline",
+    NodeReturned "node_returned",
+    NodeReplaced "node_replaced",
+    NodeRetired "node_retired",
+    LabellerHalted "labeller_halted",
+    FindingsAccepted "findings_accepted",
+    GroupRenamed "group_renamed",
+    ProfileRequested "profile_requested",
+    LabelsConfirmed "labels_confirmed",
+    LabelsPruned "labels_pruned",
+    ScoresImported "scores_imported",
+    TokenIssued "token_issued",
+    TokenRevoked "token_revoked",
+}
