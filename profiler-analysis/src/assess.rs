@@ -1,21 +1,25 @@
 //! The whole analysis: from the nodes' histories and the last result to the next result.
 
 mod changes;
+mod events;
 mod groups;
+mod health;
 mod nodes;
+pub mod stored;
 
 use std::collections::BTreeMap;
 
 use profiler_core::Time;
+use profiler_core::event::NewEvent;
 use profiler_core::group::{Fit, Group, Groups};
 use profiler_core::label::{self, LabelChange};
 use profiler_core::metric::{Metric, Part};
 use profiler_core::name::{GroupName, NodeName};
 use profiler_core::node::{Node, Standing};
-use profiler_core::profile::WarningKind;
+use profiler_core::profile::{FIRST_VERSION, WarningKind};
 use serde::{Deserialize, Serialize};
 
-use crate::history::{Series, Track};
+use crate::history::{Method, Series, Track};
 use crate::{History, Settings, suite};
 
 /// Groups that have lost all their nodes are remembered up to this number, in case they return.
@@ -25,7 +29,6 @@ const MOST_DORMANT: usize = 200;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Assessment {
-    /// Stored apart from the rest, a row each.
     #[serde(skip)]
     pub nodes: BTreeMap<NodeName, Node>,
     /// Fastest first.
@@ -33,6 +36,8 @@ pub struct Assessment {
     pub fit: Fit,
     pub settings: Settings,
     suite: Option<String>,
+    /// The version that each metric is grouped on, where it is not the first.
+    versions: BTreeMap<Metric, u32>,
     thorough_disks: bool,
     waiting: Vec<NodeName>,
     dormant: Vec<Group>,
@@ -43,8 +48,7 @@ pub struct Assessment {
 struct Member<'a> {
     name: &'a NodeName,
     track: &'a Track,
-    series: Vec<(Metric, &'a Series)>,
-    /// Those of them that it is grouped and labelled on.
+    /// The runs that it is grouped and labelled on.
     graded: Vec<(Metric, &'a Series)>,
 }
 
@@ -76,7 +80,8 @@ impl Assessment {
         with_fit: bool,
     ) -> (Self, Vec<LabelChange>) {
         let live: Vec<&History> = histories.values().filter(|history| !history.retired).collect();
-        let suite = suite::choose(&live, self.suite.as_deref(), settings.suite.as_deref())
+        let suite = (settings.suite.clone())
+            .or_else(|| suite::choose(&live, self.suite.as_deref(), now))
             .or(self.suite.clone());
         let tracks: Vec<(&NodeName, &Track)> = histories
             .iter()
@@ -86,35 +91,51 @@ impl Assessment {
         let with_disks =
             |thorough| tracks.iter().filter(|(_, track)| track.has_disk_scores(thorough)).count();
         let thorough_disks = with_disks(true) > with_disks(false);
-        // A score of memory posing as a disk would push every real disk down a tier.
-        let is_cached = |series: &Series| {
-            series.latest.warnings.iter().any(|warning| warning.kind == WarningKind::CachedStorage)
-        };
-        let mut all_series = tracks.iter().flat_map(|(_, track)| track.series(thorough_disks));
-        let has_real_disks = all_series
-            .any(|(metric, series)| metric.spec().part == Part::Disk && !is_cached(series));
-        drop(all_series);
-        let members: Vec<Member> = tracks
-            .into_iter()
-            .map(|(name, track)| {
-                let series: Vec<_> = track.series(thorough_disks).collect();
-                let graded = series
-                    .iter()
-                    .copied()
-                    .filter(|(_, series)| !(has_real_disks && is_cached(series)))
-                    .collect();
-                Member { name, track, series, graded }
-            })
-            .collect();
-
+        let all_tracks = tracks.iter().map(|(_, track)| *track);
+        let versions = suite::choose_versions(all_tracks, thorough_disks, &self.versions, now);
         let mut next =
-            Self { suite, thorough_disks, settings: settings.clone(), ..Self::default() };
+            Self { suite, versions, thorough_disks, settings: settings.clone(), ..Self::default() };
+        let members = next.members(tracks);
         let group_of = groups::form(self, &mut next, &members, with_fit);
         next.nodes = nodes::describe(self, &next, histories, &members, &group_of);
         let waiting = next.nodes.values().filter(|node| node.standing == Standing::Waiting);
         next.waiting = waiting.map(|node| node.name.clone()).collect();
         let changes = changes::between(self, &next, &members, now);
         (next, changes)
+    }
+
+    /// The nodes that have scores to be grouped on.
+    fn members<'a>(&self, tracks: Vec<(&'a NodeName, &'a Track)>) -> Vec<Member<'a>> {
+        let mut members: Vec<Member> = tracks
+            .into_iter()
+            .map(|(name, track)| {
+                let series = |metric| Some((metric, track.series(metric, self.method(metric))?));
+                Member { name, track, graded: track.metrics().filter_map(series).collect() }
+            })
+            .collect();
+        // A score of memory posing as a disk would push every real disk down a tier.
+        let is_cached = |series: &Series| {
+            series.latest.warnings.iter().any(|warning| warning.kind == WarningKind::CachedStorage)
+        };
+        let has_real_disks = (members.iter().flat_map(|member| &member.graded))
+            .any(|(metric, series)| metric.part() == Part::Disk && !is_cached(series));
+        members.retain_mut(|member| {
+            member.graded.retain(|(_, series)| !(has_real_disks && is_cached(series)));
+            !member.graded.is_empty()
+        });
+        members
+    }
+
+    /// How the scores that the fleet is grouped on were measured.
+    fn method(&self, metric: Metric) -> Method {
+        let version = self.versions.get(&metric).copied().unwrap_or(FIRST_VERSION);
+        Method::new(metric, version, self.thorough_disks)
+    }
+
+    /// What has happened to the nodes' health and machines since the `previous` assessment.
+    pub fn events_since(&self, previous: &Self) -> Vec<NewEvent> {
+        let nodes = self.nodes.values();
+        nodes.flat_map(|node| events::between(previous.nodes.get(&node.name), node)).collect()
     }
 
     pub fn can_rename(&self, old: &GroupName, new: &GroupName) -> Result<(), RenameError> {

@@ -19,10 +19,9 @@ pub fn explain(node: &Node, assessment: &Assessment) -> BTreeMap<String, String>
     };
     let company = match group.nodes.len().saturating_sub(1) {
         0 => "No other node's scores are within noise of its own.".into(),
-        others => format!(
-            "Its normal scores are within noise of those of {}.",
-            count(others, "other node")
-        ),
+        others => {
+            format!("Its baselines are within noise of those of {}.", count(others, "other node"))
+        }
     };
     let mut reasons =
         BTreeMap::from([(label::GROUP.into(), company), (label::HEALTH.into(), health(node))]);
@@ -32,15 +31,16 @@ pub fn explain(node: &Node, assessment: &Assessment) -> BTreeMap<String, String>
         else {
             continue;
         };
+        let spec = assessment.settings.spec(metric);
         let tier = format!(
-            "It normally scores {} and its group {}; {}.",
-            metric.display(score.normal),
+            "Its baseline is {} and its group scores {}; {}.",
+            spec.display(score.normal),
             number(*centroid),
-            boundaries(metric, &assessment.groups),
+            boundaries(metric, spec.better, &assessment.groups),
         );
         let held = format!(
             "The group's score ({}) to two figures, held until it moves by more than {}.",
-            metric.display(*published),
+            spec.display(*published),
             percent(assessment.settings.noise_fraction(metric)),
         );
         reasons.extend([(label::tier_key(metric), tier), (label::score_key(metric), held)]);
@@ -57,7 +57,7 @@ fn health(node: &Node) -> String {
     }
 }
 
-fn boundaries(metric: Metric, groups: &[Group]) -> String {
+fn boundaries(metric: Metric, better: Better, groups: &[Group]) -> String {
     let range = |tier: Tier| {
         let scores = groups
             .iter()
@@ -76,7 +76,7 @@ fn boundaries(metric: Metric, groups: &[Group]) -> String {
     };
     let ranges: Vec<String> =
         [Tier::FAST, Tier::MIDDLE, Tier::SLOW].into_iter().filter_map(range).collect();
-    let direction = if metric.spec().better == Better::Lower { " (lower is better)" } else { "" };
+    let direction = if better == Better::Lower { " (lower is better)" } else { "" };
     match ranges.len() {
         1 => "no group differs by more than noise, so all are tier 3".into(),
         _ => format!("groups are {}{direction}", ranges.join(", ")),

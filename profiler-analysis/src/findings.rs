@@ -1,7 +1,6 @@
 //! Compares a node with its own past and with its twins.
 
-use std::collections::BTreeMap;
-
+use profiler_core::Time;
 use profiler_core::finding::{Finding, FindingKind};
 use profiler_core::metric::Metric;
 use profiler_core::name::NodeName;
@@ -20,13 +19,13 @@ const DEVIATIONS: f64 = 4.0;
 /// However alike the twins are, a smaller shortfall is not worth anyone's time.
 const SMALLEST_SHORTFALL: f64 = 0.1;
 
-/// The most, in units of noise, by which luck can lift a node's normal above its twins'.
+/// The most, in units of noise, by which luck can lift a node's baseline above its twins'.
 const LUCK: f64 = 6.0;
 
 /// A confirmed finding ends only well inside the limit, so that a node on the line does not flap.
 const CLEARS_WITHIN: f64 = 0.75;
 
-/// What a set of twins normally scores in one metric.
+/// What a set of twins ordinarily scores in one metric.
 #[derive(Clone, Copy)]
 pub(crate) struct Twins {
     pub(crate) median: f64,
@@ -35,25 +34,12 @@ pub(crate) struct Twins {
 }
 
 impl Twins {
-    pub(crate) fn of<'a>(
-        series: impl Iterator<Item = (Metric, &'a Series)>,
-        settings: &Settings,
-    ) -> BTreeMap<Metric, Self> {
-        let mut by_metric = BTreeMap::<Metric, Vec<&Series>>::new();
-        for (metric, series) in series.filter(|(_, series)| !series.is_spoilt()) {
-            by_metric.entry(metric).or_default().push(series);
-        }
-        let summary = |(metric, all): (Metric, Vec<&Series>)| {
-            Some((metric, Self::summary(&all, settings.noise(metric))?))
-        };
-        by_metric.into_iter().filter_map(summary).collect()
-    }
-
-    fn summary(all: &[&Series], noise: f64) -> Option<Self> {
-        let normals: Vec<f64> = all.iter().map(|series| series.normal).collect();
-        let middle = median(normals.iter().copied()).filter(|_| all.len() >= FEWEST_TWINS)?;
+    pub(crate) fn of(all: &[&Series], noise: f64) -> Option<Self> {
+        let all: Vec<&&Series> = all.iter().filter(|series| !series.is_unreliable()).collect();
+        let baselines: Vec<f64> = all.iter().map(|series| series.baseline).collect();
+        let middle = median(baselines.iter().copied()).filter(|_| all.len() >= FEWEST_TWINS)?;
         // A few twins may agree by luck, so the metric's noise (two deviations) counts as one more.
-        let seen = (all.len() - 1) as f64 * robust_deviation(&normals, middle).powi(2);
+        let seen = (all.len() - 1) as f64 * robust_deviation(&baselines, middle).powi(2);
         let between = ((seen + (noise / 2.0).powi(2)) / all.len() as f64).sqrt();
         let from_run_to_run = median(all.iter().map(|series| series.own_noise() / 2.0))?;
         Some(Self { median: middle, deviation: between.max(from_run_to_run), count: all.len() })
@@ -81,6 +67,7 @@ impl Examination<'_> {
             shortfall: 1.0 - loss.value / loss.expected,
             value: loss.value,
             expected: loss.expected,
+            since: Some(shortage.since),
             evidence: format!("{}, in {}", loss.evidence, count(shortage.runs, "run")),
         })
     }
@@ -95,13 +82,18 @@ impl Examination<'_> {
         let noise = self.settings.noise(metric);
         let was_lucky = |level: f64| {
             twins.is_some_and(|twins| {
-                twins.median - level < noise && series.normal - twins.median < LUCK * noise
+                twins.median - level < noise && series.baseline - twins.median < LUCK * noise
             })
         };
         let drop = series.drop_under_way().filter(|drop| !was_lucky(drop.level()))?;
-        let slow =
-            Slowness { metric, speed: drop.level(), expected: series.normal, runs: drop.runs };
-        Some(self.finding(FindingKind::SlowerThanBefore, slow, drop.confirmed, "its own normal"))
+        let slow = Slowness {
+            metric,
+            speed: drop.level(),
+            expected: series.baseline,
+            runs: drop.runs,
+            since: drop.since,
+        };
+        Some(self.finding(FindingKind::SlowerThanBefore, slow, drop.confirmed, "its own baseline"))
     }
 
     pub(crate) fn slower_than_twins(
@@ -110,25 +102,27 @@ impl Examination<'_> {
         series: &Series,
         twins: Twins,
     ) -> Option<Finding> {
-        if series.is_spoilt() || series.accepted {
+        if series.is_unreliable() || series.accepted {
             return None;
         }
         let deviation = twins.deviation.max(series.own_noise() / 2.0);
         // The median is itself an estimate, with a variance of pi / 2n of the twins'.
         let uncertainty = (1.0 + std::f64::consts::FRAC_PI_2 / twins.count as f64).sqrt();
         let margin = (DEVIATIONS * deviation * uncertainty).max(-(1.0 - SMALLEST_SHORTFALL).ln());
-        let slow_runs: Vec<f64> =
-            series.recent().take_while(|speed| twins.median - speed > margin).collect();
+        let slow_runs: Vec<_> =
+            series.recent().take_while(|run| twins.median - run.speed > margin).collect();
         let kind = FindingKind::SlowerThanTwins;
-        let standing =
-            self.earlier.iter().find(|f| f.confirmed && f.kind == kind && f.metric == Some(metric));
-        let Some(speed) = median(slow_runs.iter().copied()) else {
+        let earlier = self.earlier.iter().find(|f| f.kind == kind && f.metric == Some(metric));
+        let standing = earlier.filter(|finding| finding.confirmed);
+        let Some(speed) = median(slow_runs.iter().map(|run| run.speed)) else {
             let mut latest = series.recent().take(RECOVERY_RUNS);
-            let recovered = latest.all(|speed| twins.median - speed <= margin * CLEARS_WITHIN);
+            let recovered = latest.all(|run| twins.median - run.speed <= margin * CLEARS_WITHIN);
             return standing.filter(|_| !recovered).cloned();
         };
         let confirmed = standing.is_some() || slow_runs.len() >= self.settings.confirm_runs;
-        let slow = Slowness { metric, speed, expected: twins.median, runs: slow_runs.len() };
+        let times = slow_runs.iter().map(|run| run.time);
+        let since = times.chain(earlier.and_then(|finding| finding.since)).min()?;
+        let slow = Slowness { metric, speed, expected: twins.median, runs: slow_runs.len(), since };
         let reference =
             format!("the median of {} twins (spread {})", twins.count, percent(deviation.exp_m1()));
         Some(self.finding(kind, slow, confirmed, &reference))
@@ -141,14 +135,15 @@ impl Examination<'_> {
         confirmed: bool,
         reference: &str,
     ) -> Finding {
-        let Slowness { metric, speed, expected, runs } = slow;
+        let Slowness { metric, speed, expected, runs, since } = slow;
+        let spec = self.settings.spec(metric);
         let shortfall = -(speed - expected).exp_m1();
-        let (value, expected) = (metric.score(speed), metric.score(expected));
+        let (value, expected) = (spec.score(speed), spec.score(expected));
         let evidence = format!(
             "{metric} is {}, {} slower than {}, {reference}, in {}",
-            metric.display(value),
+            spec.display(value),
             percent(shortfall),
-            metric.display(expected),
+            spec.display(expected),
             count(runs, "run"),
         );
         Finding {
@@ -161,6 +156,7 @@ impl Examination<'_> {
             value,
             expected,
             evidence,
+            since: Some(since),
         }
     }
 }
@@ -170,4 +166,5 @@ struct Slowness {
     speed: f64,
     expected: f64,
     runs: usize,
+    since: Time,
 }

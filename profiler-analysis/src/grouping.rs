@@ -22,9 +22,9 @@ use crate::Settings;
 /// Where a node stood after the last regrouping.
 #[derive(Clone, Copy)]
 pub(crate) enum Place {
-    /// In the group with this index, with the same normal as then: it stays.
+    /// In the group with this index, with the same baseline as then: it stays.
     Settled(usize),
-    /// In the group with this index, but with a new normal: it stays if it still fits.
+    /// In the group with this index, but with a new baseline: it stays if it still fits.
     Loose(usize),
     New,
 }

@@ -1,6 +1,7 @@
-//! A node's profiles, folded in order into what it normally scores and how it has departed from it.
+//! A node's profiles, folded in order into its baselines and how it has departed from them.
 
 mod hardware;
+mod machines;
 mod series;
 mod track;
 
@@ -10,12 +11,13 @@ use profiler_core::Time;
 use profiler_core::profile::Profile;
 
 pub(crate) use series::{RECOVERY_RUNS, Series};
-pub(crate) use track::Track;
+pub(crate) use track::{Method, Track};
 
 use crate::Settings;
+use machines::Machines;
 
-/// How many of the latest profiles are searched for a second machine with the same name.
-const CLAIM_WINDOW: usize = 5;
+/// A node's scores of older suites than these are forgotten.
+const MAX_SUITES: usize = 8;
 
 /// The profile's hardware in a line. Nodes with the same line are twins.
 pub fn twin_text(profile: &Profile) -> Option<String> {
@@ -28,41 +30,44 @@ pub struct History {
     pub retired: bool,
     /// Boxed, because a map takes room for eleven entries and most nodes have one.
     tracks: BTreeMap<String, Box<Track>>,
-    machines: Vec<String>,
+    machines: Machines,
+    /// When the present machine took over the name from another.
+    pub(crate) replaced_at: Option<Time>,
 }
 
 impl History {
     /// Adds the node's next profile, taken at `time`.
     pub fn push(&mut self, profile: &Profile, time: Time, settings: &Settings) {
-        self.tracks.entry(profile.suite.clone()).or_default().push(profile, time, settings);
-        self.machines.extend(profile.inventory.as_ref().and_then(hardware::machine));
-        if self.machines.len() > CLAIM_WINDOW {
-            self.machines.remove(0);
+        if profile.inventory.as_ref().is_some_and(|inventory| self.machines.observe(inventory)) {
+            (self.tracks, self.replaced_at) = (BTreeMap::new(), Some(time));
         }
+        if self.tracks.len() >= MAX_SUITES && !self.tracks.contains_key(&profile.suite) {
+            let oldest = self.tracks.values().map(|track| track.profiled_at).min();
+            self.tracks.retain(|_, track| Some(track.profiled_at) != oldest);
+        }
+        self.tracks.entry(profile.suite.clone()).or_default().push(profile, time, settings);
     }
 
-    /// Takes the node as it now is to be normal.
+    /// Takes what the node now scores as its baseline.
     pub fn accept(&mut self, time: Time) {
         self.tracks.values_mut().for_each(|track| track.accept(time));
     }
 
-    pub(crate) fn suites(&self) -> impl Iterator<Item = &str> {
-        self.tracks.keys().map(String::as_str)
+    /// When its latest profile was taken.
+    pub fn profiled_at(&self) -> Option<Time> {
+        self.tracks.values().map(|track| track.profiled_at).max()
+    }
+
+    /// Each suite that it has run, with those runs.
+    pub(crate) fn tracks(&self) -> impl Iterator<Item = (&str, &Track)> {
+        self.tracks.iter().map(|(suite, track)| (suite.as_str(), track.as_ref()))
     }
 
     pub(crate) fn track(&self, suite: &str) -> Option<&Track> {
         self.tracks.get(suite).map(Box::as_ref)
     }
 
-    pub(crate) fn latest_track(&self) -> Option<(&str, &Track)> {
-        let latest = self.tracks.iter().max_by_key(|(_, track)| track.profiled_at);
-        latest.map(|(suite, track)| (suite.as_str(), track.as_ref()))
-    }
-
     pub(crate) fn claimed_by(&self) -> Vec<String> {
-        let mut machines = self.machines.clone();
-        machines.sort();
-        machines.dedup();
-        if machines.len() > 1 { machines } else { Vec::new() }
+        self.machines.rivals()
     }
 }

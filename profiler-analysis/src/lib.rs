@@ -16,9 +16,10 @@ mod settings;
 mod stats;
 mod suite;
 mod tiers;
+pub mod turns;
 pub mod usage;
 
-pub use assess::{Assessment, RenameError};
+pub use assess::{Assessment, RenameError, stored};
 pub use explain::explain;
 pub use history::{History, twin_text};
 pub use replay::{Replay, replay};

@@ -3,19 +3,21 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use chrono::TimeDelta;
 use profiler_core::Time;
 use profiler_core::label::Health;
 use profiler_core::load::{AgentState, Due, Sample};
 use profiler_core::metric::Metric;
 use profiler_core::name::{GroupName, NodeName};
 use profiler_core::node::{Node, Standing};
+use profiler_core::profile::SCORE_RANGE;
 use profiler_core::status::{NodeStatus, Overdue, State};
 use serde::{Deserialize, Serialize};
 
 const IDLE_BELOW_CORES: f64 = 0.5;
 const MISSED_REPORTS: f64 = 3.0;
 
-/// A degraded node, or one with only spoilt scores, is looked at again this often.
+/// A degraded node, or one with only unreliable scores, is looked at again this often.
 const RECHECK: Duration = Duration::from_hours(24);
 
 /// When nodes are profiled: the `[profiles]` table.
@@ -43,15 +45,19 @@ impl Default for Schedule {
 /// The little of a node's assessment that each report and each line of status needs.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Brief {
+pub struct AssessmentSummary {
     pub group: Option<GroupName>,
-    health: Option<Health>,
-    scores: BTreeMap<Metric, f64>,
-    unconfirmed: bool,
-    spoilt: bool,
+    pub(crate) health: Option<Health>,
+    pub(crate) scores: BTreeMap<Metric, f64>,
+    pub(crate) unconfirmed: bool,
+    #[serde(rename = "spoilt")]
+    pub(crate) unreliable: bool,
 }
 
-impl Brief {
+/// Its name in release 0.1.0.
+pub use AssessmentSummary as Brief;
+
+impl AssessmentSummary {
     pub fn of(node: &Node) -> Self {
         let comparable = node.scores.iter().filter(|_| node.standing == Standing::Grouped);
         Self {
@@ -59,7 +65,7 @@ impl Brief {
             health: Health::of(&node.labels),
             scores: comparable.map(|(&metric, score)| (metric, score.value)).collect(),
             unconfirmed: node.findings.iter().any(|finding| !finding.confirmed),
-            spoilt: node
+            unreliable: node
                 .scores
                 .values()
                 .flat_map(|score| &score.warnings)
@@ -72,8 +78,8 @@ impl Brief {
 #[derive(Clone, Debug)]
 pub struct Record {
     pub name: NodeName,
-    pub brief: Brief,
-    /// When its last measured profile arrived, and what that was a profile of.
+    pub brief: AssessmentSummary,
+    /// When its last measured profile arrived, and the fingerprint of its hardware and benchmarks.
     pub profiled: Option<(Time, String)>,
     pub asked: bool,
     pub retired: bool,
@@ -90,18 +96,33 @@ pub struct Latest {
 
 impl Latest {
     pub fn is_fresh(&self, now: Time) -> bool {
+        now - self.seen_at <= self.longest_silence()
+    }
+
+    /// The node is offline after this long without a report.
+    pub fn longest_silence(&self) -> TimeDelta {
         // Half a report more, so that the third is missed and not just late.
-        (now - self.seen_at).as_seconds_f64() <= (MISSED_REPORTS + 0.5) * self.agent.interval_s
+        TimeDelta::milliseconds(((MISSED_REPORTS + 0.5) * self.agent.interval_s * 1e3) as i64)
     }
 }
 
 impl Record {
     pub fn new(name: NodeName) -> Self {
-        Self { name, brief: Brief::default(), profiled: None, asked: false, retired: false }
+        Self {
+            name,
+            brief: AssessmentSummary::default(),
+            profiled: None,
+            asked: false,
+            retired: false,
+        }
     }
 
     pub(crate) fn speed(&self) -> Option<f64> {
-        self.brief.scores.get(&Metric::CpuMulti).copied()
+        self.brief
+            .scores
+            .get(&Metric::CpuMulti)
+            .copied()
+            .filter(|speed| SCORE_RANGE.contains(speed))
     }
 
     pub fn due(&self, agent: &AgentState, schedule: &Schedule, now: Time) -> Option<Due> {
@@ -119,7 +140,7 @@ impl Record {
             ),
             (Due::Finding, rested && self.brief.unconfirmed),
             (Due::Finding, age >= RECHECK && self.brief.health == Some(Health::Degraded)),
-            (Due::Spoilt, age >= RECHECK && self.brief.spoilt),
+            (Due::Spoilt, age >= RECHECK && self.brief.unreliable),
             (Due::Routine, age >= schedule.every),
         ];
         reasons.into_iter().find_map(|(due, holds)| holds.then_some(due))
@@ -158,7 +179,8 @@ impl Record {
             usable_cores,
             free_cores: cores.map(|(used, usable)| (usable - used).round() as u32),
             memory_total_bytes: memory_total_bytes.flatten(),
-            memory_free_bytes: sample.memory_free_bytes,
+            memory_free_bytes: (sample.memory_free_bytes)
+                .map(|free| free.min(sample.memory_total_bytes.unwrap_or(free))),
             celsius: sample.celsius.into_values().reduce(f64::max),
             users: sample.users,
             logged_in: sample.logged_in,
@@ -173,11 +195,9 @@ impl Record {
 
 #[cfg(test)]
 mod tests {
-    use chrono::TimeDelta;
-
     use super::*;
 
-    fn profiled(brief: Brief) -> Record {
+    fn profiled(brief: AssessmentSummary) -> Record {
         Record {
             brief,
             profiled: Some((Time::UNIX_EPOCH, "same".into())),
@@ -190,7 +210,7 @@ mod tests {
         let sample = Sample { usable_cores: 8.0, cores_used: 0.4, ..Sample::default() };
         let latest = Latest { seen_at: Time::UNIX_EPOCH, agent: AgentState::default(), sample };
         let after = |seconds| {
-            profiled(Brief::default()).status(
+            profiled(AssessmentSummary::default()).status(
                 Some(latest.clone()),
                 &Schedule::default(),
                 Time::UNIX_EPOCH + TimeDelta::seconds(seconds),
@@ -210,8 +230,8 @@ mod tests {
             record.due(&agent, &Schedule::default(), Time::UNIX_EPOCH + TimeDelta::hours(hours))
         };
         let (well, doubtful) = (
-            || profiled(Brief::default()),
-            || profiled(Brief { unconfirmed: true, ..Brief::default() }),
+            || profiled(AssessmentSummary::default()),
+            || profiled(AssessmentSummary { unconfirmed: true, ..AssessmentSummary::default() }),
         );
         assert_eq!(due(Record { profiled: None, ..well() }, "same", 0), Some(Due::First));
         assert_eq!(due(Record { asked: true, ..well() }, "same", 0), Some(Due::Asked));

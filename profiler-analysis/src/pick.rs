@@ -1,7 +1,7 @@
 //! Ranks the nodes by how fast they would run a job now.
 
 use profiler_core::label::Health;
-use profiler_core::metric::Metric;
+use profiler_core::metric::{Catalogue, Metric, MetricSpec};
 use profiler_core::name::{GroupName, NodeName};
 use profiler_core::status::NodeStatus;
 use profiler_core::text::{bytes, count, join, number};
@@ -39,10 +39,17 @@ pub struct Ranking {
     pub too_small: Vec<Candidate>,
 }
 
+/// For a job that is limited by a built-in metric.
 pub fn rank(nodes: &[NodeStatus], job: &Job) -> Ranking {
+    rank_with(nodes, job, &Catalogue::default())
+}
+
+/// For a job that is limited by any metric of the catalogue.
+pub fn rank_with(nodes: &[NodeStatus], job: &Job, catalogue: &Catalogue) -> Ranking {
+    let spec = &catalogue.spec(job.metric.unwrap_or(Metric::CpuSingle));
     let mut offers: Vec<Offer> = nodes
         .iter()
-        .filter_map(|node| Some(Offer { node, job, free_cores: node.free_cores? }))
+        .filter_map(|node| Some(Offer { node, job, spec, free_cores: node.free_cores? }))
         .collect();
     offers.sort_by(|a, b| b.merit().partial_cmp(&a.merit()).unwrap_or(std::cmp::Ordering::Equal));
     let (fitting, too_small): (Vec<&Offer>, Vec<&Offer>) =
@@ -54,6 +61,7 @@ pub fn rank(nodes: &[NodeStatus], job: &Job) -> Ranking {
 struct Offer<'a> {
     node: &'a NodeStatus,
     job: &'a Job,
+    spec: &'a MetricSpec,
     free_cores: u32,
 }
 
@@ -101,9 +109,7 @@ impl Offer<'_> {
     /// More is better, field by field.
     fn merit(&self) -> (f64, bool, Option<f64>, bool, u32) {
         let handicap = if self.is_guest() { GUEST_HANDICAP.ln() } else { 0.0 };
-        let speed = self
-            .expected()
-            .map(|score| self.job.metric.unwrap_or(Metric::CpuSingle).speed(score) - handicap);
+        let speed = self.expected().map(|score| self.spec.speed(score) - handicap);
         (self.fit(), !self.is_degraded(), speed, !self.is_guest(), self.free_cores)
     }
 
@@ -114,7 +120,9 @@ impl Offer<'_> {
             (Some(score), None | Some(Metric::CpuMulti)) => {
                 format!("about {} operations/s a core", number(score))
             }
-            (Some(score), Some(metric)) => format!("about {} of {metric}", metric.display(score)),
+            (Some(score), Some(metric)) => {
+                format!("about {} of {metric}", self.spec.display(score))
+            }
         };
         let memory = node.memory_free_bytes.map_or_else(|| "unknown memory".into(), bytes);
         let owners = join(&node.owners, ", ");

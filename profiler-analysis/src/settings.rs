@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use profiler_core::metric::Metric;
+use profiler_core::metric::{Catalogue, Metric, MetricSpec};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,6 +20,9 @@ pub struct Settings {
     pub confirm_runs: usize,
     /// Group on this suite, however few nodes have it.
     pub suite: Option<String>,
+    /// The `[metrics]` table, which stands beside `[grouping]` in the file.
+    #[serde(skip)]
+    pub catalogue: Catalogue,
 }
 
 /// How the best of several values of k is chosen.
@@ -41,6 +44,7 @@ impl Default for Settings {
             quality: Quality::default(),
             confirm_runs: 3,
             suite: None,
+            catalogue: Catalogue::default(),
         }
     }
 }
@@ -52,13 +56,21 @@ pub struct InvalidSettings(String);
 impl Settings {
     pub fn validate(&self) -> Result<(), InvalidSettings> {
         let fail = |message: String| Err(InvalidSettings(message));
+        let named = self.metrics.iter().map(|metric| ("metrics", metric));
+        let weighted = self.weights.keys().map(|metric| ("weights", metric));
+        for (key, metric) in named.chain(weighted).chain(self.noise.keys().map(|m| ("noise", m))) {
+            self.catalogue
+                .find(metric.as_str())
+                .map(drop)
+                .or_else(|why| fail(format!("{key}: {why}")))?;
+        }
         if let Some((metric, _)) = self.weights.iter().find(|(_, w)| !(0.0..=100.0).contains(*w)) {
             return fail(format!("weights.{metric} must be from 0 to 100"));
         }
         if let Some((metric, _)) = self.noise.iter().find(|(_, n)| !(0.001..=2.0).contains(*n)) {
             return fail(format!("noise.{metric} must be a fraction from 0.001 to 2: 4% is 0.04"));
         }
-        if Metric::ALL.iter().all(|&metric| self.weight(metric) == 0.0) {
+        if self.catalogue.metrics().all(|metric| self.weight(metric) == 0.0) {
             return fail("weights leave no metric to group by".into());
         }
         if self.k.is_some_and(|k| !(1..=1000).contains(&k)) {
@@ -70,12 +82,16 @@ impl Settings {
         Ok(())
     }
 
-    /// A metric's ordinary noise, as a fraction.
-    pub(crate) fn noise_fraction(&self, metric: Metric) -> f64 {
-        self.noise.get(&metric).copied().unwrap_or(metric.spec().noise)
+    pub(crate) fn spec(&self, metric: Metric) -> MetricSpec {
+        self.catalogue.spec(metric)
     }
 
-    /// A metric's ordinary noise on the scale of [`Metric::speed`].
+    /// A metric's ordinary noise, as a fraction.
+    pub(crate) fn noise_fraction(&self, metric: Metric) -> f64 {
+        self.noise.get(&metric).copied().unwrap_or(self.spec(metric).noise)
+    }
+
+    /// A metric's ordinary noise on the scale of [`MetricSpec::speed`].
     pub(crate) fn noise(&self, metric: Metric) -> f64 {
         self.noise_fraction(metric).ln_1p()
     }

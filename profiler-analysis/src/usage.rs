@@ -130,9 +130,12 @@ impl Sums {
 
 /// Sums by scope and name.
 #[derive(Clone, Debug, Default)]
-pub struct Ledger(pub BTreeMap<(Scope, String), Sums>);
+pub struct UsageTotals(pub BTreeMap<(Scope, String), Sums>);
 
-impl Ledger {
+/// Its name in release 0.1.0.
+pub use UsageTotals as Ledger;
+
+impl UsageTotals {
     pub(crate) fn add(&mut self, scope: Scope, name: &str, sums: Sums) {
         *self.0.entry((scope, name.into())).or_default() += sums;
     }

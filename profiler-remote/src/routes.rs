@@ -1,20 +1,28 @@
 //! One method for each route.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use profiler_core::Time;
 use profiler_core::api::{
-    ActionPage, Done, FindingPage, Import, LabelPage, NodePage, ProfilePage, Prune, Pruned,
-    Receipt, Rename, StatusPage,
+    ActionPage, Done, EventPage, FindingPage, Import, LabelPage, NodePage, ProfilePage, Prune,
+    Pruned, Receipt, Rename, StatusPage,
 };
 use profiler_core::group::Groups;
 use profiler_core::load::{LoadReply, LoadReport};
+use profiler_core::metric::{Catalogue, Metric};
 use profiler_core::name::{GroupName, NodeKey, NodeName};
 use profiler_core::node::NodeDetail;
 use profiler_core::profile::Profile;
 use profiler_core::slurm::Snapshot;
 use profiler_core::usage::Utilisation;
+use serde::Deserialize;
+use serde_json::Value;
 
 use crate::{Error, Remote};
+
+fn since(period: Duration) -> (&'static str, String) {
+    ("since", format!("{}s", period.as_secs()))
+}
 
 impl Remote {
     pub fn nodes(&self) -> Result<NodePage, Error> {
@@ -29,8 +37,39 @@ impl Remote {
         self.get("groups", &[])
     }
 
+    /// The built-in metrics, and those that the server declares.
+    pub fn catalogue(&self) -> Result<Catalogue, Error> {
+        #[derive(Deserialize)]
+        struct Reply {
+            metrics: Vec<Value>,
+        }
+        // An entry has the fields of a declaration, and its name.
+        let declarations =
+            self.get::<Reply>("catalogue", &[])?.metrics.into_iter().filter_map(|entry| {
+                let metric = Metric::named(entry["name"].as_str()?).ok()?;
+                (!metric.is_built_in()).then(|| (metric.to_string(), entry))
+            });
+        serde_json::from_value(declarations.collect()).map_err(|cause| self.garbled(cause))
+    }
+
+    /// Newest first: those of one node or of all, over the period that ends now or all that are kept.
+    pub fn events(
+        &self,
+        node: Option<&NodeName>,
+        period: Option<Duration>,
+    ) -> Result<EventPage, Error> {
+        let node = node.map(|node| ("node", node.to_string()));
+        self.all("events", &Vec::from_iter(node.into_iter().chain(period.map(since))))
+    }
+
+    /// For an admin, this counts as reviewing any halted change: see [`Remote::confirm_labels`].
     pub fn labels(&self) -> Result<LabelPage, Error> {
         self.all("labels", &[])
+    }
+
+    /// The same, for a caller that shows no halted change to anyone.
+    pub fn labels_without_review(&self) -> Result<LabelPage, Error> {
+        self.all("labels", &[("review", "false".into())])
     }
 
     pub fn findings(&self) -> Result<FindingPage, Error> {
@@ -42,7 +81,9 @@ impl Remote {
     }
 
     pub fn send_profile(&self, profile: &Profile) -> Result<Receipt, Error> {
-        self.post("profiles", profile)
+        // The server corrects `taken_at` by how far this clock is from its own.
+        let sent_at = Time::from(SystemTime::now()).format("%FT%T%.3fZ").to_string();
+        self.post_with("profiles", &[("sent_at", sent_at)], profile)
     }
 
     pub fn import(&self, import: &Import) -> Result<Receipt, Error> {
@@ -88,15 +129,21 @@ impl Remote {
         period: Option<Duration>,
         with_nodes: bool,
     ) -> Result<Utilisation, Error> {
-        let since = period.map(|period| ("since", format!("{}s", period.as_secs())));
+        let since = period.map(since);
         self.get(
             "utilisation",
             &Vec::from_iter(since.into_iter().chain([("nodes", with_nodes.to_string())])),
         )
     }
 
+    /// Approves the halted changes that `labels` last showed to this token.
     pub fn confirm_labels(&self) -> Result<Done, Error> {
         self.post("labels/confirm", &())
+    }
+
+    /// Approves the halted changes, if they are those of this plan.
+    pub fn confirm_plan(&self, plan: &str) -> Result<Done, Error> {
+        self.post_with("labels/confirm", &[("plan", plan.into())], &())
     }
 
     pub fn prune_labels(&self, dry_run: bool) -> Result<Pruned, Error> {

@@ -106,8 +106,18 @@ impl Remote {
         path: &str,
         body: &impl Serialize,
     ) -> Result<T, Error> {
+        self.post_with(path, &[], body)
+    }
+
+    pub(crate) fn post_with<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        query: Query,
+        body: &impl Serialize,
+    ) -> Result<T, Error> {
         let body = serde_json::to_vec(body).map_err(|cause| self.garbled(cause))?;
         let request = self.agent.post(self.url(path)).content_type("application/json");
+        let request = request.query_pairs(query.iter().map(|(key, value)| (key, value)));
         self.read(self.authorise(request)?.send(body))
     }
 
@@ -149,7 +159,7 @@ impl Remote {
         Err(Error::Refused { status: status.as_u16(), detail: printable(&problem.detail) })
     }
 
-    fn garbled(&self, cause: impl ToString) -> Error {
+    pub(crate) fn garbled(&self, cause: impl ToString) -> Error {
         Error::Garbled { server: self.base.clone(), cause: printable(&cause.to_string()) }
     }
 }

@@ -6,9 +6,8 @@ use profiler_core::Time;
 use profiler_core::label::{self, LabelChange};
 use profiler_core::name::NodeName;
 use profiler_core::node::{Node, Standing};
-use profiler_core::text::join;
 
-use super::{Assessment, Member};
+use super::{Assessment, Member, events};
 use crate::history::Track;
 
 /// A node's first labels are no change.
@@ -58,12 +57,16 @@ struct Cause<'a> {
 
 impl Cause<'_> {
     fn of(&self, key: &str) -> String {
-        let Some(track) = self.track else { return "it was retired".into() };
+        if self.after.standing == Standing::Retired {
+            return "it was retired".into();
+        }
+        if self.after.replaced_at > self.before.replaced_at {
+            return "another machine has taken its name".into();
+        }
         if self.before.standing == Standing::Retired {
             return "it came back from retirement".into();
         }
-        let confirmed = self.after.findings.iter().filter(|finding| finding.confirmed);
-        let evidence = join(confirmed.map(|finding| &finding.evidence), "; ");
+        let evidence = events::confirmed_evidence(self.after);
         let renewed = self.before.normal_since != self.after.normal_since;
         match key {
             label::HEALTH if !evidence.is_empty() => evidence,
@@ -75,10 +78,13 @@ impl Cause<'_> {
                     self.next.suite.as_deref().unwrap_or_default()
                 )
             }
+            _ if self.previous.versions != self.next.versions => {
+                "the fleet is now grouped on another version of a benchmark".into()
+            }
             _ if self.previous.settings != self.next.settings => {
                 "the grouping settings changed".into()
             }
-            _ if renewed => track.normal_because.into(),
+            _ if let Some(track) = self.track.filter(|_| renewed) => track.baseline_because.into(),
             label::HEALTH => "it recovered".into(),
             _ if self.before.group != self.after.group => "its group was split or merged".into(),
             _ if key.ends_with("-score") => "its group's score moved by more than noise".into(),

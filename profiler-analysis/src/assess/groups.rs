@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 
 use profiler_core::group::Group;
 use profiler_core::label::Tier;
-use profiler_core::metric::Metric;
+use profiler_core::metric::{Metric, MetricSpec};
 use profiler_core::name::GroupName;
 use profiler_core::node::Standing;
 
 use super::{Assessment, MOST_DORMANT, Member};
 use crate::grouping::{self, Cluster, Place, Point, Scale, naming};
 use crate::stats::median;
-use crate::tiers;
+use crate::{Settings, tiers};
 
 /// Fills in `next`'s groups, and returns the index of each member's group.
 pub(super) fn form(
@@ -26,8 +26,8 @@ pub(super) fn form(
     let mut scale = Scale::new(&next.settings);
     let mut first_twin = HashMap::new();
     let point = |(index, member): (usize, &Member)| {
-        let mut point =
-            scale.point(member.graded.iter().map(|(metric, s)| (*metric, s.normal, s.own_noise())));
+        let mut point = scale
+            .point(member.graded.iter().map(|(metric, s)| (*metric, s.baseline, s.own_noise())));
         point.hardware =
             member.track.twin_text().map(|text| *first_twin.entry(text).or_insert(index));
         point
@@ -38,15 +38,19 @@ pub(super) fn form(
     if with_fit {
         next.fit = grouping::fit(&points, &clusters);
     }
-    let (clusters, summaries) = fastest_first(clusters, members);
+    let (clusters, summaries) = fastest_first(clusters, members, &next.settings);
 
     let centre = |group: &&Group| {
+        let same_method =
+            group.centroid.iter().filter(|(m, _)| previous.method(**m) == next.method(**m));
         let point = scale.point(
-            group.centroid.iter().map(|(&metric, &score)| (metric, metric.speed(score), 0.0)),
+            same_method
+                .map(|(&metric, &score)| (metric, next.settings.spec(metric).speed(score), 0.0)),
         );
         comparable.then(|| Cluster::of(&[point], vec![0]))
     };
-    let heirs = naming::heirs(&clusters, &places, &earlier.iter().map(centre).collect::<Vec<_>>());
+    let centres: Vec<_> = earlier.iter().map(centre).collect();
+    let heirs = naming::heirs(&clusters, &places, &centres);
     next.groups_named = previous.groups_named;
     let mut group_of = vec![0; members.len()];
     for (index, cluster) in clusters.iter().enumerate() {
@@ -59,16 +63,16 @@ pub(super) fn form(
             nodes: cluster.members.iter().map(|&member| members[member].name.clone()).collect(),
             centroid: summaries[index]
                 .iter()
-                .map(|(&metric, level)| (metric, level.score(metric)))
+                .map(|(&metric, level)| (metric, level.score(&next.settings.spec(metric))))
                 .collect(),
             published: publish(&summaries[index], ancestor.filter(|_| comparable), next),
             tiers: BTreeMap::new(),
         });
     }
     let held = comparable && previous.settings == next.settings;
-    Metric::ALL
-        .into_iter()
-        .for_each(|metric| rank(metric, next, if held { &previous.groups } else { &[] }));
+    for metric in next.settings.catalogue.clone().metrics() {
+        rank(metric, next, if held { &previous.groups } else { &[] });
+    }
     let gone = earlier
         .iter()
         .enumerate()
@@ -87,7 +91,7 @@ fn places(previous: &Assessment, members: &[Member], same_rules: bool) -> Vec<Pl
         let node = previous.nodes.get(member.name)?;
         let group = *index.get(node.group.as_ref()?)?;
         let unchanged = node.standing == Standing::Grouped
-            && node.normal_since == Some(member.track.normal_since);
+            && node.normal_since == Some(member.track.baseline_since);
         Some(if same_rules && unchanged { Place::Settled(group) } else { Place::Loose(group) })
     };
     members.iter().map(|member| place(member).unwrap_or(Place::New)).collect()
@@ -105,14 +109,18 @@ struct Level {
 
 impl Level {
     /// Rounded, so that a score comes back from its logarithm as it went in.
-    fn score(self, metric: Metric) -> f64 {
-        profiler_core::text::significant(metric.score(self.speed), 12)
+    fn score(self, spec: &MetricSpec) -> f64 {
+        profiler_core::text::significant(spec.score(self.speed), 12)
     }
 }
 
 type Summary = BTreeMap<Metric, Level>;
 
-fn fastest_first(clusters: Vec<Cluster>, members: &[Member]) -> (Vec<Cluster>, Vec<Summary>) {
+fn fastest_first(
+    clusters: Vec<Cluster>,
+    members: &[Member],
+    settings: &Settings,
+) -> (Vec<Cluster>, Vec<Summary>) {
     let mut all: Vec<(Cluster, Summary)> = clusters
         .into_iter()
         .map(|cluster| {
@@ -122,10 +130,10 @@ fn fastest_first(clusters: Vec<Cluster>, members: &[Member]) -> (Vec<Cluster>, V
         .collect();
     // By the first metric in the catalogue that tells them apart.
     all.sort_by_cached_key(|(cluster, summary)| {
-        let slowness = Metric::ALL.map(|metric| {
+        let slowness = settings.catalogue.metrics().map(|metric| {
             summary.get(&metric).map_or(i64::MAX, |level| (-level.speed * 1e9) as i64)
         });
-        (slowness, cluster.members[0])
+        (slowness.collect::<Vec<_>>(), cluster.members[0])
     });
     all.into_iter().unzip()
 }
@@ -136,12 +144,12 @@ fn summarise(cluster: &Cluster, members: &[Member]) -> Summary {
         by_metric.entry(metric).or_default().push(series);
     }
     let levels = by_metric.into_iter().map(|(metric, all)| {
-        let speed = all.iter().map(|series| series.normal).sum::<f64>() / all.len() as f64;
+        let speed = all.iter().map(|series| series.baseline).sum::<f64>() / all.len() as f64;
         (
             metric,
             Level {
                 speed,
-                typical: median(all.iter().map(|series| series.normal)).unwrap_or(speed),
+                typical: median(all.iter().map(|series| series.baseline)).unwrap_or(speed),
                 own_noise: median(all.iter().map(|series| series.own_noise())).unwrap_or(0.0),
             },
         )
@@ -156,10 +164,11 @@ fn publish(
     next: &Assessment,
 ) -> BTreeMap<Metric, f64> {
     let published = summary.iter().map(|(&metric, level)| {
+        let spec = next.settings.spec(metric);
         let noise = next.settings.noise(metric).max(level.own_noise);
         let held = ancestor.and_then(|group| group.published.get(&metric).copied());
-        let held = held.filter(|&held| (metric.speed(held) - level.typical).abs() <= noise);
-        (metric, held.unwrap_or_else(|| Level { speed: level.typical, ..*level }.score(metric)))
+        let held = held.filter(|&held| (spec.speed(held) - level.typical).abs() <= noise);
+        (metric, held.unwrap_or_else(|| Level { speed: level.typical, ..*level }.score(&spec)))
     });
     published.collect()
 }
@@ -169,8 +178,10 @@ fn publish(
 fn rank(metric: Metric, next: &mut Assessment, earlier: &[Group]) {
     let mut groups: Vec<&mut Group> =
         next.groups.iter_mut().filter(|group| group.centroid.contains_key(&metric)).collect();
-    let speeds: Vec<f64> =
-        groups.iter().map(|group| metric.speed(group.centroid[&metric])).collect();
+    let speeds: Vec<f64> = groups
+        .iter()
+        .map(|group| next.settings.spec(metric).speed(group.centroid[&metric]))
+        .collect();
     let earlier: HashMap<&GroupName, &Group> = earlier
         .iter()
         .filter(|group| group.tiers.contains_key(&metric))

@@ -2,26 +2,19 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use profiler_core::finding::Finding;
 use profiler_core::group::Group;
 use profiler_core::label::{self, Health, Labels};
 use profiler_core::metric::Metric;
 use profiler_core::name::NodeName;
 use profiler_core::node::{Node, NodeScore, Standing};
-use profiler_core::profile::Warning;
+use profiler_core::profile::{Score, Warning};
 use profiler_core::text::significant;
 
+use super::health::{self, Kind, Subject, TwinScores};
 use super::{Assessment, Member};
-use crate::History;
-use crate::findings::{Examination, Twins};
-use crate::history::{Series, Track};
-
-/// Twins have the same hardware; where that is unknown, the same group.
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Kin {
-    Hardware(String),
-    Group(usize),
-}
+use crate::findings::Twins;
+use crate::history::{Method, Track};
+use crate::{History, suite};
 
 pub(super) fn describe(
     previous: &Assessment,
@@ -30,125 +23,111 @@ pub(super) fn describe(
     members: &[Member],
     group_of: &[usize],
 ) -> BTreeMap<NodeName, Node> {
-    let kin: Vec<Kin> = members
+    let placed: HashMap<&NodeName, (&Member, usize)> = members
         .iter()
         .zip(group_of)
-        .map(|(member, &group)| member.track.twin_text().map_or(Kin::Group(group), Kin::Hardware))
+        .map(|(member, &group)| (member.name, (member, group)))
         .collect();
-    let mut families = HashMap::<&Kin, Vec<&Member>>::new();
-    kin.iter().zip(members).for_each(|(kin, member)| families.entry(kin).or_default().push(member));
-    let twins: HashMap<&Kin, BTreeMap<Metric, Twins>> = families
-        .into_iter()
-        .map(|(kin, family)| {
-            (kin, Twins::of(family.iter().flat_map(|m| m.series.iter().copied()), &next.settings))
+    let subjects: Vec<Option<Subject>> = histories
+        .iter()
+        .map(|(name, history)| {
+            let (suite, track) = suite::examined(history, next.suite.as_deref())?;
+            let by_group =
+                || placed.get(name).map(|&(_, group)| Kind::Group(&next.groups[group].name));
+            let kind = track.twin_text().map(Kind::Hardware).or_else(by_group);
+            Some(Subject { suite, track, kind: kind.filter(|_| !history.retired) })
         })
         .collect();
+    let twin_scores = TwinScores::of(subjects.iter().flatten(), next);
     let group_labels: Vec<_> = next.groups.iter().map(metric_labels).collect();
 
-    // Members are a subsequence of the histories.
-    let mut members = members.iter().enumerate().peekable();
-    let nodes = histories.iter().map(|(name, history)| {
-        let before = previous.nodes.get(name);
-        let mut node = match members.next_if(|(_, member)| member.name == name) {
-            Some((index, member)) => {
-                let earlier = before.map_or(&[][..], |node| &node.findings);
-                let twins = &twins[&kin[index]];
-                let findings = examine(
-                    member,
-                    twins,
-                    &Examination { node: name, earlier, settings: &next.settings },
-                );
-                let group = &next.groups[group_of[index]];
-                Node {
-                    standing: Standing::Grouped,
-                    group: Some(group.name.clone()),
-                    suite: next.suite.clone(),
-                    labels: labels(member, group, &group_labels[group_of[index]], &findings),
-                    findings,
-                    ..measured(name, member.track, member.series.iter().copied(), twins)
-                }
-            }
-            None => ungrouped(name, history, before, next.thorough_disks),
+    let nodes = histories.iter().zip(&subjects).map(|((name, history), subject)| {
+        // What was said of another machine does not carry over.
+        let before =
+            previous.nodes.get(name).filter(|node| node.replaced_at >= history.replaced_at);
+        let mut node = Node {
+            replaced_at: history.replaced_at,
+            claimed_by: history.claimed_by(),
+            ..Node::new(name.clone())
         };
-        node.claimed_by = history.claimed_by();
+        if let Some(subject) = subject {
+            let twins_of = twin_scores.twins_of(subject);
+            match placed.get(name).filter(|(member, _)| !std::ptr::eq(member.track, subject.track))
+            {
+                Some((member, _)) => add_scores(&mut node, member.track, |_, _| None, next),
+                None => add_scores(&mut node, subject.track, &twins_of, next),
+            }
+            node.suite = Some(subject.suite.into());
+            if !history.retired {
+                let earlier = before.map_or(&[][..], |node| &node.findings);
+                node.findings = health::examine(name, subject.track, twins_of, earlier, next);
+            }
+        }
+        match (placed.get(name), before) {
+            _ if history.retired => node.standing = Standing::Retired,
+            (Some(&(member, group)), _) => {
+                node.standing = Standing::Grouped;
+                node.suite.clone_from(&next.suite);
+                node.group = Some(next.groups[group].name.clone());
+                node.labels =
+                    labels(member, &next.groups[group], &group_labels[group], before, next);
+            }
+            // A node that waits for a profile keeps the labels that it had.
+            (None, Some(before)) => {
+                (node.group, node.labels) = (before.group.clone(), before.labels.clone())
+            }
+            (None, None) => {}
+        }
+        if !node.labels.is_empty() {
+            let is_degraded = node.findings.iter().any(|finding| finding.confirmed);
+            let health = if is_degraded { Health::Degraded } else { Health::Ok };
+            node.labels.insert(label::HEALTH.into(), health.as_str().into());
+        }
         (name.clone(), node)
     });
     nodes.collect()
 }
 
-fn measured<'a>(
-    name: &NodeName,
+/// Each score is by the method that the fleet is grouped on, or else by the node's latest.
+fn add_scores(
+    node: &mut Node,
     track: &Track,
-    series: impl Iterator<Item = (Metric, &'a Series)>,
-    twins: &BTreeMap<Metric, Twins>,
-) -> Node {
-    let score = |metric: Metric, speed: f64| significant(metric.score(speed), 12);
-    let set_aside = |warning: &Warning| Warning {
-        message: format!("a later run is set aside: {}", warning.message),
-        ..warning.clone()
+    twins_of: impl Fn(Metric, Method) -> Option<Twins>,
+    next: &Assessment,
+) {
+    let plain = |score: &Score| NodeScore {
+        value: score.value,
+        unit: score.unit.clone(),
+        normal: score.value,
+        twins: None,
+        warnings: score.warnings.clone(),
+        devices: score.devices.clone(),
     };
-    let scores = series.map(|(metric, series)| {
-        let is_latest = metric.speed(series.latest.value) == series.normal;
-        let node_score = NodeScore {
-            value: series.latest.value,
-            unit: metric.unit().into(),
-            normal: if is_latest { series.latest.value } else { score(metric, series.normal) },
+    node.scores.extend(track.undeclared.iter().map(|(&metric, score)| (metric, plain(score))));
+    for (metric, latest_method, latest_series) in track.latest_series(next.thorough_disks) {
+        let (spec, method) = (next.settings.spec(metric), next.method(metric));
+        let (method, series) = track
+            .series(metric, method)
+            .map_or((latest_method, latest_series), |series| (method, series));
+        let mut score = NodeScore {
+            unit: spec.unit.into(),
             // Rounded, or each new profile would rewrite the stored row of every twin.
-            twins: twins.get(&metric).map(|twins| significant(metric.score(twins.median), 3)),
-            warnings: series
-                .latest
-                .warnings
-                .iter()
-                .cloned()
-                .chain(series.set_aside.iter().map(set_aside))
-                .collect(),
+            twins: twins_of(metric, method).map(|twins| significant(spec.score(twins.median), 3)),
+            ..plain(&series.latest)
         };
-        (metric, node_score)
-    });
-    Node {
-        profiled_at: Some(track.profiled_at),
-        hardware: track.twin_text(),
-        scores: scores.collect(),
-        normal_since: Some(track.normal_since),
-        ..Node::new(name.clone())
+        if spec.speed(score.value) != series.baseline {
+            score.normal = significant(spec.score(series.baseline), 12);
+        }
+        score.warnings.extend(series.set_aside.iter().map(|warning| Warning {
+            message: format!("a later run is set aside: {}", warning.message),
+            ..warning.clone()
+        }));
+        node.scores.insert(metric, score);
     }
-}
-
-/// A retired node has no labels. One that waits for a profile keeps those that it had.
-fn ungrouped(
-    name: &NodeName,
-    history: &History,
-    before: Option<&Node>,
-    thorough_disks: bool,
-) -> Node {
-    let mut node = history.latest_track().map_or_else(
-        || Node::new(name.clone()),
-        |(suite, track)| Node {
-            suite: Some(suite.into()),
-            ..measured(name, track, track.series(thorough_disks), &BTreeMap::new())
-        },
-    );
-    if history.retired {
-        node.standing = Standing::Retired;
-    } else if let Some(before) = before {
-        (node.group, node.labels, node.findings) =
-            (before.group.clone(), before.labels.clone(), before.findings.clone());
-    }
-    node
-}
-
-fn examine(
-    member: &Member,
-    twins: &BTreeMap<Metric, Twins>,
-    examination: &Examination,
-) -> Vec<Finding> {
-    let slow = member.series.iter().flat_map(|&(metric, series)| {
-        let against_twins = twins
-            .get(&metric)
-            .and_then(|&twins| examination.slower_than_twins(metric, series, twins));
-        [examination.slower_than_before(metric, series, twins.get(&metric).copied()), against_twins]
-    });
-    [examination.hardware_lost(member.track)].into_iter().chain(slow).flatten().collect()
+    node.failed.clone_from(&track.failed);
+    node.profiled_at = Some(track.profiled_at);
+    node.hardware = track.twin_text();
+    node.normal_since = Some(track.baseline_since);
 }
 
 type MetricLabels = BTreeMap<Metric, [(String, String); 2]>;
@@ -167,22 +146,22 @@ fn metric_labels(group: &Group) -> MetricLabels {
     pairs.collect()
 }
 
-/// A node has no label for a metric that it has not measured.
+/// A node has no label for a metric that it has not measured. Where it has measured one only with
+/// another version of the benchmark than the fleet's, it keeps the labels that it had.
 fn labels(
     member: &Member,
     group: &Group,
     metric_labels: &MetricLabels,
-    findings: &[Finding],
+    before: Option<&Node>,
+    next: &Assessment,
 ) -> Labels {
-    let health = if findings.iter().any(|finding| finding.confirmed) {
-        Health::Degraded
-    } else {
-        Health::Ok
-    };
     let measured = member.graded.iter().flat_map(|(metric, _)| metric_labels[metric].clone());
-    let general = [
-        (label::GROUP.into(), group.name.to_string()),
-        (label::HEALTH.into(), health.as_str().into()),
-    ];
-    measured.chain(general).collect()
+    let outdated = member
+        .track
+        .metrics()
+        .filter(|&metric| member.track.series(metric, next.method(metric)).is_none());
+    let kept = outdated
+        .flat_map(|metric| [label::tier_key(metric), label::score_key(metric)])
+        .filter_map(|key| Some((key.clone(), before?.labels.get(&key)?.clone())));
+    measured.chain(kept).chain([(label::GROUP.into(), group.name.to_string())]).collect()
 }

@@ -1,7 +1,5 @@
 //! A set of points, and the test of whether two sets differ by more than noise.
 
-use profiler_core::metric::Metric;
-
 use super::point::Point;
 
 /// Large, tight sets differ when their centroids are this many units of noise apart in some metric.
@@ -27,7 +25,7 @@ pub(crate) struct Cluster {
     pub(crate) members: Vec<usize>,
     /// Whether it is a group from the last regrouping.
     pub(super) established: bool,
-    axes: [Moments; Metric::COUNT],
+    axes: Vec<Moments>,
     /// The hardware that all members have, if they are known to have the same.
     hardware: Option<usize>,
 }
@@ -78,7 +76,7 @@ impl Cluster {
     }
 
     pub(super) fn centre(&self, axis: usize) -> Option<f64> {
-        self.axes[axis].mean()
+        self.axes.get(axis)?.mean()
     }
 
     /// Above 1, the two differ by more than noise in some metric. With no metric in common they differ.
@@ -102,7 +100,7 @@ impl Cluster {
 
     /// The mean squared distance from the centroid, over the metrics in common.
     pub(super) fn distance(&self, point: &Point) -> f64 {
-        let squares = (0..Metric::COUNT)
+        let squares = (0..self.axes.len())
             .filter_map(|axis| Some((point.position(axis)? - self.centre(axis)?).powi(2)));
         let (sum, count) =
             squares.fold((0.0, 0.0), |(sum, count), square| (sum + square, count + 1.0));
@@ -130,7 +128,8 @@ impl Cluster {
     }
 
     fn include(&mut self, point: &Point) {
-        for (moments, coordinate) in self.axes.iter_mut().zip(point.coordinates) {
+        self.axes.resize(point.coordinates.len(), Moments::default());
+        for (moments, coordinate) in self.axes.iter_mut().zip(&point.coordinates) {
             if let Some(c) = coordinate {
                 moments.absorb(Moments {
                     count: 1.0,

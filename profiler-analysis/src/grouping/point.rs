@@ -9,7 +9,8 @@ const GRID: f64 = 1.0 / 65_536.0;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Point {
-    pub(super) coordinates: [Option<Coordinate>; Metric::COUNT],
+    /// One for each metric of the catalogue.
+    pub(super) coordinates: Vec<Option<Coordinate>>,
     /// The same number for nodes that are known to have the same hardware.
     pub(crate) hardware: Option<usize>,
 }
@@ -27,7 +28,7 @@ impl Point {
             self.coordinates
                 .iter()
                 .enumerate()
-                .map(|(axis, c)| u32::from(c.is_some()) << axis)
+                .map(|(axis, c)| u64::from(c.is_some()) << axis)
                 .sum(),
         )
     }
@@ -39,11 +40,12 @@ impl Point {
 
 /// A set of metrics.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Axes(u32);
+pub(super) struct Axes(u64);
 
 impl Axes {
     pub(super) fn iter(self) -> impl Iterator<Item = usize> + Clone {
-        (0..Metric::COUNT).filter(move |axis| self.0 >> axis & 1 == 1)
+        (0..(u64::BITS - self.0.leading_zeros()) as usize)
+            .filter(move |axis| self.0 >> axis & 1 == 1)
     }
 
     pub(super) fn count(self) -> usize {
@@ -62,24 +64,26 @@ impl Axes {
 /// Turns speeds into points. The first speed that it sees of each metric is that axis's zero.
 pub(crate) struct Scale<'a> {
     settings: &'a Settings,
-    origin: [Option<f64>; Metric::COUNT],
+    axes: Vec<Metric>,
+    origin: Vec<Option<f64>>,
 }
 
 impl<'a> Scale<'a> {
     pub(crate) fn new(settings: &'a Settings) -> Self {
-        Self { settings, origin: [None; Metric::COUNT] }
+        let axes: Vec<Metric> = settings.catalogue.metrics().collect();
+        Self { settings, origin: vec![None; axes.len()], axes }
     }
 
     /// The point for some metrics, each with a speed and the noise that the node has shown in it.
     pub(crate) fn point(&mut self, speeds: impl IntoIterator<Item = (Metric, f64, f64)>) -> Point {
-        let mut point = Point::default();
+        let mut point = Point { coordinates: vec![None; self.axes.len()], hardware: None };
         for (metric, speed, own_noise) in speeds {
             let (weight, noise) = (self.settings.weight(metric), self.settings.noise(metric));
-            if weight > 0.0 {
-                let origin = *self.origin[metric as usize].get_or_insert(speed);
+            if let Some(axis) = self.axes.binary_search(&metric).ok().filter(|_| weight > 0.0) {
+                let origin = *self.origin[axis].get_or_insert(speed);
                 let position = ((speed - origin) * weight / noise / GRID).round() * GRID;
                 let looseness = (own_noise / noise).max(1.0);
-                point.coordinates[metric as usize] = Some(Coordinate { position, looseness });
+                point.coordinates[axis] = Some(Coordinate { position, looseness });
             }
         }
         point

@@ -1,6 +1,5 @@
 //! The few facts about hardware that make nodes twins, and that tell a loss from a change.
 
-use profiler_core::inventory::Inventory;
 use profiler_core::profile::Profile;
 use profiler_core::text::{bytes, join, number};
 
@@ -83,7 +82,7 @@ impl Parts {
             return Difference::Changed;
         }
         let memory = self.memory_bytes.zip(now.memory_bytes);
-        let memory_growth = memory.map_or(0.0, |(was, is)| is as f64 / was as f64 - 1.0);
+        let memory_growth = memory.map_or(0.0, |(was, is)| is as f64 / was.max(1) as f64 - 1.0);
         if now.usable_cores > self.usable_cores || memory_growth > MEMORY_TOLERANCE {
             return Difference::Changed;
         }
@@ -122,14 +121,6 @@ fn nominal_gib(total_bytes: u64) -> f64 {
     let gib = (total_bytes as f64 / GIB).max(0.5);
     let step = (gib.log2().floor() - 2.0).exp2();
     (gib / step).ceil() * step
-}
-
-/// What tells this machine from a clone that shares its name.
-pub(crate) fn machine(inventory: &Inventory) -> Option<String> {
-    let link = inventory.network.iter().flatten().find_map(|link| link.hardware_address.clone());
-    let facts: Vec<String> =
-        [inventory.system.machine_id.clone(), link].into_iter().flatten().collect();
-    (!facts.is_empty()).then(|| facts.join(" at "))
 }
 
 #[cfg(test)]

@@ -1,20 +1,21 @@
-//! One node's runs of one metric: its normal level, its own noise, and any departure under way.
+//! One node's runs of one metric: its baseline, its own noise, and any departure under way.
 //!
-//! Values are speeds ([`Metric::speed`](profiler_core::metric::Metric::speed)).
+//! Values are speeds ([`MetricSpec::speed`](profiler_core::metric::MetricSpec::speed)).
 
 use std::collections::VecDeque;
 
+use profiler_core::Time;
 use profiler_core::profile::{Score, Warning};
 
 use crate::stats::{median, sorted};
 
-/// The normal is the median of this many ordinary runs and then stands, so slow decay shows too.
+/// The baseline is the median of this many ordinary runs and then stands, so slow decay shows too.
 const SETTLING_RUNS: usize = 10;
 
 /// How many runs a node's own noise is learnt from.
 const MEMORY_RUNS: usize = 60;
 
-/// A run departs from the normal beyond this many units of noise.
+/// A run departs from the baseline beyond this many units of noise.
 const BAND: f64 = 2.0;
 
 /// A node's band reaches this much further than the dips that it has repeatedly come back from.
@@ -30,14 +31,16 @@ pub(crate) const RECOVERY_RUNS: usize = 2;
 #[derive(Clone, Debug)]
 pub(crate) struct Series {
     pub(crate) latest: Score,
-    pub(crate) normal: f64,
-    /// An admin has accepted the normal, so it is no finding that twins are faster.
+    pub(crate) first_run_at: Time,
+    pub(crate) last_run_at: Time,
+    pub(crate) baseline: f64,
+    /// An admin has accepted the baseline, so it is no finding that twins are faster.
     pub(crate) accepted: bool,
-    /// What spoilt the last run, if that was set aside for a clean one.
+    /// What made the last run unreliable, if it was set aside for an earlier, reliable one.
     pub(crate) set_aside: Vec<Warning>,
     /// The metric's ordinary noise.
     usual_noise: f64,
-    /// The normal before a gain, while the new one is still settling.
+    /// The baseline before a gain, while the new one is still settling.
     former: Option<f64>,
     /// Which of the latest runs were drops.
     drops: VecDeque<bool>,
@@ -46,14 +49,21 @@ pub(crate) struct Series {
     spread: f64,
     /// Ordinary runs, and the furthest point of each departure that ended unconfirmed.
     ordinary: VecDeque<f64>,
-    /// How far below the normal the node has repeatedly been, and come back from.
+    /// How far below the baseline the node has repeatedly been, and come back from.
     dip: f64,
-    recent: VecDeque<f64>,
+    recent: VecDeque<Run>,
     departure: Option<Departure>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Run {
+    pub(crate) time: Time,
+    pub(crate) speed: f64,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Departure {
+    pub(crate) since: Time,
     pub(crate) runs: usize,
     pub(crate) confirmed: bool,
     is_drop: bool,
@@ -69,27 +79,32 @@ impl Departure {
 }
 
 impl Series {
-    pub(crate) fn new(speed: f64, score: &Score, usual_noise: f64) -> Self {
+    pub(crate) fn new(run: Run, score: &Score, usual_noise: f64) -> Self {
+        let speed = run.speed;
         Self {
+            first_run_at: run.time,
+            last_run_at: run.time,
             set_aside: Vec::new(),
             usual_noise,
             former: None,
             drops: VecDeque::new(),
             latest: score.clone(),
-            normal: speed,
+            baseline: speed,
             accepted: false,
             settling: vec![speed],
             spread: score.spread.unwrap_or(0.0),
             ordinary: [speed].into(),
             dip: 0.0,
-            recent: [speed].into(),
+            recent: [run].into(),
             departure: None,
         }
     }
 
-    /// Adds a run, and says whether it began a new normal.
-    pub(crate) fn push(&mut self, speed: f64, score: &Score, confirm_runs: usize) -> bool {
-        match (self.is_spoilt(), score.is_spoilt()) {
+    /// Adds a run, and says whether it began a new baseline.
+    pub(crate) fn push(&mut self, run: Run, score: &Score, confirm_runs: usize) -> bool {
+        let speed = run.speed;
+        self.last_run_at = run.time;
+        match (self.is_unreliable(), score.is_spoilt()) {
             (false, true) => {
                 self.set_aside = score
                     .warnings
@@ -100,19 +115,19 @@ impl Series {
                 return false;
             }
             (true, false) => {
-                *self = Self::new(speed, score, self.usual_noise);
+                *self = Self::new(run, score, self.usual_noise);
                 return true;
             }
             _ => (self.latest, self.set_aside) = (score.clone(), Vec::new()),
         }
-        push_bounded(&mut self.recent, speed, confirm_runs);
+        push_bounded(&mut self.recent, run, confirm_runs);
         let band = BAND * self.usual_noise.max(self.own_noise());
-        push_bounded(&mut self.drops, self.normal - speed > band, 3 * confirm_runs);
-        if (speed - self.normal).abs() <= band {
+        push_bounded(&mut self.drops, self.baseline - speed > band, 3 * confirm_runs);
+        if (speed - self.baseline).abs() <= band {
             self.push_ordinary(speed, score.spread.unwrap_or(0.0));
             return false;
         }
-        let is_drop = speed < self.normal;
+        let is_drop = speed < self.baseline;
         if self.departure.as_ref().is_some_and(|departure| departure.is_drop != is_drop) {
             self.come_back();
             if self.departure.is_some() {
@@ -120,6 +135,7 @@ impl Series {
             }
         }
         let departure = self.departure.get_or_insert_with(|| Departure {
+            since: run.time,
             runs: 0,
             confirmed: false,
             is_drop,
@@ -135,16 +151,16 @@ impl Series {
         push_bounded(&mut departure.speeds, speed, confirm_runs);
         let gain_is_over =
             self.former.is_some_and(|former| (departure.level() - former).abs() <= band);
-        let is_new_normal = departure.confirmed && (!is_drop || gain_is_over);
-        if is_new_normal {
-            let former = Some(self.normal).filter(|_| !is_drop);
+        let is_new_baseline = departure.confirmed && (!is_drop || gain_is_over);
+        if is_new_baseline {
+            let former = Some(self.baseline).filter(|_| !is_drop);
             self.rebase();
             self.former = former;
         }
-        is_new_normal
+        is_new_baseline
     }
 
-    /// Makes the present level the normal.
+    /// Makes the present level the baseline.
     pub(crate) fn accept(&mut self) {
         if self.drop_under_way().is_some() {
             self.rebase();
@@ -154,12 +170,12 @@ impl Series {
 
     /// Forgets all but the latest run.
     pub(crate) fn restart(&mut self) {
-        if let Some(&speed) = self.recent.back() {
-            *self = Self::new(speed, &self.latest, self.usual_noise);
+        if let Some(&run) = self.recent.back() {
+            *self = Self::new(run, &self.latest, self.usual_noise);
         }
     }
 
-    pub(crate) fn is_spoilt(&self) -> bool {
+    pub(crate) fn is_unreliable(&self) -> bool {
         self.latest.is_spoilt()
     }
 
@@ -169,11 +185,11 @@ impl Series {
     }
 
     pub(crate) fn drop_under_way(&self) -> Option<&Departure> {
-        self.departure.as_ref().filter(|departure| departure.is_drop && !self.is_spoilt())
+        self.departure.as_ref().filter(|departure| departure.is_drop && !self.is_unreliable())
     }
 
     /// The latest few runs, newest first.
-    pub(crate) fn recent(&self) -> impl Iterator<Item = f64> {
+    pub(crate) fn recent(&self) -> impl Iterator<Item = Run> {
         self.recent.iter().rev().copied()
     }
 
@@ -184,7 +200,7 @@ impl Series {
             self.spread += (spread - self.spread) / self.settling.len() as f64;
             // Of two runs either may be the odd one, so the first stands until there is a third.
             if self.settling.len() > 2 {
-                self.normal = median(self.settling.iter().copied()).unwrap_or(speed);
+                self.baseline = median(self.settling.iter().copied()).unwrap_or(speed);
             }
         }
         self.former.take_if(|_| self.settling.len() == SETTLING_RUNS);
@@ -207,12 +223,12 @@ impl Series {
         // A dip is ordinary if one run in ten, and at least two, have gone that low.
         let runs = sorted(self.ordinary.iter().copied());
         self.dip =
-            runs.get((runs.len() / 10).max(1)).map_or(0.0, |low| (self.normal - low).max(0.0));
+            runs.get((runs.len() / 10).max(1)).map_or(0.0, |low| (self.baseline - low).max(0.0));
     }
 
     fn rebase(&mut self) {
         let Some(departure) = self.departure.take() else { return };
-        self.normal = departure.level();
+        self.baseline = departure.level();
         self.settling = departure.speeds.iter().copied().collect();
         self.ordinary = departure.speeds;
         (self.dip, self.former, self.drops) = (0.0, None, VecDeque::new());

@@ -1,31 +1,54 @@
 //! One node's runs of one suite, on the hardware that it now has.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use profiler_core::Time;
-use profiler_core::metric::{Metric, Part};
-use profiler_core::profile::Profile;
+use profiler_core::metric::{MAX_SITE_METRICS, Metric, Part};
+use profiler_core::profile::{Profile, SCORE_RANGE, Score};
 
 use super::hardware::{Difference, Hardware, Loss};
-use super::series::{RECOVERY_RUNS, Series};
+use super::series::{RECOVERY_RUNS, Run, Series};
 use crate::Settings;
+
+/// A node's scores by a benchmark's older methods than these are forgotten.
+const MAX_METHODS: usize = 4;
+
+/// How a metric was measured. Scores of different methods are never compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Method {
+    pub(crate) version: u32,
+    /// Only a disk's scores depend on the length of the run.
+    pub(crate) thorough: bool,
+}
+
+impl Method {
+    pub(crate) fn new(metric: Metric, version: u32, thorough: bool) -> Self {
+        Self { version, thorough: thorough && metric.part() == Part::Disk }
+    }
+}
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Track {
+    pub(crate) first_profiled_at: Option<Time>,
     pub(crate) profiled_at: Time,
-    pub(crate) normal_since: Time,
-    /// Why the present normal began.
-    pub(crate) normal_because: &'static str,
+    pub(crate) baseline_since: Time,
+    /// Why the present baseline began.
+    pub(crate) baseline_because: &'static str,
     pub(crate) shortage: Option<Shortage>,
+    /// The latest scores of metrics that are not in the catalogue. They are only shown.
+    pub(crate) undeclared: BTreeMap<Metric, Score>,
+    /// The benchmarks whose latest run failed, each with the cause.
+    pub(crate) failed: BTreeMap<Metric, String>,
     hardware: Option<Hardware>,
-    /// By metric, and by whether they are the disk scores of thorough runs, which stand apart.
-    series: BTreeMap<(Metric, bool), Series>,
+    series: BTreeMap<Metric, Vec<(Method, Series)>>,
 }
 
 /// Hardware that the latest runs have lacked.
 #[derive(Clone, Debug)]
 pub(crate) struct Shortage {
     pub(crate) loss: Loss,
+    pub(crate) since: Time,
     pub(crate) runs: usize,
     pub(crate) confirmed: bool,
     remaining: Hardware,
@@ -35,55 +58,98 @@ pub(crate) struct Shortage {
 impl Track {
     pub(crate) fn push(&mut self, profile: &Profile, time: Time, settings: &Settings) {
         let first = self.series.is_empty();
-        let changed =
-            Hardware::of(profile).map_or(&[][..], |hardware| self.observe(hardware, settings));
-        self.series.retain(|(metric, _), _| !changed.contains(&metric.spec().part));
-        for (&metric, score) in &profile.scores {
-            let key = (metric, profile.thorough && metric.spec().part == Part::Disk);
-            let speed = metric.speed(score.value);
-            let Some(series) = self.series.get_mut(&key) else {
-                self.series.insert(key, Series::new(speed, score, settings.noise(metric)));
-                self.begin_normal(time, "it has a score that it lacked before");
-                continue;
-            };
-            let was_spoilt = series.is_spoilt() && !score.is_spoilt();
-            if series.push(speed, score, settings.confirm_runs) {
-                let gained = "it kept to a new speed for several runs in a row";
-                self.begin_normal(
-                    time,
-                    if was_spoilt { "a clean run replaced a spoilt one" } else { gained },
-                );
+        let changed = Hardware::of(profile)
+            .map_or(&[][..], |hardware| self.observe(hardware, time, settings));
+        self.series.retain(|metric, _| !changed.contains(&metric.part()));
+        // Release 0.1.0 stored scores of any size.
+        let scores = profile.scores.iter().filter(|(_, score)| SCORE_RANGE.contains(&score.value));
+        let (declared, undeclared): (Vec<_>, Vec<_>) =
+            scores.partition(|(metric, _)| settings.catalogue.has(**metric));
+        for (&metric, score) in declared {
+            let method = Method::new(metric, profile.version(metric), profile.thorough);
+            let run = Run { time, speed: settings.spec(metric).speed(score.value) };
+            if let Some(because) = self.push_score(metric, method, run, score, settings) {
+                self.begin_baseline(time, because);
             }
         }
+        keep_latest(&mut self.undeclared, undeclared, MAX_SITE_METRICS);
+        self.failed.retain(|metric, _| !profile.scores.contains_key(metric));
+        keep_latest(&mut self.failed, &profile.failed, Metric::COUNT + MAX_SITE_METRICS);
         if first || !changed.is_empty() {
-            self.begin_normal(
+            self.begin_baseline(
                 time,
                 if first { "it was first profiled" } else { "its hardware changed" },
             );
         }
+        self.first_profiled_at.get_or_insert(time);
         self.profiled_at = time;
     }
 
-    pub(crate) fn accept(&mut self, time: Time) {
-        if let Some(shortage) = self.shortage.take() {
-            self.hardware = Some(shortage.remaining);
-            self.series.values_mut().for_each(Series::restart);
-        }
-        self.series.values_mut().for_each(Series::accept);
-        self.begin_normal(time, "an admin accepted its new normal");
+    /// Adds one score, and says why it began a new baseline, if it did.
+    fn push_score(
+        &mut self,
+        metric: Metric,
+        method: Method,
+        run: Run,
+        score: &Score,
+        settings: &Settings,
+    ) -> Option<&'static str> {
+        let methods = self.series.entry(metric).or_default();
+        let Some((_, series)) = methods.iter_mut().find(|(known, _)| *known == method) else {
+            methods.sort_by_key(|(_, series)| Reverse(series.last_run_at));
+            methods.truncate(MAX_METHODS - 1);
+            methods.reserve_exact(1);
+            methods.push((method, Series::new(run, score, settings.noise(metric))));
+            return (methods.len() == 1).then_some("it has a score that it lacked before");
+        };
+        let because = if series.is_unreliable() && !score.is_spoilt() {
+            "a reliable run replaced an unreliable one"
+        } else {
+            "it kept to a new speed for several runs in a row"
+        };
+        series.push(run, score, settings.confirm_runs).then_some(because)
     }
 
-    pub(crate) fn series(&self, thorough_disks: bool) -> impl Iterator<Item = (Metric, &Series)> {
-        let counts = move |metric: Metric, thorough| {
-            metric.spec().part != Part::Disk || thorough == thorough_disks
-        };
-        self.series.iter().filter_map(move |(&(metric, thorough), series)| {
-            counts(metric, thorough).then_some((metric, series))
+    pub(crate) fn accept(&mut self, time: Time) {
+        let shortage = self.shortage.take();
+        for (_, series) in self.series.values_mut().flatten() {
+            if shortage.is_some() {
+                series.restart();
+            }
+            series.accept();
+        }
+        self.hardware = shortage.map(|shortage| shortage.remaining).or(self.hardware.take());
+        self.begin_baseline(time, "an admin accepted its new baseline");
+    }
+
+    /// The metrics of the catalogue that it has scores of.
+    pub(crate) fn metrics(&self) -> impl Iterator<Item = Metric> {
+        self.series.keys().copied()
+    }
+
+    pub(crate) fn series(&self, metric: Metric, method: Method) -> Option<&Series> {
+        let methods = self.series.get(&metric)?;
+        methods.iter().find(|(known, _)| *known == method).map(|(_, series)| series)
+    }
+
+    /// Each metric's runs by the version of its benchmark that the node ran last.
+    pub(crate) fn latest_series(
+        &self,
+        thorough_disks: bool,
+    ) -> impl Iterator<Item = (Metric, Method, &Series)> {
+        self.series.iter().filter_map(move |(&metric, methods)| {
+            let (method, series) = methods
+                .iter()
+                .filter(|(method, _)| {
+                    *method == Method::new(metric, method.version, thorough_disks)
+                })
+                .max_by_key(|(method, series)| (series.last_run_at, method.version))?;
+            Some((metric, *method, series))
         })
     }
 
     pub(crate) fn has_disk_scores(&self, thorough: bool) -> bool {
-        self.series(thorough).any(|(metric, _)| metric.spec().part == Part::Disk)
+        self.latest_series(thorough).any(|(metric, ..)| metric.part() == Part::Disk)
     }
 
     pub(crate) fn twin_text(&self) -> Option<String> {
@@ -91,21 +157,24 @@ impl Track {
     }
 
     /// Notes the hardware of a run, and says which parts' scores start afresh.
-    fn observe(&mut self, now: Hardware, settings: &Settings) -> &'static [Part] {
+    fn observe(&mut self, now: Hardware, time: Time, settings: &Settings) -> &'static [Part] {
         match self.hardware.as_ref().map_or(Difference::None, |before| before.difference(&now)) {
             Difference::Changed => {
                 (self.hardware, self.shortage) = (Some(now), None);
-                return &[Part::Cpu, Part::Memory, Part::Disk];
+                return &[Part::Cpu, Part::Memory, Part::Disk, Part::Site];
             }
             Difference::OtherDisk => {
                 self.hardware = Some(now);
                 return &[Part::Disk];
             }
             Difference::Lost(loss) => {
-                let runs = self.shortage.as_ref().map_or(0, |shortage| shortage.runs) + 1;
+                let (since, runs) = self
+                    .shortage
+                    .as_ref()
+                    .map_or((time, 1), |before| (before.since, before.runs + 1));
                 let confirmed = runs >= settings.confirm_runs;
                 self.shortage =
-                    Some(Shortage { loss, runs, confirmed, remaining: now, whole_since: 0 });
+                    Some(Shortage { loss, since, runs, confirmed, remaining: now, whole_since: 0 });
             }
             Difference::None => {
                 // An inventory says more than a description, so a description never replaces one.
@@ -125,7 +194,21 @@ impl Track {
         matches!(self.hardware, Some(Hardware::Inventoried(_)))
     }
 
-    fn begin_normal(&mut self, time: Time, because: &'static str) {
-        (self.normal_since, self.normal_because) = (time, because);
+    fn begin_baseline(&mut self, time: Time, because: &'static str) {
+        (self.baseline_since, self.baseline_because) = (time, because);
+    }
+}
+
+/// Adds the `latest` entries to `kept`, and drops earlier ones where that makes more than `most`.
+fn keep_latest<'a, T: Clone + 'a>(
+    kept: &mut BTreeMap<Metric, T>,
+    latest: impl IntoIterator<Item = (&'a Metric, &'a T)>,
+    most: usize,
+) {
+    let latest = latest.into_iter().map(|(metric, value)| (*metric, value.clone()));
+    for (metric, value) in latest.chain(std::mem::take(kept)) {
+        if kept.len() < most {
+            kept.entry(metric).or_insert(value);
+        }
     }
 }

@@ -1,11 +1,13 @@
 //! Sets what Slurm has allocated beside what is really used.
 
+use std::collections::HashMap;
+
 use profiler_core::Time;
 use profiler_core::hosts::HostIndex;
 use profiler_core::slurm::{Resources, Snapshot, TOTAL};
 use profiler_core::usage::Scope;
 
-use super::{Ledger, Sums};
+use super::{Sums, UsageTotals};
 use crate::live::{Latest, Record};
 
 fn allocation(held: &Resources, seconds: f64) -> Sums {
@@ -18,7 +20,7 @@ fn allocation(held: &Resources, seconds: f64) -> Sums {
     }
 }
 
-impl Ledger {
+impl UsageTotals {
     /// Counts a snapshot as holding for so many seconds. Partitions get their nodes' latest load.
     pub fn add_slurm(
         &mut self,
@@ -29,24 +31,33 @@ impl Ledger {
     ) {
         self.add(Scope::Cluster, "", allocation(&snapshot.total.resources, seconds));
         let index = HostIndex::new(nodes.iter().map(|node| (node.0.name.as_str(), node)));
-        let mut loads = Vec::new();
+        let pools: Vec<_> = snapshot.pools().filter(|(name, _)| *name != TOTAL).collect();
+        let mut pool_sums: Vec<Sums> =
+            pools.iter().map(|(_, pool)| allocation(&pool.resources, seconds)).collect();
+        // For each partition, which of the pools it is part of.
+        let mut pools_of = HashMap::<&String, Vec<bool>>::new();
+        for (position, (_, pool)) in pools.iter().enumerate() {
+            for partition in pool.partitions() {
+                pools_of.entry(partition).or_insert_with(|| vec![false; pools.len()])[position] =
+                    true;
+            }
+        }
         for node in &snapshot.nodes {
             let Some((record, latest)) = index.find(&node.name) else { continue };
             self.add_to_node(record, allocation(&node.resources, seconds));
-            let fresh = latest.as_ref().filter(|latest| latest.is_fresh(now));
-            loads.extend(
-                fresh.map(|latest| (&node.partitions, Sums::of(record, &latest.sample, seconds))),
-            );
+            let Some(latest) = latest.as_ref().filter(|latest| latest.is_fresh(now)) else {
+                continue;
+            };
+            let mut is_in = vec![false; pools.len()];
+            for of_partition in node.partitions.iter().filter_map(|name| pools_of.get(name)) {
+                is_in.iter_mut().zip(of_partition).for_each(|(is_in, holds)| *is_in |= holds);
+            }
+            let load = Sums::of(record, &latest.sample, seconds);
+            let holding = pool_sums.iter_mut().zip(is_in).filter(|(_, is_in)| *is_in);
+            holding.for_each(|(sums, _)| *sums += load);
         }
-        for pool in
-            snapshot.partitions.iter().chain(&snapshot.unions).filter(|pool| pool.name != TOTAL)
-        {
-            let mut sums = allocation(&pool.resources, seconds);
-            loads
-                .iter()
-                .filter(|(partitions, _)| pool.holds(partitions))
-                .for_each(|(_, load)| sums += *load);
-            self.add(Scope::Partition, &pool.name, sums);
+        for ((name, _), sums) in pools.iter().zip(pool_sums) {
+            self.add(Scope::Partition, name, sums);
         }
         for user in snapshot.users.iter().filter(|user| user.cpus_allocated > 0) {
             let held = Resources {

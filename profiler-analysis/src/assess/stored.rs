@@ -1,0 +1,288 @@
+//! The forms in which an assessment is stored, apart from those that the API serves.
+//!
+//! Each carries the number of its format, and one with no number is format 1, from release 0.1.0.
+//! A replica of that release may still be running, so a later format keeps the earlier one's fields
+//! and puts only built-in metrics where that one would fail on others.
+
+use std::collections::BTreeMap;
+
+use profiler_core::Time;
+use profiler_core::finding::{Finding, FindingKind};
+use profiler_core::group::{Fit, Group};
+use profiler_core::label::{Health, Labels, Tier};
+use profiler_core::metric::{Catalogue, Metric};
+use profiler_core::name::{GroupName, NodeName};
+use profiler_core::node::{Node, NodeScore, Standing};
+use profiler_core::profile::{DeviceScore, Warning};
+use serde::{Deserialize, Serialize};
+
+use super::Assessment;
+use crate::Settings;
+use crate::live::AssessmentSummary;
+
+#[derive(Serialize, Deserialize)]
+struct Format(u32);
+
+impl Format {
+    const CURRENT: Self = Self(2);
+}
+
+impl Default for Format {
+    fn default() -> Self {
+        Self(1)
+    }
+}
+
+/// An assessment without its nodes.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StoredAssessment {
+    format: Format,
+    groups: Vec<StoredGroup>,
+    dormant: Vec<StoredGroup>,
+    groups_named: u32,
+    fit: Fit,
+    suite: Option<String>,
+    versions: BTreeMap<Metric, u32>,
+    thorough_disks: bool,
+    waiting: Vec<NodeName>,
+    /// Format 1 calls it `settings`, and cannot read a site's metric in it.
+    #[serde(alias = "settings")]
+    grouping: Settings,
+    metrics: Catalogue,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredGroup {
+    name: GroupName,
+    nodes: Vec<NodeName>,
+    centroid: BTreeMap<Metric, f64>,
+    tiers: BTreeMap<Metric, Tier>,
+    published: BTreeMap<Metric, f64>,
+}
+
+impl From<&Assessment> for StoredAssessment {
+    fn from(assessment: &Assessment) -> Self {
+        let group = |Group { name, nodes, centroid, tiers, published }| StoredGroup {
+            name,
+            nodes,
+            centroid,
+            tiers,
+            published,
+        };
+        Self {
+            format: Format::CURRENT,
+            groups: assessment.groups.iter().cloned().map(group).collect(),
+            dormant: assessment.dormant.iter().cloned().map(group).collect(),
+            groups_named: assessment.groups_named,
+            fit: assessment.fit.clone(),
+            suite: assessment.suite.clone(),
+            versions: assessment.versions.clone(),
+            thorough_disks: assessment.thorough_disks,
+            waiting: assessment.waiting.clone(),
+            grouping: assessment.settings.clone(),
+            metrics: assessment.settings.catalogue.clone(),
+        }
+    }
+}
+
+impl From<StoredAssessment> for Assessment {
+    fn from(stored: StoredAssessment) -> Self {
+        let group = |StoredGroup { name, nodes, centroid, tiers, published }| Group {
+            name,
+            nodes,
+            centroid,
+            tiers,
+            published,
+        };
+        Self {
+            nodes: BTreeMap::new(),
+            groups: stored.groups.into_iter().map(group).collect(),
+            dormant: stored.dormant.into_iter().map(group).collect(),
+            groups_named: stored.groups_named,
+            fit: stored.fit,
+            suite: stored.suite,
+            versions: stored.versions,
+            thorough_disks: stored.thorough_disks,
+            waiting: stored.waiting,
+            settings: Settings { catalogue: stored.metrics, ..stored.grouping },
+        }
+    }
+}
+
+impl Assessment {
+    /// Adds a stored node. If the stored groups were lost, its group's name is recovered from it.
+    pub fn restore(&mut self, stored: StoredNode) {
+        let node = Node::from(stored);
+        if let Some(name) = node.group.as_ref().filter(|_| node.standing == Standing::Grouped)
+            && self.groups.iter().all(|group| group.name != *name)
+        {
+            let (nodes, centroid, tiers, published) = Default::default();
+            self.groups.push(Group { name: name.clone(), nodes, centroid, tiers, published });
+        }
+        self.nodes.insert(node.name.clone(), node);
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StoredNode {
+    #[serde(default)]
+    format: Format,
+    name: NodeName,
+    standing: Standing,
+    group: Option<GroupName>,
+    suite: Option<String>,
+    profiled_at: Option<Time>,
+    hardware: Option<String>,
+    scores: BTreeMap<Metric, StoredScore>,
+    #[serde(default)]
+    failed: BTreeMap<Metric, String>,
+    labels: Labels,
+    findings: Vec<StoredFinding>,
+    #[serde(rename = "normal_since")]
+    baseline_since: Option<Time>,
+    replaced_at: Option<Time>,
+    #[serde(default)]
+    claimed_by: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredScore {
+    value: f64,
+    unit: String,
+    #[serde(rename = "normal")]
+    baseline: f64,
+    twins: Option<f64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<Warning>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    devices: Vec<DeviceScore>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredFinding {
+    node: NodeName,
+    kind: FindingKind,
+    metric: Option<Metric>,
+    site_metric: Option<Metric>,
+    confirmed: bool,
+    runs: usize,
+    shortfall: f64,
+    value: f64,
+    expected: f64,
+    evidence: String,
+    since: Option<Time>,
+}
+
+impl From<Node> for StoredNode {
+    fn from(node: Node) -> Self {
+        let score = |(metric, NodeScore { value, unit, normal, twins, warnings, devices })| {
+            (metric, StoredScore { value, unit, baseline: normal, twins, warnings, devices })
+        };
+        let finding = |finding: Finding| StoredFinding {
+            node: finding.node,
+            kind: finding.kind,
+            metric: finding.metric.filter(|metric| metric.is_built_in()),
+            site_metric: finding.metric.filter(|metric| !metric.is_built_in()),
+            confirmed: finding.confirmed,
+            runs: finding.runs,
+            shortfall: finding.shortfall,
+            value: finding.value,
+            expected: finding.expected,
+            evidence: finding.evidence,
+            since: finding.since,
+        };
+        Self {
+            format: Format::CURRENT,
+            name: node.name,
+            standing: node.standing,
+            group: node.group,
+            suite: node.suite,
+            profiled_at: node.profiled_at,
+            hardware: node.hardware,
+            scores: node.scores.into_iter().map(score).collect(),
+            failed: node.failed,
+            labels: node.labels,
+            findings: node.findings.into_iter().map(finding).collect(),
+            baseline_since: node.normal_since,
+            replaced_at: node.replaced_at,
+            claimed_by: node.claimed_by,
+        }
+    }
+}
+
+impl From<StoredNode> for Node {
+    fn from(stored: StoredNode) -> Self {
+        let score = |(metric, StoredScore { value, unit, baseline, twins, warnings, devices })| {
+            (metric, NodeScore { value, unit, normal: baseline, twins, warnings, devices })
+        };
+        let finding = |stored: StoredFinding| Finding {
+            node: stored.node,
+            kind: stored.kind,
+            metric: stored.metric.or(stored.site_metric),
+            confirmed: stored.confirmed,
+            runs: stored.runs,
+            shortfall: stored.shortfall,
+            value: stored.value,
+            expected: stored.expected,
+            evidence: stored.evidence,
+            since: stored.since,
+        };
+        Self {
+            name: stored.name,
+            standing: stored.standing,
+            group: stored.group,
+            suite: stored.suite,
+            profiled_at: stored.profiled_at,
+            hardware: stored.hardware,
+            scores: stored.scores.into_iter().map(score).collect(),
+            failed: stored.failed,
+            labels: stored.labels,
+            findings: stored.findings.into_iter().map(finding).collect(),
+            normal_since: stored.baseline_since,
+            replaced_at: stored.replaced_at,
+            claimed_by: stored.claimed_by,
+        }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StoredSummary {
+    format: Format,
+    group: Option<GroupName>,
+    health: Option<Health>,
+    scores: BTreeMap<Metric, f64>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    site_scores: BTreeMap<Metric, f64>,
+    unconfirmed: bool,
+    #[serde(rename = "spoilt")]
+    unreliable: bool,
+}
+
+impl From<AssessmentSummary> for StoredSummary {
+    fn from(summary: AssessmentSummary) -> Self {
+        let AssessmentSummary { group, health, scores, unconfirmed, unreliable } = summary;
+        let (scores, site_scores) =
+            scores.into_iter().partition(|(metric, _)| metric.is_built_in());
+        Self {
+            format: Format::CURRENT,
+            group,
+            health,
+            scores,
+            site_scores,
+            unconfirmed,
+            unreliable,
+        }
+    }
+}
+
+impl From<StoredSummary> for AssessmentSummary {
+    fn from(stored: StoredSummary) -> Self {
+        let StoredSummary {
+            group, health, mut scores, site_scores, unconfirmed, unreliable, ..
+        } = stored;
+        scores.extend(site_scores);
+        Self { group, health, scores, unconfirmed, unreliable }
+    }
+}
