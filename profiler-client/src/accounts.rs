@@ -7,6 +7,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use nix::unistd::{Group, Uid, User, getgrouplist};
 
+/// `nobody`, and the users that systemd makes up for its services.
+const SERVICE_UIDS: std::ops::RangeInclusive<u32> = 61_184..=65_535;
+
+pub(crate) fn is_person(uid: u32, first_user_uid: u32) -> bool {
+    uid != 0 && uid >= first_user_uid && !SERVICE_UIDS.contains(&uid)
+}
+
 const CACHED_FOR: Duration = Duration::from_mins(5);
 
 #[derive(Clone, Debug)]

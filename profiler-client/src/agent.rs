@@ -3,20 +3,25 @@
 mod profiler;
 mod spool;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use profiler_core::inventory::Inventory;
 use profiler_core::load::{AgentState, LoadReport, Sample};
+use profiler_core::metric::Metric;
 use profiler_core::name::NodeName;
+use profiler_core::profile::{self, Profile};
 
+use crate::accounts::Accounts;
+use crate::benchmark;
 use crate::config::Config;
 use crate::inventory::{self, storage};
 use crate::load::{Sampler, Watts};
 use crate::nice::Journal;
 use crate::root::Dir;
-use crate::state::{self, Unsent};
+use crate::state::{self, Delivery, Unsent};
 pub use crate::uplink::{Undelivered, Uplink};
 use profiler::Profiler;
 use spool::Spool;
@@ -56,14 +61,22 @@ pub(crate) fn run(uplink: &dyn Uplink, mut options: Options, config: &Config) ->
         state: AgentState {
             interval_s: options.interval.as_secs_f64(),
             owners: config.owners_of(&options.node)?,
+            site_benchmarks_s: config.benchmarks.total_timeout().as_secs_f64(),
             ..AgentState::default()
         },
-        sampler: Sampler::new(&inventory, config, Watts::configured(&config.power, &options.node)?),
+        sampler: Sampler::new(
+            &inventory,
+            Accounts::new(config.owning_groups()),
+            config.nice.first_user_uid,
+            Watts::configured(&config.power, &options.node)?,
+        ),
         spool: Spool::open(folder.clone(), config.agent.spool_mib << 20),
         unsent: Unsent(folder),
         journal: Journal::new(&config.nice_dir(&options.state_dir)),
-        profiler: Profiler::new(&options, config.agent.quiet_cores),
+        profiler: Profiler::new(&options, config.agent.quiet_cores, &config.benchmarks)?,
+        versions: benchmark::versions(&config.benchmarks),
         trouble: None,
+        last_delivered: Vec::new(),
         options: &options,
         uplink,
     };
@@ -101,15 +114,19 @@ struct Agent<'a> {
     unsent: Unsent,
     journal: Journal,
     profiler: Profiler,
+    versions: BTreeMap<Metric, u32>,
     /// Why the last report failed, so that the log says it once.
     trouble: Option<String>,
+    last_delivered: Vec<Delivery>,
 }
 
 impl Agent<'_> {
     fn adapt(&mut self, inventory: &Inventory) {
         self.sampler.adapt(inventory);
-        self.state.profile_basis =
-            self.options.profiles.then(|| inventory.profile_basis(crate::benchmark::SUITE));
+        self.state.profile_basis = self
+            .options
+            .profiles
+            .then(|| profile::basis(inventory, benchmark::SUITE, &self.versions));
     }
 
     fn report(&self, samples: Vec<Sample>) -> LoadReport {
@@ -139,10 +156,13 @@ impl Agent<'_> {
         self.journal.mark_reported();
         // The server cannot know of a profile that is still here, and may be asking for that one.
         let delivered = self.unsent.deliver(self.uplink);
-        delivered.iter().for_each(|news| log!("{news}"));
-        if delivered.is_empty() {
+        if delivered != self.last_delivered {
+            delivered.iter().for_each(|news| log!("{news}"));
+        }
+        if delivered.iter().all(|news| news.is_unreadable) {
             self.profiler.hear(&reply);
         }
+        self.last_delivered = delivered;
         self.deliver_backlog(next - self.options.interval / 2);
     }
 
@@ -161,7 +181,7 @@ impl Agent<'_> {
         }
     }
 
-    fn report_profile(&mut self, profile: &profiler_core::profile::Profile) {
+    fn report_profile(&mut self, profile: &Profile) {
         match self.uplink.send_profile(profile) {
             Ok(()) => log!("reported a profile"),
             Err(error) => {

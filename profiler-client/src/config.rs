@@ -25,6 +25,7 @@ pub(crate) struct Config {
     /// For Slurm snapshots, which a node's own token may not send.
     pub(crate) collector_token_file: Option<PathBuf>,
     pub(crate) agent: Agent,
+    pub(crate) benchmarks: crate::benchmark::SiteBenchmarks,
     pub(crate) slurm: crate::slurm::Settings,
     /// What to estimate power from, by host range.
     pub(crate) power: BTreeMap<String, crate::load::Watts>,

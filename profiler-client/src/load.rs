@@ -14,14 +14,12 @@ use sysinfo::System;
 
 use crate::accounts::Accounts;
 use crate::cgroup::Cgroup;
-use crate::config::Config;
 use crate::inventory;
 use crate::process::Processes;
 use crate::root::{CpuSet, Dir};
 use counters::Counters;
 pub(crate) use counters::CpuTimes;
 pub(crate) use power::Watts;
-pub(crate) use users::is_person;
 
 pub(crate) struct Sampler {
     root: Dir,
@@ -51,15 +49,20 @@ pub(crate) fn memory() -> Option<System> {
 }
 
 impl Sampler {
-    pub(crate) fn new(inventory: &Inventory, config: &Config, watts: Option<Watts>) -> Self {
+    pub(crate) fn new(
+        inventory: &Inventory,
+        accounts: Accounts,
+        first_user_uid: u32,
+        watts: Option<Watts>,
+    ) -> Self {
         let mut sampler = Self {
             cpus: CpuSet::new(),
             usable_cores: 0.0,
-            first_user_uid: config.nice.first_user_uid,
+            first_user_uid,
             counters: Counters::default(),
             read_at: Instant::now(),
             processes: Processes::default(),
-            accounts: Accounts::new(config.owning_groups()),
+            accounts,
             gpus: gpu::Gpus::open(inventory),
             meter: power::Meter::open(&Dir::live(), inventory, watts),
             thermometers: temperature::Thermometers::find(&Dir::live()),

@@ -1,8 +1,8 @@
 //! Owner priority: lowers the busy processes of a node's guests.
 
 mod journal;
-mod ledger;
-mod lever;
+mod target;
+mod undo_log;
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -15,13 +15,12 @@ use profiler_core::name::NodeName;
 use profiler_core::text::join;
 use serde::Deserialize;
 
-use crate::accounts::{self, Accounts};
-use crate::load::is_person;
+use crate::accounts::{self, Accounts, is_person};
 use crate::process::{Process, Processes};
 use crate::root::Dir;
 pub(crate) use journal::Journal;
-pub(crate) use ledger::Ledger;
-use lever::Survey;
+use target::ProcessSnapshot;
+pub(crate) use undo_log::UndoLog;
 
 /// The `[nice]` table.
 #[derive(Clone, Deserialize)]
@@ -42,7 +41,7 @@ impl Default for Settings {
     }
 }
 
-pub(crate) struct Warden {
+pub(crate) struct PriorityEnforcer {
     root: Dir,
     node: NodeName,
     settings: Settings,
@@ -52,13 +51,13 @@ pub(crate) struct Warden {
     processes: Processes,
     looked_at: Instant,
     accounts: Accounts,
-    ledger: Ledger,
+    undo_log: UndoLog,
     journal: Journal,
     /// What was last said of each process, so that it is said once.
     said: HashMap<(u32, u64), String>,
 }
 
-impl Warden {
+impl PriorityEnforcer {
     pub(crate) fn new(
         node: NodeName,
         settings: Settings,
@@ -79,7 +78,7 @@ impl Warden {
         Ok(Self {
             only: users.iter().map(uid).collect::<Result<_>>()?,
             accounts: Accounts::new(owners.clone()),
-            ledger: Ledger::open(&root, folder, settings.enforce)?,
+            undo_log: UndoLog::open(&root, folder, settings.enforce)?,
             journal: Journal::new(folder),
             looked_at: Instant::now(),
             said: HashMap::new(),
@@ -99,9 +98,9 @@ impl Warden {
             std::mem::replace(&mut self.looked_at, Instant::now()).elapsed().as_secs_f64();
         // If a group cannot be found, its members would pass for guests.
         self.owners.iter().try_for_each(|owner| accounts::group(owner).map(drop))?;
-        let survey = Survey::new(&self.root, &self.processes);
+        let snapshot = ProcessSnapshot::new(&self.root, &self.processes);
         if self.settings.enforce {
-            self.ledger.review(&survey)?.iter().for_each(|news| log!("{news}"));
+            self.undo_log.review(&snapshot)?.iter().for_each(|news| log!("{news}"));
         }
         self.said.retain(|&(pid, start), _| self.processes.find(pid, start).is_some());
         let mut actions = Vec::new();
@@ -113,17 +112,18 @@ impl Warden {
                 && (self.only.is_empty() || self.only.contains(&process.uid));
             // One that has been lowered gets too little CPU to look busy, but may have new threads.
             if !is_watched
-                || (cpu_percent <= self.settings.cpu_percent && !self.ledger.has(process))
+                || (cpu_percent <= self.settings.cpu_percent && !self.undo_log.has(process))
             {
                 continue;
             }
             let account = self.accounts.get(process.uid);
             if !account.groups.as_ref().is_some_and(Vec::is_empty)
-                || survey.is_scheduled_job(process)
+                || snapshot.is_scheduled_job(process)
             {
                 continue;
             }
-            let Some(outcome) = lower(process, &survey, &self.settings, &mut self.ledger) else {
+            let Some(outcome) = lower(process, &snapshot, &self.settings, &mut self.undo_log)
+            else {
                 continue;
             };
             if self.said.insert((process.pid, process.start), outcome.clone()).as_ref()
@@ -155,26 +155,26 @@ impl Warden {
 /// Says what was done, or would be. `None` if the process ranks low enough already.
 fn lower(
     process: &Process,
-    survey: &Survey,
+    snapshot: &ProcessSnapshot,
     settings: &Settings,
-    ledger: &mut Ledger,
+    undo_log: &mut UndoLog,
 ) -> Option<String> {
     if process.is_real_time {
         return Some("nothing can lower it: it has a real-time policy".into());
     }
-    let (changes, obstacle) = survey.plan(process, settings.nice);
+    let (changes, obstacle) = snapshot.plan(process, settings.nice);
     if changes.is_empty() {
         return obstacle
-            .filter(|_| !ledger.has(process))
+            .filter(|_| !undo_log.has(process))
             .map(|obstacle| format!("nothing more can lower it: {obstacle}"));
     }
-    let mut levers: Vec<String> = changes.iter().map(|change| change.lever.to_string()).collect();
-    levers.dedup();
-    let what = format!("{} to nice {}", join(levers, " and "), settings.nice);
+    let mut targets: Vec<String> = changes.iter().map(|change| change.target.to_string()).collect();
+    targets.dedup();
+    let what = format!("{} to nice {}", join(targets, " and "), settings.nice);
     let but = obstacle
         .map(|obstacle| format!(", but that ranks it only among its neighbours: {obstacle}"))
         .unwrap_or_default();
-    Some(match settings.enforce.then(|| ledger.apply(survey, changes)) {
+    Some(match settings.enforce.then(|| undo_log.apply(snapshot, changes)) {
         None => format!("would lower {what}{but}"),
         Some(Ok(())) => format!("lowered {what}{but}"),
         Some(Err(error)) => format!("could not lower {what}: {error:#}"),

@@ -1,5 +1,7 @@
 //! The processes of a node, and how much CPU each used between two looks.
 
+pub(crate) mod tree;
+
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::Read;
@@ -25,6 +27,9 @@ pub(crate) struct Process {
     pub(crate) is_real_time: bool,
     pub(crate) resident_pages: u64,
     pub(crate) user_ticks: u64,
+    reaped_user_ticks: u64,
+    /// It is a zombie, which waits only for its parent to notice.
+    has_ended: bool,
     own_ticks: u64,
     /// Of the children that it has waited for.
     reaped_ticks: u64,
@@ -54,6 +59,8 @@ impl Process {
             is_real_time: matches!(fields[41], 1 | 2 | 6),
             resident_pages: count(24),
             user_ticks: count(14),
+            reaped_user_ticks: count(16),
+            has_ended: rest.starts_with('Z'),
             own_ticks: count(14) + count(15),
             reaped_ticks: count(16) + count(17),
             ..Self::default()

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use profiler_core::slurm::Snapshot;
-use profiler_core::text::printable;
+use profiler_core::text::{printable, shortened};
 use serde::Deserialize;
 
 use crate::child::Captured;
@@ -29,6 +29,9 @@ const SQUEUE: [&str; 5] = [
     "-O",
     "JobID:|,Account:|,UserName:|,Partition:|,State:|,NumNodes:|,NumCPUs:|,tres-alloc:",
 ];
+
+/// In characters, so that it fits the server's bound on a message.
+const LONGEST_ERROR: usize = 1000;
 
 /// The `[slurm]` table.
 #[derive(Clone, Deserialize)]
@@ -66,7 +69,7 @@ pub(crate) fn snapshot(settings: &Settings) -> Result<Snapshot> {
 pub(crate) fn snapshot_or_error(settings: &Settings) -> Snapshot {
     let failure = |error| Snapshot {
         taken_at: Some(chrono::Utc::now()),
-        error: Some(printable(&format!("{error:#}"))),
+        error: Some(shortened(&printable(&format!("{error:#}")), LONGEST_ERROR)),
         ..Snapshot::default()
     };
     snapshot(settings).unwrap_or_else(failure)

@@ -1,5 +1,6 @@
 //! Files in the state folder: written whole or not at all, and held by one process at a time.
 
+use std::fmt;
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
@@ -60,30 +61,39 @@ impl Unsent {
         write(&path, profile).map(|()| path)
     }
 
-    /// Sends them, and returns what became of each. One that can never be sent is set aside.
-    pub(crate) fn deliver(&self, uplink: &dyn Uplink) -> Vec<String> {
+    /// Sends them, oldest first. One that the server will never take is set aside.
+    pub(crate) fn deliver(&self, uplink: &dyn Uplink) -> Vec<Delivery> {
         let deliver = |path: PathBuf| {
-            let profile = fs::read(&path).ok().and_then(|json| serde_json::from_slice(&json).ok());
-            let (done, news) = match profile.map(|profile| uplink.send_profile(&profile)) {
-                Some(Ok(())) => (fs::remove_file(&path), "has now been sent".into()),
-                Some(Err(error)) if !error.is_final => {
-                    (Ok(()), format!("is still unsent: {error}"))
+            let set_aside = || fs::rename(&path, path.with_extension("refused"));
+            let content = fs::read(&path);
+            let is_unreadable = content.is_err();
+            let (done, news) = match content.map(|json| serde_json::from_slice(&json)) {
+                Err(error) => (Ok(()), format!("is kept, but cannot be read: {error}")),
+                Ok(Err(error)) => {
+                    (set_aside(), format!("is set aside: it is not a profile: {error}"))
                 }
-                Some(Err(error)) => (
-                    fs::rename(&path, path.with_extension("refused")),
-                    format!("is set aside: {error}"),
-                ),
-                None => (
-                    fs::rename(&path, path.with_extension("refused")),
-                    "is set aside: it cannot be read".into(),
-                ),
+                Ok(Ok(profile)) => match uplink.send_profile(&profile) {
+                    Ok(()) => (fs::remove_file(&path), "has now been sent".into()),
+                    Err(error) if error.is_final => (set_aside(), format!("is set aside: {error}")),
+                    Err(error) => (Ok(()), format!("is still unsent: {error}")),
+                },
             };
-            format!(
-                "{} {news}{}",
-                path.display(),
-                done.err().map(|error| format!(" ({error})")).unwrap_or_default()
-            )
+            let trouble = done.err().map(|error| format!(" ({error})")).unwrap_or_default();
+            Delivery { news: format!("{} {news}{trouble}", path.display()), is_unreadable }
         };
         files(&self.0, "json").into_iter().map(deliver).collect()
+    }
+}
+
+/// What became of one profile that was waiting.
+#[derive(PartialEq)]
+pub(crate) struct Delivery {
+    news: String,
+    pub(crate) is_unreadable: bool,
+}
+
+impl fmt::Display for Delivery {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.news.fmt(f)
     }
 }

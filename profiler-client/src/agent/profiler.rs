@@ -6,22 +6,27 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use profiler_core::load::{Due, LoadReply, Sample};
 use profiler_core::profile::Profile;
 use profiler_core::text::{number, printable};
 
 use super::Options;
+use crate::benchmark::SiteBenchmarks;
 use crate::child::Captured;
 use crate::load::CpuTimes;
-use crate::process::Process;
+use crate::process::{Process, tree};
 use crate::root::{CpuSet, Dir};
 
-const GLANCE: Duration = Duration::from_millis(400);
+const POLL_INTERVAL: Duration = Duration::from_millis(400);
+
+/// Of the built-in benchmarks.
 const LONGEST_RUN: Duration = Duration::from_mins(3);
 const REST_AFTER_FAILURE: Duration = Duration::from_mins(10);
 
 /// A node that has never been profiled waits only this long for quiet, since some are never quiet.
-const FIRST_PATIENCE: Duration = Duration::from_secs(20);
+const LONGEST_FIRST_WAIT: Duration = Duration::from_secs(20);
 
 /// Work that shares a core with a benchmark gets about half of it, so less than that is a sign.
 const GIVE_WAY_FACTOR: f64 = 0.6;
@@ -29,10 +34,36 @@ const GIVE_WAY_FACTOR: f64 = 0.6;
 struct Run {
     child: Captured,
     started: Instant,
+    /// How many polls in a row have seen CPU use that is not the child's own.
+    busy_polls: usize,
+}
+
+impl Run {
+    /// Sleeps, and says whether other work used more than `limit` cores meanwhile.
+    fn has_met_work(
+        &mut self,
+        time: Duration,
+        cpus: &CpuSet,
+        limit: f64,
+        has_site_benchmarks: bool,
+    ) -> bool {
+        let pid = self.child.pid();
+        // Finding the descendants takes a look at every process, so it waits for a reason.
+        let others = if self.busy_polls > 0 {
+            others_during(time, cpus, || Some(tree::user_ticks(pid)))
+        } else {
+            let folder = Dir::live().at(&format!("proc/{pid}"));
+            others_during(time, cpus, || Some(Process::read(&folder)?.user_ticks))
+        };
+        self.busy_polls = if others > limit { self.busy_polls + 1 } else { 0 };
+        // A descendant that ends during a look can be missed in that one, so two looks must agree.
+        self.busy_polls >= if has_site_benchmarks { 3 } else { 1 }
+    }
 }
 
 pub(super) struct Profiler {
     arguments: Vec<OsString>,
+    site_timeout: Duration,
     configured_quiet: Option<f64>,
     /// The node is quiet while fewer cores than this are in use.
     quiet_cores: f64,
@@ -42,26 +73,34 @@ pub(super) struct Profiler {
 }
 
 impl Profiler {
-    pub(super) fn new(options: &Options, quiet_cores: Option<f64>) -> Self {
+    pub(super) fn new(
+        options: &Options,
+        quiet_cores: Option<f64>,
+        site: &SiteBenchmarks,
+    ) -> Result<Self> {
+        let site_json = serde_json::to_string(site)?;
         let fixed = [
             "profile",
             "--json",
             "--no-report",
             "--wait=0",
             "--config=/dev/null",
+            "--site-benchmarks",
+            &site_json,
             "--node",
             options.node.as_str(),
         ];
         let scratch = options.scratch.iter().flat_map(|folder| ["--scratch".into(), folder.into()]);
         let arguments = fixed.into_iter().map(OsString::from).chain(scratch).collect();
-        Self {
+        Ok(Self {
             arguments,
+            site_timeout: site.total_timeout(),
             configured_quiet: quiet_cores,
             quiet_cores: 0.0,
             run: None,
             resting: None,
             first_due_since: None,
-        }
+        })
     }
 
     pub(super) fn is_running(&self) -> bool {
@@ -69,7 +108,7 @@ impl Profiler {
     }
 
     fn is_impatient(&self) -> bool {
-        self.first_due_since.is_some_and(|since| since.elapsed() > FIRST_PATIENCE)
+        self.first_due_since.is_some_and(|since| since.elapsed() > LONGEST_FIRST_WAIT)
     }
 
     /// Why no profile can start now.
@@ -112,11 +151,14 @@ impl Profiler {
         let child = Captured::start(
             Command::new("/proc/self/exe").args(&self.arguments).stdin(Stdio::null()),
         )?;
-        Ok(Run { child, started: Instant::now() })
+        Ok(Run { child, started: Instant::now(), busy_polls: 0 })
     }
 
     fn stop(&mut self, reason: &str) {
-        if self.run.take().is_some() {
+        if let Some(run) = self.run.take() {
+            // Stopped, it starts no further benchmark while those that it has started are ended.
+            kill(Pid::from_raw(run.child.pid().cast_signed()), Signal::SIGSTOP).ok();
+            tree::Offspring::of(run.child.pid()).kill();
             log!("the profile gives way: {reason}");
         }
     }
@@ -128,16 +170,22 @@ impl Profiler {
                 thread::sleep(left);
                 break;
             };
-            let others = others_during(left.min(GLANCE), run.child.pid(), cpus);
+            let limit = GIVE_WAY_FACTOR * self.quiet_cores;
+            let has_met_work = run.has_met_work(
+                left.min(POLL_INTERVAL),
+                cpus,
+                limit,
+                !self.site_timeout.is_zero(),
+            );
             if !run.child.is_running() {
                 let finished = self.run.take().map(finish)?;
                 return finished
                     .map_err(|error| self.rest(format!("its last profile failed: {error}")))
                     .ok();
-            } else if run.started.elapsed() > LONGEST_RUN {
+            } else if run.started.elapsed() > LONGEST_RUN + self.site_timeout {
                 self.stop("it takes too long");
                 self.rest("its last profile did not finish".into());
-            } else if others > GIVE_WAY_FACTOR * self.quiet_cores && !self.is_impatient() {
+            } else if has_met_work && !self.is_impatient() {
                 self.stop("work has arrived");
             }
         }
@@ -145,20 +193,14 @@ impl Profiler {
     }
 }
 
-/// Sleeps, and returns the cores of user time that all but `child` took meanwhile.
-fn others_during(time: Duration, child: u32, cpus: &CpuSet) -> f64 {
-    let root = Dir::live();
-    let ticks = || {
-        Some(
-            CpuTimes::read(&root).totals(cpus)[0] as f64
-                - Process::read(&root.at(&format!("proc/{child}")))?.user_ticks as f64,
-        )
-    };
+/// Sleeps, and returns the cores of user time that were used meanwhile, apart from `own_ticks`.
+fn others_during(time: Duration, cpus: &CpuSet, own_ticks: impl Fn() -> Option<u64>) -> f64 {
+    let ticks = || Some(CpuTimes::read(&Dir::live()).totals(cpus)[0] as f64 - own_ticks()? as f64);
     let before = ticks();
     thread::sleep(time);
-    // Over less than a glance, a tick or two would look like a core.
+    // Over less than a whole poll, a tick or two would look like a core.
     before.zip(ticks()).map_or(0.0, |(before, after)| {
-        (after - before) / procfs::ticks_per_second() as f64 / GLANCE.as_secs_f64()
+        (after - before) / procfs::ticks_per_second() as f64 / POLL_INTERVAL.as_secs_f64()
     })
 }
 

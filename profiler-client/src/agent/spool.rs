@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use profiler_core::load::{MAX_BATCH, Sample};
 
@@ -18,6 +18,8 @@ pub(super) struct Spool {
     most_bytes: u64,
     /// The files' numbers and sizes, oldest first.
     files: VecDeque<(u64, u64)>,
+    /// The highest number in use, which may be that of a file that cannot be read.
+    last_number: u64,
     /// The newest file, unless it may end in a torn line.
     open: Option<File>,
     /// What could not be written, as on a full disk.
@@ -29,8 +31,10 @@ impl Spool {
         let describe = |path: PathBuf| {
             Some((path.file_stem()?.to_str()?.parse().ok()?, path.metadata().ok()?.len()))
         };
-        let files = state::files(&folder, "jsonl").into_iter().filter_map(describe).collect();
-        Self { folder, most_bytes, files, open: None, in_memory: VecDeque::new() }
+        let files: VecDeque<(u64, u64)> =
+            state::files(&folder, "jsonl").into_iter().filter_map(describe).collect();
+        let last_number = files.back().map_or(0, |(number, _)| *number);
+        Self { folder, most_bytes, files, last_number, open: None, in_memory: VecDeque::new() }
     }
 
     fn path(&self, number: u64) -> PathBuf {
@@ -64,10 +68,14 @@ impl Spool {
             Some(file) => file,
             None => {
                 // A file that a failed write left empty is used again.
-                let number =
-                    if size == 0 && self.files.pop_back().is_some() { number } else { number + 1 };
+                let number = if size == 0 && self.files.pop_back().is_some() {
+                    number
+                } else {
+                    self.last_number + 1
+                };
                 let file = File::create(self.path(number))?;
                 self.files.push_back((number, 0));
+                self.last_number = self.last_number.max(number);
                 file
             }
         };
@@ -80,19 +88,20 @@ impl Spool {
         Ok(())
     }
 
-    /// One report's worth. A line that a crash tore is passed over.
-    pub(super) fn oldest(&self) -> Option<Vec<Sample>> {
-        let Some(&(number, _)) = self.files.front() else {
-            return (!self.in_memory.is_empty())
-                .then(|| self.in_memory.iter().take(MAX_BATCH / 10).cloned().collect());
-        };
-        let content = fs::read(self.path(number)).unwrap_or_default();
-        Some(
-            content
-                .split(|&byte| byte == b'\n')
-                .filter_map(|line| serde_json::from_slice(line).ok())
-                .collect(),
-        )
+    /// One report's worth. A file that cannot be read is left where it is, for the next start.
+    pub(super) fn oldest(&mut self) -> Option<Vec<Sample>> {
+        while let Some(&(number, _)) = self.files.front() {
+            let path = self.path(number);
+            match read(&path) {
+                Ok(samples) => return Some(samples),
+                Err(error) => {
+                    log!("cannot read {}, which is kept but not sent: {error}", path.display())
+                }
+            }
+            self.forget_oldest_file();
+        }
+        (!self.in_memory.is_empty())
+            .then(|| self.in_memory.iter().take(MAX_BATCH / 10).cloned().collect())
     }
 
     pub(super) fn remove_oldest(&mut self) {
@@ -113,12 +122,35 @@ impl Spool {
     }
 
     fn remove_oldest_file(&mut self) {
-        if let Some((number, _)) = self.files.pop_front() {
+        if let Some(&(number, _)) = self.files.front() {
             // If it stays, it is sent again after a restart, and stored once.
             fs::remove_file(self.path(number)).ok();
         }
+        self.forget_oldest_file();
+    }
+
+    fn forget_oldest_file(&mut self) {
+        self.files.pop_front();
         self.open.take_if(|_| self.files.is_empty());
     }
+}
+
+/// The samples in a file. Only its last line may be incomplete, as a crash or a full disk leaves it.
+fn read(path: &Path) -> io::Result<Vec<Sample>> {
+    let content = fs::read(path)?;
+    let lines = || content.split_inclusive(|&byte| byte == b'\n');
+    let samples: Vec<Sample> =
+        lines().filter_map(|line| serde_json::from_slice(line).ok()).collect();
+    if samples.len() < lines().filter(|line| line.ends_with(b"\n")).count() {
+        let copy = path.with_extension("damaged");
+        fs::copy(path, &copy)?;
+        log!(
+            "some lines of {} are not samples, so a copy is kept in {}",
+            path.display(),
+            copy.display()
+        );
+    }
+    Ok(samples)
 }
 
 #[cfg(test)]
@@ -149,6 +181,21 @@ mod tests {
         spool.push(sample(2));
         assert_eq!(drain(&mut spool), [1, 2]);
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+    }
+
+    #[test]
+    fn what_cannot_be_read_is_neither_deleted_nor_overwritten_and_holds_up_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = |name| folder.path().join(name);
+        fs::write(file("000000000001.jsonl"), "not a sample\n").unwrap();
+        // Root may read any file, but not a folder.
+        fs::create_dir(file("000000000002.jsonl")).unwrap();
+        let mut spool = Spool::open(folder.path().into(), 1 << 20);
+        assert_eq!(drain(&mut spool), [0; 0]);
+        spool.push(sample(7));
+        assert!(spool.in_memory.is_empty());
+        assert_eq!(drain(&mut spool), [7]);
+        assert!(file("000000000001.damaged").exists() && file("000000000002.jsonl").exists());
     }
 
     #[test]

@@ -8,7 +8,7 @@ use profiler_core::metric::{Metric, Part};
 use profiler_core::profile::{Warning, WarningKind};
 use profiler_core::text::{number, percent};
 
-use super::Bench;
+use super::Machine;
 use crate::load::CpuTimes;
 
 /// Others make a node busy when they use this many cores, and this share of its CPUs.
@@ -19,7 +19,7 @@ const NOTABLE_STEAL: f64 = 0.05;
 /// Threads that get less of their CPUs than this, with nobody else running, are being held back.
 const THROTTLED_BELOW: f64 = 0.7;
 const BUSY_DISK_SHARE: f64 = 0.3;
-const GLANCE: Duration = Duration::from_millis(120);
+const POLL_INTERVAL: Duration = Duration::from_millis(120);
 
 /// Counters that only grow. Times are in seconds, over the CPUs that we may use.
 #[derive(Clone, Copy, Default)]
@@ -35,25 +35,28 @@ struct Counters {
 }
 
 impl Counters {
-    fn read(bench: &Bench) -> Self {
+    fn read(machine: &Machine) -> Self {
         let mut counters =
-            Self { quota_hits: bench.cgroup.throttled_periods() as f64, ..Self::default() };
+            Self { quota_hits: machine.cgroup.throttled_periods() as f64, ..Self::default() };
         let tick = 1.0 / procfs::ticks_per_second() as f64;
         [counters.user, counters.system, counters.steal] =
-            CpuTimes::read(&bench.root).totals(&bench.allowed).map(|ticks| ticks as f64 * tick);
-        if let Ok(usage) = getrusage(UsageWho::RUSAGE_SELF) {
-            counters.own_user = usage.user_time().num_microseconds() as f64 / 1e6;
-            counters.own_system = usage.system_time().num_microseconds() as f64 / 1e6;
+            CpuTimes::read(&machine.root).totals(&machine.allowed).map(|ticks| ticks as f64 * tick);
+        // The children are the site's benchmarks.
+        for usage in
+            [UsageWho::RUSAGE_SELF, UsageWho::RUSAGE_CHILDREN].into_iter().flat_map(getrusage)
+        {
+            counters.own_user += usage.user_time().num_microseconds() as f64 / 1e6;
+            counters.own_system += usage.system_time().num_microseconds() as f64 / 1e6;
         }
-        let thermal = bench
+        let thermal = machine
             .root
-            .at(&format!("sys/devices/system/cpu/cpu{}/thermal_throttle", bench.allowed[0]));
+            .at(&format!("sys/devices/system/cpu/cpu{}/thermal_throttle", machine.allowed[0]));
         counters.overheats = ["core_throttle_count", "package_throttle_count"]
             .iter()
             .filter_map(|f| thermal.number::<f64>(f))
             .sum();
         let busy_ms = |disk| {
-            bench
+            machine
                 .root
                 .text(&format!("sys/block/{disk}/stat"))?
                 .split_whitespace()
@@ -61,7 +64,7 @@ impl Counters {
                 .parse::<f64>()
                 .ok()
         };
-        let disks = bench.inventory.scratch.iter().flat_map(|scratch| &scratch.disks);
+        let disks = machine.inventory.scratch.iter().flat_map(|scratch| &scratch.disks);
         counters.disk_busy = disks.filter_map(busy_ms).fold(0.0, f64::max) / 1e3;
         counters
     }
@@ -83,7 +86,11 @@ impl Counters {
 
     /// The cores that others use, if that is enough to matter. The kernel's IO work is ours.
     fn busy(&self, cpus: usize, part: Part) -> Option<f64> {
-        let in_kernel = if part == Part::Disk { 0.0 } else { self.system - self.own_system };
+        let in_kernel = if matches!(part, Part::Disk | Part::Site) {
+            0.0
+        } else {
+            self.system - self.own_system
+        };
         Some(self.user - self.own_user + in_kernel)
             .filter(|&others| others > BUSY_CORES.max(BUSY_SHARE * cpus as f64))
     }
@@ -118,34 +125,38 @@ impl Counters {
 }
 
 pub(super) struct Watch<'a> {
-    bench: &'a Bench,
+    machine: &'a Machine,
     before: Counters,
     since: Instant,
 }
 
 impl<'a> Watch<'a> {
-    pub(super) fn start(bench: &'a Bench) -> Self {
-        Self { bench, before: Counters::read(bench), since: Instant::now() }
+    pub(super) fn start(machine: &'a Machine) -> Self {
+        Self { machine, before: Counters::read(machine), since: Instant::now() }
     }
 
     fn rates(&self) -> Counters {
-        Counters::read(self.bench).rates_since(self.before, self.since.elapsed().as_secs_f64())
+        // The kernel counts in ticks, and over a shorter time a tick or two would look like a core.
+        let seconds = self.since.elapsed().max(POLL_INTERVAL).as_secs_f64();
+        Counters::read(self.machine).rates_since(self.before, seconds)
     }
 
     pub(super) fn warnings(&self, metric: Metric) -> Vec<Warning> {
-        let (bench, part) = (self.bench, metric.spec().part);
+        let (machine, part) = (self.machine, metric.part());
         let threads = if matches!(metric, Metric::CpuSingle | Metric::MemLatency) {
             1
         } else {
-            bench.cpus().len()
+            machine.cpus().len()
         };
-        let mut warnings = self.rates().warnings(bench.allowed.len(), threads, part);
+        let mut warnings = self.rates().warnings(machine.allowed.len(), threads, part);
         if part == Part::Cpu {
             warnings.extend(power_saving(
-                &bench.root.at(&format!("sys/devices/system/cpu/cpu{}/cpufreq", bench.allowed[0])),
+                &machine
+                    .root
+                    .at(&format!("sys/devices/system/cpu/cpu{}/cpufreq", machine.allowed[0])),
             ));
         }
-        if env!("OPT_LEVEL") != "3" {
+        if metric.is_built_in() && env!("OPT_LEVEL") != "3" {
             warnings.push(
                 WarningKind::UnoptimisedBuild
                     .because("this client was built without full optimisation"),
@@ -175,13 +186,13 @@ fn power_saving(cpufreq: &crate::root::Dir) -> Option<Warning> {
     Some(WarningKind::PowerSaving.because(format!("the CPU's {}", setting?)))
 }
 
-/// Returns when the node is quiet or `patience` has run out, calling `waiting` meanwhile.
-pub(super) fn wait_for_quiet(bench: &Bench, patience: Duration, waiting: impl Fn()) {
+/// Returns when the node is quiet or `longest_wait` has run out, calling `waiting` meanwhile.
+pub(super) fn wait_for_quiet(machine: &Machine, longest_wait: Duration, waiting: impl Fn()) {
     let start = Instant::now();
-    while start.elapsed() < patience {
-        let watch = Watch::start(bench);
-        std::thread::sleep(GLANCE);
-        if watch.rates().busy(bench.allowed.len(), Part::Cpu).is_none() {
+    while start.elapsed() < longest_wait {
+        let watch = Watch::start(machine);
+        std::thread::sleep(POLL_INTERVAL);
+        if watch.rates().busy(machine.allowed.len(), Part::Cpu).is_none() {
             return;
         }
         waiting();

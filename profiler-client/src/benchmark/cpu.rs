@@ -10,9 +10,8 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
-use super::Measured;
 use super::random::Random;
-use super::sampler::Budget;
+use super::sampler::{Budget, Measured};
 use super::team::{self, Window};
 use super::vector::Vectors;
 

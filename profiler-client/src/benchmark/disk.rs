@@ -4,7 +4,9 @@ mod plan;
 mod ring;
 mod threads;
 
+use std::cell::Cell;
 use std::fs::File;
+use std::io;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -14,8 +16,8 @@ use profiler_core::inventory::Scratch;
 use profiler_core::profile::{Warning, WarningKind};
 use profiler_core::text::{bytes, percent};
 
-use super::sampler::{self, Budget, Sample, Samples, WINDOW};
-use super::{Bench, Measured, Skip};
+use super::Skip;
+use super::sampler::{self, Budget, Measured, Sample, Samples, WINDOW};
 use crate::inventory::storage;
 use crate::root::{Dir, field};
 pub(super) use plan::Job;
@@ -40,7 +42,7 @@ trait Queue {
 pub(super) struct Disk {
     file: Result<File, Skip>,
     /// How much of the file holds data.
-    filled: u64,
+    filled: Cell<u64>,
     scratch: Scratch,
     use_io_uring: bool,
     thorough: bool,
@@ -48,7 +50,12 @@ pub(super) struct Disk {
 
 impl Disk {
     /// Fails at once if `folder` cannot be written.
-    pub(super) fn open(bench: &Bench, folder: Option<&Path>, use_io_uring: bool) -> Result<Self> {
+    pub(super) fn open(
+        scratch: Scratch,
+        folder: Option<&Path>,
+        use_io_uring: bool,
+        thorough: bool,
+    ) -> Result<Self> {
         let file = match folder {
             None => Err(Skip("no writable folder was found: give one with --scratch".into())),
             Some(folder) => {
@@ -63,25 +70,32 @@ impl Disk {
                 })
             }
         };
-        let scratch = bench.inventory.scratch.clone().unwrap_or_default();
         let use_io_uring = use_io_uring && ring::is_allowed();
-        Ok(Self { file, filled: 0, scratch, use_io_uring, thorough: bench.thorough })
+        Ok(Self { file, filled: Cell::new(0), scratch, use_io_uring, thorough })
     }
 
-    pub(super) fn measure(&mut self, job: Job) -> Result<Measured> {
+    pub(super) fn measure(&self, job: Job) -> Result<Measured> {
         let place = format!(
             "{} ({} on {})",
             self.scratch.path, self.scratch.file_system, self.scratch.device
         );
-        self.try_measure(job, &place).map_err(|error| match error.downcast::<Skip>() {
-            Ok(skip) => skip.into(),
-            Err(error) => Skip(format!("IO failed in {place}: {error:#}")).into(),
+        self.try_measure(job, &place).map_err(|error| match error.downcast_ref::<io::Error>() {
+            // Some file systems accept the flag for direct IO, and then refuse its requests.
+            Some(cause)
+                if matches!(
+                    cause.kind(),
+                    io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported
+                ) =>
+            {
+                Skip(format!("{place} refuses direct IO: {error:#}")).into()
+            }
+            _ => error.context(format!("IO failed in {place}")),
         })
     }
 
-    fn try_measure(&mut self, job: Job, place: &str) -> Result<Measured> {
-        if self.filled == 0 {
-            self.filled = self.fill()?;
+    fn try_measure(&self, job: Job, place: &str) -> Result<Measured> {
+        if self.filled.get() == 0 {
+            self.filled.set(self.fill()?);
         }
         let (budget, most_bytes) = match self.thorough {
             true => (
@@ -90,7 +104,7 @@ impl Disk {
             ),
             false => (Budget::quick(4), job.most_bytes),
         };
-        let plan = Plan::new(job, self.filled, most_bytes);
+        let plan = Plan::new(job, self.filled.get(), most_bytes);
         let before = bytes_from_storage();
         let estimate = self.drive(&plan, budget)?.overall();
         let from_storage = before.zip(bytes_from_storage()).filter(|_| !job.writes);

@@ -8,10 +8,10 @@ use memmap2::{Advice, MmapMut};
 use profiler_core::profile::{Warning, WarningKind};
 use profiler_core::text::bytes;
 
-use super::sampler::Budget;
+use super::sampler::{Budget, Measured};
 use super::team::{self, Window};
 use super::vector::{self, Line, TRIAD_FACTOR, Vectors};
-use super::{Bench, Measured, Skip};
+use super::{Machine, Skip};
 
 const CACHE_MULTIPLE: u64 = 4;
 
@@ -25,10 +25,11 @@ const STRIDE: usize = 4096;
 const CHASE: usize = 2000;
 
 /// A buffer's size, and a warning if there was no room for as much as was wanted.
-fn buffer_size(bench: &Bench, cache_bytes: u64) -> Result<(usize, Vec<Warning>)> {
+fn buffer_size(machine: &Machine, cache_bytes: u64) -> Result<(usize, Vec<Warning>)> {
     let free = crate::load::memory().map(|memory| memory.available_memory());
     let room =
-        [free, bench.cgroup.memory_headroom()].into_iter().flatten().min().unwrap_or(u64::MAX) / 2;
+        [free, machine.cgroup.memory_headroom()].into_iter().flatten().min().unwrap_or(u64::MAX)
+            / 2;
     let size = (CACHE_MULTIPLE * cache_bytes).max(SMALLEST_BUFFER).min(room);
     ensure!(size >= 16 << 20, Skip(format!("only {} of memory is free", bytes(2 * room))));
     let message = format!(
@@ -42,8 +43,8 @@ fn buffer_size(bench: &Bench, cache_bytes: u64) -> Result<(usize, Vec<Warning>)>
 }
 
 /// The data caches that so many threads can reach.
-fn cache_bytes(bench: &Bench, threads: usize) -> u64 {
-    let data = bench.inventory.cpu.caches.iter().filter(|cache| cache.kind != "instruction");
+fn cache_bytes(machine: &Machine, threads: usize) -> u64 {
+    let data = machine.inventory.cpu.caches.iter().filter(|cache| cache.kind != "instruction");
     data.map(|cache| cache.size_bytes.unwrap_or(0) * u64::from(cache.instances).min(threads as u64))
         .sum()
 }
@@ -57,9 +58,9 @@ fn allocate(size: usize) -> Result<MmapMut> {
 }
 
 /// MB/s of `a = b + 3c`, counting 24 bytes an element.
-pub(super) fn bandwidth(bench: &Bench, budget: Budget) -> Result<Measured> {
-    let (cpus, vectors) = (bench.cpus(), Vectors::widest());
-    let (size, warnings) = buffer_size(bench, cache_bytes(bench, cpus.len()))?;
+pub(super) fn bandwidth(machine: &Machine, budget: Budget) -> Result<Measured> {
+    let (cpus, vectors) = (machine.cpus(), Vectors::widest());
+    let (size, warnings) = buffer_size(machine, cache_bytes(machine, cpus.len()))?;
     let strides = (size / cpus.len()).div_ceil(3 * STRIDE * size_of::<Line>());
     let length = strides * STRIDE;
     let prepare = || {
@@ -92,8 +93,8 @@ pub(super) fn bandwidth(bench: &Bench, budget: Budget) -> Result<Measured> {
 }
 
 /// Nanoseconds for a load whose address comes from the load before.
-pub(super) fn latency(bench: &Bench, budget: Budget) -> Result<Measured> {
-    let (size, warnings) = buffer_size(bench, cache_bytes(bench, 1))?;
+pub(super) fn latency(machine: &Machine, budget: Budget) -> Result<Measured> {
+    let (size, warnings) = buffer_size(machine, cache_bytes(machine, 1))?;
     // The power of two that is nearest: at most 1.5 times the size, for which there is room.
     let lines = 1usize << (size * 3 / 2 / size_of::<Line>()).ilog2();
     // Modulo a power of two this visits every line once, in an order that no prefetcher follows.
@@ -121,5 +122,5 @@ pub(super) fn latency(bench: &Bench, budget: Budget) -> Result<Measured> {
             Ok(team::quantile(&mut timings, 0.5) * 1e9 / CHASE as f64)
         })
     };
-    Ok(Measured { warnings, ..team::measure(&bench.cpus()[..1], budget, prepare)?.into() })
+    Ok(Measured { warnings, ..team::measure(&machine.cpus()[..1], budget, prepare)?.into() })
 }

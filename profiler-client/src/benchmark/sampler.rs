@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use profiler_core::profile::Warning;
 
 /// The period of a CPU quota and of disk throttling, so that each window sees one whole cycle.
 pub(super) const WINDOW: Duration = Duration::from_millis(100);
@@ -45,6 +46,19 @@ pub(super) struct Estimate {
     pub(super) value: f64,
     /// The windows' standard deviation, as a fraction of their mean.
     pub(super) spread: f64,
+}
+
+/// What a built-in benchmark found.
+pub(super) struct Measured {
+    pub(super) estimate: Estimate,
+    pub(super) method: Option<&'static str>,
+    pub(super) warnings: Vec<Warning>,
+}
+
+impl From<Estimate> for Measured {
+    fn from(estimate: Estimate) -> Self {
+        Self { estimate, method: None, warnings: Vec::new() }
+    }
 }
 
 pub(super) struct Samples(Vec<Sample>);

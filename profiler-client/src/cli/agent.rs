@@ -9,7 +9,7 @@ use profiler_remote::Connection;
 
 use crate::agent::{self, Options};
 use crate::config::Config;
-use crate::nice::Warden;
+use crate::nice::PriorityEnforcer;
 
 /// A server that takes longer is treated as away, so that sampling goes on.
 const REPORT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -51,14 +51,14 @@ impl AgentArgs {
         let remote = connection.open_with_timeout(REPORT_TIMEOUT)?;
         let owners = config.owners_of(&options.node)?;
         if self.nice && !owners.is_empty() {
-            let warden = Warden::new(
+            let enforcer = PriorityEnforcer::new(
                 options.node.clone(),
                 config.nice.clone(),
                 owners,
                 &[],
                 &config.nice_dir(&options.state_dir),
             )?;
-            std::thread::spawn(move || super::nice::keep_watch(warden, false));
+            std::thread::spawn(move || super::nice::keep_watch(enforcer, false));
         }
         if self.slurm {
             super::slurm::collect_in_background(config, connection)?;

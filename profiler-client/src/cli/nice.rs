@@ -10,7 +10,7 @@ use profiler_core::text::{count, join, printable};
 use serde_json::json;
 
 use crate::config::Config;
-use crate::nice::{Ledger, Settings, Warden};
+use crate::nice::{PriorityEnforcer, Settings, UndoLog};
 use crate::root::Dir;
 
 const PASS: Duration = Duration::from_secs(2);
@@ -53,7 +53,7 @@ impl NiceArgs {
             None => config.nice_dir(&config.state_dir(None)?),
         };
         if self.undo {
-            let restored = Ledger::open(&Dir::live(), &folder, true)?.undo(&Dir::live())?;
+            let restored = UndoLog::open(&Dir::live(), &folder, true)?.undo(&Dir::live())?;
             return super::print(json, &json!({ "restored": restored }), |_| {
                 format!("Restored {}.", count(restored, "setting"))
             });
@@ -76,11 +76,11 @@ impl NiceArgs {
             ..config.nice.clone()
         };
         owners.iter().try_for_each(|owner| crate::accounts::group(owner).map(drop))?;
-        let mut warden = Warden::new(node, settings, owners, &self.user, &folder)?;
+        let mut enforcer = PriorityEnforcer::new(node, settings, owners, &self.user, &folder)?;
         if !self.once {
-            keep_watch(warden, json);
+            keep_watch(enforcer, json);
         }
-        let actions = warden.pass(PASS / 2)?;
+        let actions = enforcer.pass(PASS / 2)?;
         let lines = if actions.is_empty() {
             "No guest's process needs lowering.".into()
         } else {
@@ -95,9 +95,9 @@ impl NiceArgs {
     }
 }
 
-pub(super) fn keep_watch(mut warden: Warden, json: bool) -> ! {
+pub(super) fn keep_watch(mut enforcer: PriorityEnforcer, json: bool) -> ! {
     loop {
-        match warden.pass(PASS) {
+        match enforcer.pass(PASS) {
             Ok(actions) => actions.iter().for_each(|action| {
                 println!("{}", if json { json!(action).to_string() } else { line(action) })
             }),

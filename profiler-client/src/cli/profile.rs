@@ -10,7 +10,7 @@ use profiler_core::name::NodeName;
 use profiler_core::profile::Profile;
 use profiler_remote::{Connection, Remote};
 
-use crate::benchmark::{self, Options};
+use crate::benchmark::{self, Options, SiteBenchmarks};
 use crate::config::Config;
 use crate::state::Unsent;
 
@@ -26,7 +26,7 @@ pub(super) struct ProfileArgs {
     #[arg(long)]
     thorough: bool,
     /// Measure only these metrics
-    #[arg(long, value_name = "METRIC", value_delimiter = ',')]
+    #[arg(long, value_name = "METRIC", value_delimiter = ',', value_parser = Metric::named)]
     only: Vec<Metric>,
     /// Wait this long for a busy node to go quiet
     #[arg(long, value_name = "SECONDS", default_value_t = 5)]
@@ -40,6 +40,9 @@ pub(super) struct ProfileArgs {
     /// Only print, even if a server is configured
     #[arg(long)]
     no_report: bool,
+    /// The agent's `[benchmarks]` table as JSON, since the file may have changed since it started
+    #[arg(long, hide = true, value_parser = |json: &str| serde_json::from_str::<SiteBenchmarks>(json))]
+    site_benchmarks: Option<SiteBenchmarks>,
 }
 
 /// Profiles this machine with no flags and no configuration file.
@@ -64,16 +67,15 @@ impl ProfileArgs {
             node: config.node(self.node.clone())?,
             scratch: self.scratch.clone().or(config.scratch.clone()),
             thorough: self.thorough,
-            metrics: Metric::ALL
-                .into_iter()
-                .filter(|m| self.only.is_empty() || self.only.contains(m))
-                .collect(),
+            only: self.only.clone(),
+            site: self.site_benchmarks.as_ref().unwrap_or(&config.benchmarks).clone(),
             use_io_uring: !self.no_io_uring,
-            patience: Duration::from_secs(self.wait.into()),
+            longest_wait: Duration::from_secs(self.wait.into()),
         };
-        let bar = ProgressBar::new(options.metrics.len() as u64)
+        let bar = ProgressBar::new(0)
             .with_style(ProgressStyle::with_template("{bar:27} {pos}/{len} {msg}")?);
-        let profile = benchmark::run(&options, |done, doing| {
+        let profile = benchmark::run(&options, |done, steps, doing| {
+            bar.set_length(steps as u64);
             bar.set_position(done as u64);
             bar.set_message(doing.to_owned());
         });
@@ -82,8 +84,9 @@ impl ProfileArgs {
     }
 }
 
-/// Sends the profile and any that were kept before, or else keeps it.
+/// Sends any profiles that were kept before and then this one, or else keeps it.
 fn report(remote: &Remote, profile: &Profile, unsent: &Unsent) -> Result<()> {
+    unsent.deliver(remote).iter().for_each(|news| eprintln!("{news}."));
     if let Err(error) = remote.send_profile(profile) {
         let path = unsent
             .keep(profile)
@@ -94,6 +97,5 @@ fn report(remote: &Remote, profile: &Profile, unsent: &Unsent) -> Result<()> {
         );
     }
     eprintln!("Reported {} to {}.", profile.node, remote.server());
-    unsent.deliver(remote).iter().for_each(|news| eprintln!("{news}."));
     Ok(())
 }

@@ -85,5 +85,7 @@ pub fn profile_table(profile: &Profile) -> String {
             .iter()
             .map(|(reason, metrics)| format!("Skipped {}: {reason}.", join(metrics, ", "))),
     );
+    sections
+        .extend(profile.failed.iter().map(|(metric, cause)| format!("FAILED {metric}: {cause}")));
     sections.join("\n\n")
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use profiler_core::load::UserUse;
 
-use crate::accounts::Accounts;
+use crate::accounts::{Accounts, is_person};
 use crate::process::{Process, Processes};
 
 const MOST_USERS: usize = 20;
@@ -13,13 +13,6 @@ const MOST_PROGRAMS: usize = 3;
 
 /// A system user is listed only while it uses this much of a core, in percent.
 const NOTABLE_PERCENT: f64 = 5.0;
-
-/// `nobody`, and the users that systemd makes up for its services.
-const SERVICE_UIDS: std::ops::RangeInclusive<u32> = 61_184..=65_535;
-
-pub(crate) fn is_person(uid: u32, first_user_uid: u32) -> bool {
-    uid != 0 && uid >= first_user_uid && !SERVICE_UIDS.contains(&uid)
-}
 
 /// The busiest users, and the names of those who have a terminal.
 pub(super) fn summarise(

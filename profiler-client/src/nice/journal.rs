@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::Result;
+use profiler_core::Time;
 use profiler_core::load::{Action, MAX_BATCH};
 use profiler_core::name::NodeName;
 
@@ -15,12 +16,20 @@ pub(crate) struct Journal {
     /// When the file had last changed, as of the last look and of the last successful report.
     seen: Option<SystemTime>,
     reported: Option<SystemTime>,
-    newest: [Option<profiler_core::Time>; 2],
+    /// The time of the newest action, as of the same two moments.
+    newest_read: Option<Time>,
+    newest_reported: Option<Time>,
 }
 
 impl Journal {
     pub(crate) fn new(folder: &Path) -> Self {
-        Self { path: folder.join("actions.json"), seen: None, reported: None, newest: [None; 2] }
+        Self {
+            path: folder.join("actions.json"),
+            seen: None,
+            reported: None,
+            newest_read: None,
+            newest_reported: None,
+        }
     }
 
     fn read(&self) -> Vec<Action> {
@@ -45,13 +54,13 @@ impl Journal {
             return Vec::new();
         }
         let mut actions = self.read();
-        let known = actions.iter().rposition(|action| Some(action.time) == self.newest[1]);
-        self.newest[0] = actions.last().map(|action| action.time);
+        let known = actions.iter().rposition(|action| Some(action.time) == self.newest_reported);
+        self.newest_read = actions.last().map(|action| action.time);
         let new = actions.split_off(known.map_or(0, |last| last + 1));
         new.into_iter().map(|action| Action { node: node.clone(), ..action }).collect()
     }
 
     pub(crate) fn mark_reported(&mut self) {
-        (self.reported, self.newest[1]) = (self.seen, self.newest[0]);
+        (self.reported, self.newest_reported) = (self.seen, self.newest_read);
     }
 }

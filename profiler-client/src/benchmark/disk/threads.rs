@@ -66,7 +66,7 @@ impl Queue for Threads<'_> {
         let mut at_deadline = None;
         loop {
             if let Some(error) = self.progress.failure.get() {
-                bail!("{error}");
+                bail!(io::Error::new(error.kind(), error.to_string()));
             }
             let completed = self.progress.completed.load(Relaxed);
             let drained = self.plan.is_spent()

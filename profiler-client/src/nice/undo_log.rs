@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::lever::{Change, Lever, Survey};
+use super::target::{Change, PriorityTarget, ProcessSnapshot};
 use crate::process::{Process, Processes};
 use crate::root::Dir;
 use crate::state;
@@ -18,13 +18,13 @@ struct Record {
     changes: Vec<Change>,
 }
 
-pub(crate) struct Ledger {
+pub(crate) struct UndoLog {
     path: PathBuf,
     record: Record,
     _lock: Option<File>,
 }
 
-impl Ledger {
+impl UndoLog {
     pub(crate) fn open(root: &Dir, folder: &Path, to_change: bool) -> Result<Self> {
         let _lock = to_change.then(|| state::lock(folder, "`nice --enforce`")).transpose()?;
         let path = folder.join("changes.json");
@@ -46,40 +46,40 @@ impl Ledger {
     }
 
     fn threads_of(&self, of_pid: u32, of_start: u64) -> impl Iterator<Item = &Change> {
-        let is_its = move |change: &&Change| matches!(change.lever, Lever::Thread { pid, start, .. } if (pid, start) == (of_pid, of_start));
+        let is_its = move |change: &&Change| matches!(change.target, PriorityTarget::Thread { pid, start, .. } if (pid, start) == (of_pid, of_start));
         self.record.changes.iter().filter(is_its)
     }
 
-    pub(super) fn apply(&mut self, survey: &Survey, changes: Vec<Change>) -> Result<()> {
+    pub(super) fn apply(&mut self, snapshot: &ProcessSnapshot, changes: Vec<Change>) -> Result<()> {
         let new = changes
             .iter()
-            .filter(|change| self.record.changes.iter().all(|known| known.lever != change.lever));
+            .filter(|change| self.record.changes.iter().all(|known| known.target != change.target));
         self.record.changes.extend(new.cloned().collect::<Vec<_>>());
         state::write(&self.path, &self.record)?;
         changes
             .iter()
-            .try_for_each(|change| survey.write(&change.lever, change.to))
+            .try_for_each(|change| snapshot.write(&change.target, change.to))
             .context("it takes root")
     }
 
     /// Forgets what has gone, and restores a login or cgroup that someone else has joined.
-    pub(super) fn review(&mut self, survey: &Survey) -> Result<Vec<String>> {
+    pub(super) fn review(&mut self, snapshot: &ProcessSnapshot) -> Result<Vec<String>> {
         let (mut news, before) = (Vec::new(), self.record.changes.len());
         self.record.changes.retain(|change| {
-            if survey.read(&change.lever).is_none() {
+            if snapshot.read(&change.target).is_none() {
                 return false;
             }
-            let is_shared = !matches!(change.lever, Lever::Thread { .. });
+            let is_shared = !matches!(change.target, PriorityTarget::Thread { .. });
             let Some(other) =
-                is_shared.then(|| survey.bystander(&change.lever, change.uid)).flatten()
+                is_shared.then(|| snapshot.bystander(&change.target, change.uid)).flatten()
             else {
                 return true;
             };
             news.push(format!(
                 "restoring {} of UID {}, which {} of UID {} has joined",
-                change.lever, change.uid, other.program, other.uid
+                change.target, change.uid, other.program, other.uid
             ));
-            restore(survey, change).is_err()
+            restore(snapshot, change).is_err()
         });
         if self.record.changes.len() != before {
             state::write(&self.path, &self.record)?;
@@ -91,7 +91,7 @@ impl Ledger {
     pub(crate) fn undo(mut self, root: &Dir) -> Result<usize> {
         let mut processes = Processes::default();
         processes.refresh(root);
-        let survey = Survey::new(root, &processes);
+        let snapshot = ProcessSnapshot::new(root, &processes);
         // A thread that was born after the change inherited it.
         let mut heirs = Vec::new();
         for process in processes.iter() {
@@ -102,14 +102,14 @@ impl Ledger {
                     .is_some_and(|thread| thread.start >= first.since)
             };
             heirs.extend(tids.into_iter().filter(is_younger).map(|tid| Change {
-                lever: Lever::Thread { pid: process.pid, start: process.start, tid },
+                target: PriorityTarget::Thread { pid: process.pid, start: process.start, tid },
                 ..first.clone()
             }));
         }
         let (mut restored, mut failure) = (0, None);
         self.record.changes.extend(heirs);
         self.record.changes.retain(|change| {
-            let outcome = restore(&survey, change).map(|done| restored += usize::from(done));
+            let outcome = restore(&snapshot, change).map(|done| restored += usize::from(done));
             outcome.map_err(|error| failure = Some(error)).is_err()
         });
         state::write(&self.path, &self.record)?;
@@ -118,7 +118,7 @@ impl Ledger {
 }
 
 /// A value that someone else has set since is left as it is.
-fn restore(survey: &Survey, change: &Change) -> std::io::Result<bool> {
-    let is_ours = survey.read(&change.lever) == Some(change.to);
-    if is_ours { survey.write(&change.lever, change.from).map(|()| true) } else { Ok(false) }
+fn restore(snapshot: &ProcessSnapshot, change: &Change) -> std::io::Result<bool> {
+    let is_ours = snapshot.read(&change.target) == Some(change.to);
+    if is_ours { snapshot.write(&change.target, change.from).map(|()| true) } else { Ok(false) }
 }

@@ -23,7 +23,7 @@ const WEIGHT_STEP: f64 = 1.25;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Lever {
+pub(super) enum PriorityTarget {
     Thread {
         pid: u32,
         start: u64,
@@ -39,7 +39,7 @@ pub(super) enum Lever {
     },
 }
 
-impl fmt::Display for Lever {
+impl fmt::Display for PriorityTarget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Thread { .. } => f.write_str("its threads"),
@@ -51,7 +51,8 @@ impl fmt::Display for Lever {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Change {
-    pub(super) lever: Lever,
+    #[serde(rename = "lever")]
+    pub(super) target: PriorityTarget,
     /// The guest on whose account it is made.
     pub(super) uid: u32,
     pub(super) from: i64,
@@ -68,13 +69,13 @@ struct Standing {
 }
 
 /// The processes of one pass. Their standings are read only if some guest is busy.
-pub(super) struct Survey<'a> {
+pub(super) struct ProcessSnapshot<'a> {
     root: &'a Dir,
     processes: &'a Processes,
     standings: OnceCell<HashMap<u32, Standing>>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> ProcessSnapshot<'a> {
     pub(super) fn new(root: &'a Dir, processes: &'a Processes) -> Self {
         Self { root, processes, standings: OnceCell::new() }
     }
@@ -115,13 +116,15 @@ impl<'a> Survey<'a> {
                 .any(|ancestor| ancestor.program == "slurmstepd" && ancestor.uid == 0)
     }
 
-    fn members(&self, lever: &'a Lever) -> impl Iterator<Item = &'a Process> {
-        self.processes.iter().filter(move |process| match lever {
-            Lever::Thread { pid, start, .. } => (process.pid, process.start) == (*pid, *start),
-            Lever::Autogroup { name } => {
+    fn members(&self, target: &'a PriorityTarget) -> impl Iterator<Item = &'a Process> {
+        self.processes.iter().filter(move |process| match target {
+            PriorityTarget::Thread { pid, start, .. } => {
+                (process.pid, process.start) == (*pid, *start)
+            }
+            PriorityTarget::Autogroup { name } => {
                 self.standing(process.pid).autogroup.as_ref().is_some_and(|(own, _)| own == name)
             }
-            Lever::Weight { cgroup, .. } => self
+            PriorityTarget::Weight { cgroup, .. } => self
                 .standing(process.pid)
                 .cgroup
                 .as_ref()
@@ -129,15 +132,15 @@ impl<'a> Survey<'a> {
         })
     }
 
-    /// Someone else's process that the lever would lower too.
-    pub(super) fn bystander(&self, lever: &'a Lever, uid: u32) -> Option<&'a Process> {
-        self.members(lever).find(|other| {
+    /// Someone else's process that the target would lower too.
+    pub(super) fn bystander(&self, target: &'a PriorityTarget, uid: u32) -> Option<&'a Process> {
+        self.members(target).find(|other| {
             other.uid != uid && !(other.uid == 0 && LOGIN_HOLDERS.contains(&other.program.as_str()))
         })
     }
 
-    /// The levers that rank the process's login or cgroup, widest first.
-    fn shared_levers(&self, process: &Process) -> Vec<Lever> {
+    /// The targets that rank the process's login or cgroup, widest first.
+    fn shared_targets(&self, process: &Process) -> Vec<PriorityTarget> {
         let standing = self.standing(process.pid);
         let weights = standing.cgroup.iter().flat_map(|place| {
             let below_root =
@@ -146,100 +149,107 @@ impl<'a> Survey<'a> {
                 let folder = place.mount.at(cgroup.to_str()?);
                 let file =
                     ["cpu.weight", "cpu.shares"].into_iter().find(|file| folder.has(file))?;
-                Some(Lever::Weight { file: folder.path().join(file), cgroup: cgroup.into() })
+                Some(PriorityTarget::Weight {
+                    file: folder.path().join(file),
+                    cgroup: cgroup.into(),
+                })
             })
         });
-        let mut levers: Vec<Lever> = weights.collect();
-        levers.reverse();
+        let mut targets: Vec<PriorityTarget> = weights.collect();
+        targets.reverse();
         // Every login is in user.slice, even when only the guest's is there now.
-        levers.retain(|lever| !matches!(lever, Lever::Weight { cgroup, .. } if cgroup == Path::new("/user.slice") || cgroup == Path::new("/system.slice")));
-        if levers.is_empty()
+        targets.retain(|target| !matches!(target, PriorityTarget::Weight { cgroup, .. } if cgroup == Path::new("/user.slice") || cgroup == Path::new("/system.slice")));
+        if targets.is_empty()
             && self.root.number("proc/sys/kernel/sched_autogroup_enabled") == Some(1)
         {
-            levers.extend(standing.autogroup.clone().map(|(name, _)| Lever::Autogroup { name }));
+            targets.extend(
+                standing.autogroup.clone().map(|(name, _)| PriorityTarget::Autogroup { name }),
+            );
         }
-        levers
+        targets
     }
 
     /// The changes that put the process at `nice`, and what keeps them from ranking it below everyone.
     pub(super) fn plan(&self, process: &Process, nice: i32) -> (Vec<Change>, Option<String>) {
         let tids = self.folder(process.pid).at("task").numbered("");
-        let threads = tids.into_iter().map(|tid| Lever::Thread {
+        let threads = tids.into_iter().map(|tid| PriorityTarget::Thread {
             pid: process.pid,
             start: process.start,
             tid,
         });
-        let shared = self.shared_levers(process);
-        let own = shared.iter().find(|lever| self.bystander(lever, process.uid).is_none());
-        let obstacle = shared.last().filter(|_| own.is_none()).and_then(|lever| {
-            let other = self.bystander(lever, process.uid)?;
-            Some(format!("{lever} is shared with {} of UID {}", other.program, other.uid))
+        let shared = self.shared_targets(process);
+        let own = shared.iter().find(|target| self.bystander(target, process.uid).is_none());
+        let obstacle = shared.last().filter(|_| own.is_none()).and_then(|target| {
+            let other = self.bystander(target, process.uid)?;
+            Some(format!("{target} is shared with {} of UID {}", other.program, other.uid))
         });
         let uptime = self
             .root
             .text("proc/uptime")
             .and_then(|text| text.split(' ').next()?.parse::<f64>().ok());
         let since = (uptime.unwrap_or(0.0) * procfs::ticks_per_second() as f64) as u64;
-        let change = |lever: Lever| {
-            let from = self.read(&lever)?;
-            let to = match &lever {
-                Lever::Weight { file, .. } => {
+        let change = |target: PriorityTarget| {
+            let from = self.read(&target)?;
+            let to = match &target {
+                PriorityTarget::Weight { file, .. } => {
                     let (usual, least) =
                         if file.ends_with("cpu.weight") { (100.0, 1) } else { (1024.0, 2) };
                     from.min(((usual / WEIGHT_STEP.powi(nice)).round() as i64).max(least))
                 }
                 _ => from.max(nice.into()),
             };
-            (from != to).then_some(Change { lever, uid: process.uid, from, to, since })
+            (from != to).then_some(Change { target, uid: process.uid, from, to, since })
         };
         (threads.chain(own.cloned()).filter_map(change).collect(), obstacle)
     }
 
-    /// The lever's value now; `None` if what it belonged to has gone.
-    pub(super) fn read(&self, lever: &Lever) -> Option<i64> {
-        match lever {
-            Lever::Thread { pid, start, tid } => {
+    /// The target's value now; `None` if what it belonged to has gone.
+    pub(super) fn read(&self, target: &PriorityTarget) -> Option<i64> {
+        match target {
+            PriorityTarget::Thread { pid, start, tid } => {
                 Process::read(&self.folder(*pid)).filter(|process| process.start == *start)?;
                 Some(Process::read(&self.folder(*pid).at(&format!("task/{tid}")))?.nice.into())
             }
-            Lever::Autogroup { .. } => Some(self.autogroup_member(lever)?.1),
-            Lever::Weight { file, .. } => fs::read_to_string(file).ok()?.trim().parse().ok(),
+            PriorityTarget::Autogroup { .. } => Some(self.autogroup_member(target)?.1),
+            PriorityTarget::Weight { file, .. } => {
+                fs::read_to_string(file).ok()?.trim().parse().ok()
+            }
         }
     }
 
     /// A process that is in the autogroup at this moment, and the autogroup's nice value.
-    fn autogroup_member(&self, lever: &Lever) -> Option<(u32, i64)> {
-        let Lever::Autogroup { name } = lever else { return None };
-        self.members(lever).find_map(|member| {
+    fn autogroup_member(&self, target: &PriorityTarget) -> Option<(u32, i64)> {
+        let PriorityTarget::Autogroup { name } = target else { return None };
+        self.members(target).find_map(|member| {
             self.autogroup(member.pid)
                 .filter(|(own, _)| own == name)
                 .map(|(_, nice)| (member.pid, nice))
         })
     }
 
-    pub(super) fn write(&self, lever: &Lever, value: i64) -> io::Result<()> {
-        match lever {
-            Lever::Thread { tid, .. } => {
-                match self.read(lever).and(rustix::process::Pid::from_raw(*tid as i32)) {
+    pub(super) fn write(&self, target: &PriorityTarget, value: i64) -> io::Result<()> {
+        match target {
+            PriorityTarget::Thread { tid, .. } => {
+                match self.read(target).and(rustix::process::Pid::from_raw(*tid as i32)) {
                     Some(thread) => {
                         Ok(rustix::process::setpriority_process(Some(thread), value as i32)?)
                     }
                     None => Ok(()),
                 }
             }
-            Lever::Autogroup { .. } => {
-                let Some((pid, _)) = self.autogroup_member(lever) else { return Ok(()) };
+            PriorityTarget::Autogroup { .. } => {
+                let Some((pid, _)) = self.autogroup_member(target) else { return Ok(()) };
                 // Without CAP_SYS_ADMIN the kernel takes one such write in a tenth of a second.
                 std::thread::sleep(Duration::from_millis(110));
                 let still_there =
-                    self.autogroup_member(lever).is_some_and(|(again, _)| again == pid);
+                    self.autogroup_member(target).is_some_and(|(again, _)| again == pid);
                 if still_there {
                     fs::write(self.folder(pid).path().join("autogroup"), value.to_string())
                 } else {
                     Ok(())
                 }
             }
-            Lever::Weight { file, .. } => fs::write(file, value.to_string()),
+            PriorityTarget::Weight { file, .. } => fs::write(file, value.to_string()),
         }
     }
 }
@@ -264,10 +274,10 @@ mod tests {
         let mut processes = Processes::default();
         processes.refresh(&root);
         let (changes, obstacle) =
-            Survey::new(&root, &processes).plan(processes.iter().next().unwrap(), 19);
+            ProcessSnapshot::new(&root, &processes).plan(processes.iter().next().unwrap(), 19);
         let found: Vec<_> = changes
             .iter()
-            .map(|change| (change.lever.to_string(), change.from, change.to))
+            .map(|change| (change.target.to_string(), change.from, change.to))
             .collect();
         assert_eq!(
             found,
