@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use profiler_core::Time;
 use tokio::sync::Notify;
 
 use crate::access::Gate;
@@ -18,15 +19,7 @@ pub(crate) struct Shared {
     pub(crate) intake: Intake,
     /// Present if the server labels Nodes or admits Pods.
     pub(crate) kubernetes: Option<kube::Client>,
+    pub(crate) started_at: Time,
     /// Wakes the regrouping loop sooner than its next look at the database.
     pub(crate) changed: Notify,
-}
-
-/// An error and its causes on one line, without those that it quotes already.
-pub(crate) fn causes(error: &(dyn std::error::Error + 'static)) -> String {
-    let chain =
-        std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string);
-    chain.fold(error.to_string(), |all, cause| {
-        if all.contains(&cause) { all } else { format!("{all}: {cause}") }
-    })
 }

@@ -10,6 +10,7 @@ use profiler_analysis::Settings;
 use profiler_analysis::kubernetes::Rules;
 use profiler_analysis::live::Schedule;
 use profiler_core::config::UserDir;
+use profiler_core::metric::Catalogue;
 use serde::Deserialize;
 
 #[derive(Default, Deserialize)]
@@ -24,6 +25,8 @@ pub(crate) struct Config {
     /// Unless set, reads are open only on a loopback address.
     pub(crate) open_reads: Option<bool>,
     pub(crate) grouping: Settings,
+    /// It is moved into `grouping` as the server starts.
+    metrics: Catalogue,
     pub(crate) labels: Rules,
     pub(crate) kubernetes: Kubernetes,
     pub(crate) profiles: Schedule,
@@ -69,6 +72,8 @@ pub(crate) struct Retention {
     pub(crate) hours: Duration,
     #[serde(with = "humantime_serde")]
     pub(crate) actions: Duration,
+    #[serde(with = "humantime_serde")]
+    pub(crate) events: Duration,
     /// A node whose agent is silent for this long retires.
     #[serde(with = "humantime_serde")]
     pub(crate) retire_after: Duration,
@@ -82,6 +87,7 @@ impl Default for Retention {
             five_minutes: days(2),
             hours: days(90),
             actions: days(30),
+            events: days(90),
             retire_after: days(7),
         }
     }
@@ -259,6 +265,7 @@ impl ServeFlags {
             tls_cert: self.tls_cert.or(file.tls_cert),
             tls_key: self.tls_key.or(file.tls_key),
             kubernetes,
+            grouping: Settings { catalogue: file.metrics.clone(), ..file.grouping },
             ..file
         };
         config.validate()?;

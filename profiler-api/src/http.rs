@@ -3,7 +3,9 @@
 mod admission;
 mod caller;
 mod collected;
+mod command;
 mod dashboard;
+mod events;
 mod extract;
 mod groups;
 mod health;
@@ -38,6 +40,7 @@ pub(crate) fn router(app: App) -> Router {
         load::routes(),
         utilisation::routes(),
         collected::routes(),
+        events::routes(),
         tokens::routes(),
     ];
     let api = api.into_iter().fold(Routes::new(), Routes::merge);
@@ -45,7 +48,10 @@ pub(crate) fn router(app: App) -> Router {
         Routes::new().nest("/api/v1", api).merge(health::routes()).split_for_parts();
     // By default Swagger UI sends the document to a validator on the internet.
     let swagger = SwaggerUi::new("/swagger-ui")
-        .url("/api-docs/openapi.json", openapi::complete(document))
+        .external_url_unchecked(
+            "/api-docs/openapi.json",
+            openapi::complete(document, &app.config.grouping.catalogue),
+        )
         .config(Config::default().validator_url("none").try_it_out_enabled(true));
     router
         .merge(dashboard::routes())

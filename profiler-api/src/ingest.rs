@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use profiler_analysis::live::Record;
+use profiler_analysis::live::{Record, Schedule};
 use profiler_core::Time;
 use profiler_core::load::{LoadReply, LoadReport};
 use profiler_core::name::NodeName;
 use tokio::sync::{mpsc, oneshot};
 
-use crate::app::{App, Shared, causes};
+use crate::errors::causes;
+use crate::store::{Store, is_about_the_data};
 
 /// Reports that may wait. Beyond that agents are told to come back, and spool meanwhile.
 const QUEUE: usize = 4096;
@@ -36,6 +37,7 @@ impl Intake {
     pub(crate) fn waiting(&self) -> usize {
         QUEUE - self.0.capacity()
     }
+
     /// Returns once the report is committed. `arrived` is when its request began.
     pub(crate) async fn submit(&self, report: LoadReport, arrived: Time) -> Result<LoadReply> {
         let (reply, answer) = oneshot::channel();
@@ -47,21 +49,17 @@ impl Intake {
     }
 }
 
-pub(crate) async fn run(app: App, mut queue: mpsc::Receiver<Waiting>) {
+pub(crate) async fn run(store: Store, schedule: Schedule, mut queue: mpsc::Receiver<Waiting>) {
     let mut batch = Vec::new();
     while queue.recv_many(&mut batch, BATCH).await > 0 {
-        let (mut reports, senders): (Vec<_>, Vec<_>) = batch
+        let (reports, senders): (Vec<_>, Vec<_>) = batch
             .drain(..)
             .map(|waiting| ((waiting.report, waiting.arrived), waiting.reply))
             .unzip();
-        let outcome = commit(&app, &mut reports)
-            .await
-            .map_err(|error| format!("the server cannot use its database: {}", causes(&error)));
-        for (index, sender) in senders.into_iter().enumerate() {
+        let outcomes = commit_or_isolate(&store, &schedule, &reports).await;
+        for (sender, outcome) in senders.into_iter().zip(outcomes) {
             // An agent that has hung up sends its report again.
-            sender
-                .send(outcome.as_ref().map(|replies| replies[index].clone()).map_err(String::clone))
-                .ok();
+            sender.send(outcome).ok();
         }
         if queue.len() < BATCH {
             tokio::time::sleep(LINGER).await;
@@ -69,11 +67,39 @@ pub(crate) async fn run(app: App, mut queue: mpsc::Receiver<Waiting>) {
     }
 }
 
-async fn commit(app: &Shared, reports: &mut [(LoadReport, Time)]) -> sqlx::Result<Vec<LoadReply>> {
-    let (schedule, now) = (&app.config.profiles, chrono::Utc::now());
+/// If the database refuses something in a batch, each report is tried alone, so that only one fails.
+async fn commit_or_isolate(
+    store: &Store,
+    schedule: &Schedule,
+    reports: &[(LoadReport, Time)],
+) -> Vec<Result<LoadReply, String>> {
+    let explain =
+        |error: &sqlx::Error| format!("the server cannot use its database: {}", causes(error));
+    match commit(store, schedule, reports).await {
+        Ok(replies) => replies.into_iter().map(Ok).collect(),
+        Err(error) if reports.len() > 1 && is_about_the_data(&error) => {
+            let mut outcomes = Vec::new();
+            for alone in reports.chunks(1) {
+                let outcome = commit(store, schedule, alone).await;
+                outcomes.push(
+                    outcome.map(|mut replies| replies.remove(0)).map_err(|error| explain(&error)),
+                );
+            }
+            outcomes
+        }
+        Err(error) => vec![Err(explain(&error)); reports.len()],
+    }
+}
+
+async fn commit(
+    store: &Store,
+    schedule: &Schedule,
+    reports: &[(LoadReport, Time)],
+) -> sqlx::Result<Vec<LoadReply>> {
+    let now = chrono::Utc::now();
     let records: HashMap<NodeName, Record> =
-        app.store.enrol(reports.iter().map(|(report, _)| &report.node).collect()).await?;
-    let stored = app.store.add_reports(reports, &records, now).await?;
+        store.enrol(reports.iter().map(|(report, _)| &report.node).collect()).await?;
+    let stored = store.add_reports(reports, &records, now).await?;
 
     let due = |report: &LoadReport| records[&report.node].due(&report.agent, schedule, now);
     let is_ready = |report: &&LoadReport| {
@@ -81,16 +107,12 @@ async fn commit(app: &Shared, reports: &mut [(LoadReport, Time)]) -> sqlx::Resul
             && report.agent.profile_basis.is_some()
             && (report.agent.obstacle.is_none() || report.agent.profiling)
     };
-    let waiting: Vec<&NodeName> = reports
-        .iter()
-        .map(|(report, _)| report)
-        .filter(is_ready)
-        .map(|report| &report.node)
-        .collect();
+    let waiting: Vec<&LoadReport> =
+        reports.iter().map(|(report, _)| report).filter(is_ready).collect();
     let chosen = if waiting.is_empty() {
         Vec::new()
     } else {
-        app.store.take_turns(&waiting, schedule.at_once, now).await?
+        store.take_turns(&waiting, schedule.at_once, now).await?
     };
     let replies = reports.iter().zip(stored).map(|((report, _), stored)| LoadReply {
         stored,

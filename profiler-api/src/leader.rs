@@ -6,13 +6,17 @@ mod upkeep;
 
 use std::time::Duration;
 
+use futures::FutureExt;
 use tokio::sync::watch;
+use tokio::task::JoinSet;
 
-use crate::app::{App, causes};
+use crate::app::App;
+use crate::errors::causes;
 use crate::kubernetes;
 pub(crate) use regroup::settled;
 
-const CANDIDACY: Duration = Duration::from_secs(2);
+const ELECTION_RETRY: Duration = Duration::from_secs(2);
+const RESTART_PAUSE: Duration = Duration::from_secs(5);
 
 /// Leads whenever it can get the lock. It never returns.
 pub(crate) async fn run(app: App) {
@@ -20,21 +24,38 @@ pub(crate) async fn run(app: App) {
         match app.store.try_to_lead().await {
             Ok(Some(leadership)) => {
                 tracing::info!("this server is the leader");
-                // The heartbeat has a task of its own, so that a long regrouping cannot starve it.
-                let mut heartbeat = tokio::task::JoinSet::new();
-                heartbeat.spawn(leadership.lost());
-                let (publish, fleet) = watch::channel(None);
-                tokio::select! {
-                    _ = heartbeat.join_next() => tracing::warn!("lost the leader's lock"),
-                    () = regroup::run(&app, publish) => {}
-                    () = kubernetes::label(&app, fleet) => {}
-                    () = upkeep::run(&app) => {}
-                    () = influx::run(&app) => {}
-                }
+                let mut tasks = start_tasks(&app);
+                leadership.lost().await;
+                tracing::warn!("lost the leader's lock");
+                tasks.shutdown().await;
             }
             Ok(None) => {}
             Err(error) => tracing::warn!("cannot ask for the leader's lock: {}", causes(&error)),
         }
-        tokio::time::sleep(CANDIDACY).await;
+        tokio::time::sleep(ELECTION_RETRY).await;
+    }
+}
+
+/// Each job is a task of its own, so that none waits for another.
+fn start_tasks(app: &App) -> JoinSet<()> {
+    let mut tasks = JoinSet::new();
+    let (publish, fleet) = watch::channel(None);
+    tasks.spawn(keep_running("regrouping", app.clone(), move |app| {
+        regroup::run(app, publish.clone())
+    }));
+    tasks.spawn(keep_running("labelling", app.clone(), move |app| {
+        kubernetes::label(app, fleet.clone())
+    }));
+    tasks.spawn(keep_running("watching for silence", app.clone(), upkeep::watch_presence));
+    tasks.spawn(keep_running("pruning", app.clone(), upkeep::prune));
+    tasks.spawn(keep_running("pushing to InfluxDB", app.clone(), influx::run));
+    tasks
+}
+
+/// Starts a job again if it panics. One that returns has nothing to do.
+async fn keep_running<F: Future<Output = ()>>(name: &str, app: App, job: impl Fn(App) -> F) {
+    while std::panic::AssertUnwindSafe(job(app.clone())).catch_unwind().await.is_err() {
+        tracing::error!("{name} has failed, and starts again");
+        tokio::time::sleep(RESTART_PAUSE).await;
     }
 }

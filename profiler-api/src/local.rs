@@ -8,6 +8,7 @@ use profiler_core::profile::Profile;
 use tokio::runtime::Handle;
 
 use crate::app::App;
+use crate::store::Source;
 
 struct Direct {
     app: App,
@@ -22,7 +23,9 @@ impl Uplink for Direct {
     }
 
     fn send_profile(&self, profile: &Profile) -> Result<(), Undelivered> {
-        let stored = self.app.store.add_profiles(std::slice::from_ref(profile), chrono::Utc::now());
+        let now = chrono::Utc::now();
+        let source = Source::Report { sent_at: Some(now), is_from_the_node: true };
+        let stored = self.app.store.add_profiles(vec![profile.clone()], source, now);
         self.runtime.block_on(stored).map_err(Undelivered::for_now)?;
         self.app.changed.notify_one();
         Ok(())

@@ -2,15 +2,18 @@
 
 mod access;
 mod app;
+mod command;
 mod config;
+mod errors;
 mod http;
+mod identity;
 mod ingest;
 mod kubernetes;
 mod leader;
 mod local;
-mod present;
 mod prometheus;
 mod serve;
+mod snapshot;
 mod store;
 mod token;
 
@@ -81,7 +84,7 @@ fn main() -> ExitCode {
     match Cli::parse().run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {}", app::causes(error.as_ref()));
+            eprintln!("error: {}", errors::causes(error.as_ref()));
             ExitCode::FAILURE
         }
     }

@@ -12,7 +12,9 @@ use profiler_core::status::{NodeStatus, State};
 use profiler_core::usage::Utilisation;
 
 use crate::app::Shared;
-use crate::present::Present;
+use crate::errors::causes;
+use crate::snapshot::ClusterSnapshot;
+use crate::store::RegroupProgress;
 
 #[derive(Default)]
 struct Gauges(String);
@@ -72,7 +74,9 @@ impl Gauges {
             .filter_map(|node| Some(([node.name.as_str(), node.group.as_ref()?.as_str()], 1.0)));
         self.add("node_info", "Its group.", ["node", "group"], groups);
         let scores = nodes.iter().flat_map(|node| {
-            node.scores.iter().map(|(metric, score)| ([node.name.as_str(), metric.name()], *score))
+            node.scores
+                .iter()
+                .map(|(metric, score)| ([node.name.as_str(), metric.as_str()], *score))
         });
         self.add(
             "node_score",
@@ -102,7 +106,7 @@ impl Gauges {
             group
                 .tiers
                 .iter()
-                .map(move |(metric, tier)| ([name, metric.name()], tier.number().into()))
+                .map(move |(metric, tier)| ([name, metric.as_str()], tier.number().into()))
         });
         self.add("group_tier", "Its tier; 3 is fastest.", ["group", "metric"], tiers);
         let used = usage
@@ -163,8 +167,9 @@ impl Gauges {
     }
 }
 
-pub(crate) async fn render(app: &Shared) -> sqlx::Result<String> {
-    let (present, mut gauges) = (Present::read(app).await?, Gauges::default());
+/// Without its database the server still answers, with what it knows of itself.
+pub(crate) async fn render(app: &Shared) -> String {
+    let mut gauges = Gauges::default();
     gauges.add(
         "build_info",
         "The server's version.",
@@ -172,25 +177,46 @@ pub(crate) async fn render(app: &Shared) -> sqlx::Result<String> {
         [([env!("CARGO_PKG_VERSION")], 1.0)],
     );
     gauges.single(
-        "regrouping",
-        "Whether changes await the next regrouping.",
-        Some(app.store.progress().await?.0.into()),
-    );
-    gauges.single(
         "ingest_queue_reports",
         "Reports that wait in this server to be committed.",
         Some(app.intake.waiting() as f64),
     );
+    let (write_trouble, read) =
+        tokio::join!(app.store.write_trouble(), add_stored(app, &mut gauges));
+    if let Err(error) = &read {
+        tracing::warn!("/metrics is incomplete: {}", causes(error));
+    }
+    gauges.single(
+        "database_writable",
+        "Whether this server can read and write its database.",
+        Some((write_trouble.is_none() && read.is_ok()).into()),
+    );
+    gauges.0
+}
+
+async fn add_stored(app: &Shared, gauges: &mut Gauges) -> sqlx::Result<()> {
+    let cluster = ClusterSnapshot::read(app).await?;
+    let RegroupProgress { caught_up_at } = app.store.document().await?;
+    gauges.single(
+        "regrouping_lag_seconds",
+        "How long ago the leader last had the groups up to date; ordinarily under 15 s.",
+        Some((cluster.now - caught_up_at.unwrap_or(app.started_at)).as_seconds_f64().max(0.0)),
+    );
+    gauges.single(
+        "regrouping",
+        "Whether changes await the next regrouping.",
+        Some(app.store.progress().await?.0.into()),
+    );
     if app.config.kubernetes.labels {
         gauges.labeller(&app.store.document().await?);
     }
-    gauges.groups(&app.store.document().await?, &present.utilisation());
+    gauges.groups(&app.store.assessment().await?, &cluster.utilisation());
     gauges.single(
         "slurm_stale",
         "Whether Slurm's figures are left out for being old.",
-        present.has_slurm().then(|| present.slurm.stale.into()),
+        cluster.has_slurm().then(|| cluster.slurm.stale.into()),
     );
-    if let Some(snapshot) = present.fresh_slurm() {
+    if let Some(snapshot) = cluster.fresh_slurm() {
         gauges.slurm(snapshot);
     }
     let readings = app.store.latest_readings().await?;
@@ -204,12 +230,12 @@ pub(crate) async fn render(app: &Shared) -> sqlx::Result<String> {
         Some(([reading.name.as_str()], reading.taken_at?.timestamp() as f64))
     });
     gauges.add("reading_timestamp_seconds", "When it was taken.", ["name"], ages);
-    let now = present.now;
+    let now = cluster.now;
     gauges.nodes(&Vec::from_iter(
-        present
+        cluster
             .nodes
             .into_iter()
             .map(|(record, latest)| record.status(latest, &app.config.profiles, now)),
     ));
-    Ok(gauges.0)
+    Ok(())
 }

@@ -40,11 +40,19 @@ async fn serve(config: Config) -> Result<()> {
     let tls = tls(&config).await?;
     let store = Store::open(&config).await?;
     let open_reads = config.open_reads.unwrap_or(address.ip().is_loopback());
-    let gate = Gate::new(&access::admin_token(&config)?, open_reads);
     let kubernetes = kubernetes::connect(&config.kubernetes).await?;
+    let pods = kubernetes.clone().zip(config.kubernetes.agent_service_account.clone());
+    let gate = Gate::new(store.clone(), pods, &access::admin_token(&config)?, open_reads);
     let (intake, reports) = ingest::channel();
-    let app =
-        Arc::new(Shared { config, store, gate, intake, kubernetes, changed: Default::default() });
+    let app = Arc::new(Shared {
+        config,
+        store,
+        gate,
+        intake,
+        kubernetes,
+        started_at: chrono::Utc::now(),
+        changed: Default::default(),
+    });
 
     let url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
     println!("Listening on {url}");
@@ -68,8 +76,8 @@ async fn serve(config: Config) -> Result<()> {
     tokio::spawn(stop_on_signal(handle));
     tokio::select! {
         served = serving => Ok(served?),
-        ended = tokio::spawn(ingest::run(app.clone(), reports)) => ended.context("the loop that stores reports failed"),
-        ended = tokio::spawn(leader::run(app)) => ended.context("the regrouping loop failed"),
+        ended = tokio::spawn(ingest::run(app.store.clone(), app.config.profiles.clone(), reports)) => ended.context("the loop that stores reports failed"),
+        ended = tokio::spawn(leader::run(app)) => ended.context("the leader's loop failed"),
     }
 }
 

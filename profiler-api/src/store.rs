@@ -23,20 +23,50 @@ macro_rules! in_transaction {
     };
 }
 
+/// Adds to the event log. It comes last in its transaction, since it keeps other writers waiting.
+macro_rules! record_events {
+    ($tx:ident, $events:expr) => {{
+        let events: &[profiler_core::event::NewEvent] = $events;
+        if !events.is_empty() {
+            let reserve = sqlx::query_scalar("UPDATE event_counter SET last_id = last_id + $1 RETURNING last_id");
+            let last_id: i64 = reserve.bind(events.len() as i64).fetch_one(&mut *$tx).await?;
+            let now = chrono::Utc::now();
+            for (event, id) in events.iter().zip(last_id + 1 - events.len() as i64..) {
+                sqlx::query("INSERT INTO events (id, time, kind, node, actor, text) VALUES ($1, $2, $3, $4, $5, $6)")
+                    .bind(id)
+                    .bind(now)
+                    .bind(event.kind.as_str())
+                    .bind(event.node.as_ref().map(|node| node.as_str()))
+                    .bind(&event.actor)
+                    .bind(&event.text)
+                    .execute(&mut *$tx)
+                    .await?;
+            }
+        }
+    }};
+}
+
 mod assessments;
 mod bulk;
+mod commands;
 mod documents;
+mod events;
+mod health;
 mod leadership;
 mod live;
 mod load;
 mod nodes;
+mod presence;
 mod profiles;
 mod readings;
 mod retention;
+mod rows;
 mod slurm;
 mod tokens;
+mod turns;
 mod usage;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -45,22 +75,33 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions};
 use sqlx::{Connection, PgConnection, PgPool, SqlitePool};
 
 use crate::config::Config;
-pub(crate) use assessments::{Outcome, Pending};
-pub(crate) use documents::{Document, LabelControl};
+pub(crate) use assessments::{Effect, Outcome, Pending};
+pub(crate) use commands::{Completion, Queued};
+pub(crate) use documents::{Document, LabelControl, RegroupProgress};
+pub(crate) use health::is_about_the_data;
+pub(crate) use load::clock_error;
+pub(crate) use profiles::Source;
 pub(crate) use readings::MOST_SENSORS;
 pub(crate) use retention::ago;
+pub(crate) use rows::Rows;
 pub(crate) use usage::{COARSE_STEP_S, FINE_STEP_S};
 
 const CONNECTIONS: u32 = 8;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// How long a writer waits for SQLite's one write lock: longer than the largest import takes.
-const SQLITE_PATIENCE: Duration = Duration::from_secs(60);
+const SQLITE_LOCK_TIMEOUT: Duration = Duration::from_secs(60);
 
+/// Postgres ends a transaction whose server has frozen, which would hold its locks for ever.
+const END_ABANDONED_TRANSACTIONS: &str = "SET idle_in_transaction_session_timeout = '8s'";
+
+#[derive(Clone)]
 pub(crate) struct Store {
     pool: Pool,
+    health: Arc<health::WriteHealth>,
 }
 
+#[derive(Clone)]
 enum Pool {
     Postgres(PgPool),
     Sqlite(SqlitePool),
@@ -100,11 +141,7 @@ impl Store {
             );
         }
         migrated.context("cannot bring the database's schema up to date")?;
-        Ok(Self { pool })
-    }
-
-    pub(crate) async fn ping(&self) -> sqlx::Result<()> {
-        with_pool!(self, |pool| sqlx::query("SELECT 1").execute(pool).await.map(drop))
+        Ok(Self { pool, health: Arc::default() })
     }
 
     /// SQLite fails a transaction that reads and then writes, unless it took the lock at the start.
@@ -121,8 +158,12 @@ fn to_json(value: &impl serde::Serialize) -> sqlx::Result<String> {
     serde_json::to_string(value).map_err(|error| sqlx::Error::Encode(error.into()))
 }
 
-fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> sqlx::Result<T> {
-    serde_json::from_str(text).map_err(sqlx::Error::decode)
+/// A stored value that cannot be read is passed over, so that one bad row stops nothing else.
+fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> Option<T> {
+    let what = std::any::type_name::<T>();
+    serde_json::from_str(text)
+        .inspect_err(|error| tracing::debug!("a stored {what} cannot be read: {error}"))
+        .ok()
 }
 
 async fn postgres(url: &str) -> Result<Pool> {
@@ -132,7 +173,14 @@ async fn postgres(url: &str) -> Result<Pool> {
     // A pool would retry, and then say only that it timed out.
     let first = tokio::time::timeout(CONNECT_TIMEOUT, PgConnection::connect_with(&options)).await;
     first.context(place.clone())?.context(place)?.close().await?;
-    let pool = PgPoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(CONNECT_TIMEOUT);
+    let pool = PgPoolOptions::new()
+        .max_connections(CONNECTIONS)
+        .acquire_timeout(CONNECT_TIMEOUT)
+        .after_connect(|connection, _| {
+            Box::pin(async move {
+                sqlx::query(END_ABANDONED_TRANSACTIONS).execute(connection).await.map(drop)
+            })
+        });
     Ok(Pool::Postgres(pool.connect_lazy_with(options)))
 }
 
@@ -141,7 +189,7 @@ async fn sqlite(options: SqliteConnectOptions) -> Result<Pool> {
     let options = options
         .create_if_missing(true)
         .journal_mode(SqliteJournalMode::Wal)
-        .busy_timeout(SQLITE_PATIENCE);
+        .busy_timeout(SQLITE_LOCK_TIMEOUT);
     let pool = SqlitePoolOptions::new().max_connections(CONNECTIONS).connect_with(options);
     Ok(Pool::Sqlite(pool.await.context(place)?))
 }

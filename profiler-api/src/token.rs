@@ -1,11 +1,13 @@
 //! `profiler-api token`: works on the database directly, so it needs no running server.
 
 use anyhow::{Context, Result, ensure};
+use nix::unistd::{User, getuid};
 use profiler_core::name::NodeName;
 use profiler_core::text::{count, join};
 
-use crate::access::{self, Role};
+use crate::access;
 use crate::config::Config;
+use crate::identity::Role;
 use crate::store::Store;
 
 #[derive(clap::Args)]
@@ -37,11 +39,13 @@ impl TokenArgs {
     pub(crate) async fn run(self, config: &Config) -> Result<()> {
         let store = Store::open(config).await?;
         let now = chrono::Utc::now();
+        let user = User::from_uid(getuid()).ok().flatten();
+        let actor = format!("unix:{}", user.map_or_else(|| getuid().to_string(), |user| user.name));
         let (json, text) = match self.action {
             Action::Issue { role, names } => {
                 let mut tokens = Vec::new();
                 for name in names {
-                    tokens.push(access::issue(&store, role, name).await?);
+                    tokens.push(access::issue(&store, role, name, &actor).await?);
                 }
                 (
                     serde_json::json!({ "tokens": tokens }),
@@ -67,7 +71,7 @@ impl TokenArgs {
             }
             Action::Revoke { id_or_name } => {
                 let revoked = store
-                    .revoke_tokens(&id_or_name.to_lowercase(), now)
+                    .revoke_tokens(&id_or_name.to_lowercase(), &actor, now)
                     .await
                     .context("cannot revoke")?;
                 ensure!(
@@ -76,7 +80,7 @@ impl TokenArgs {
                 );
                 (
                     serde_json::json!({ "revoked": revoked }),
-                    format!("Revoked {}.", count(revoked as usize, "token")),
+                    format!("Revoked {}.", count(revoked, "token")),
                 )
             }
         };

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
 use humantime_serde::re::humantime;
 use profiler_core::name::{GroupName, NodeKey, NodeName};
@@ -78,6 +77,15 @@ pub(crate) enum Command {
         #[command(subcommand)]
         action: Option<FindingsAction>,
     },
+    /// List what has happened: findings, changes of health, outages and admins' actions
+    Events {
+        /// Only the events of this node
+        #[arg(long, value_name = "NAME")]
+        node: Option<NodeName>,
+        /// Only those of this period, such as 2h or 7d [default: all that are kept]
+        #[arg(long, value_name = "PERIOD", value_parser = humantime::parse_duration)]
+        since: Option<Duration>,
+    },
     /// List the labels, and how Kubernetes differs from them
     Labels {
         #[command(subcommand)]
@@ -102,16 +110,6 @@ pub(crate) enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-/// Parses one of `all` by its name, and lists the names in the help.
-pub(crate) fn one_of<T: Copy + Send + Sync>(
-    all: &'static [T],
-    name: fn(T) -> &'static str,
-) -> impl TypedValueParser<Value = T> {
-    let find =
-        move |given: String| all.iter().copied().find(|&one| name(one) == given).ok_or("unknown");
-    PossibleValuesParser::new(all.iter().copied().map(name)).try_map(find)
-}
-
 #[derive(Subcommand)]
 pub(crate) enum GroupsAction {
     /// Give a group another name
@@ -120,14 +118,17 @@ pub(crate) enum GroupsAction {
 
 #[derive(Subcommand)]
 pub(crate) enum FindingsAction {
-    /// Take a node as it now is to be normal
+    /// Take what a node now scores as its baseline
     Accept { node: NodeName },
 }
 
 #[derive(Subcommand)]
 pub(crate) enum LabelsAction {
     /// Let a halted mass change go ahead, or resume labelling after a prune
-    Confirm,
+    Confirm {
+        /// The plan that `profiler labels` showed [default: the one that it last showed you]
+        plan: Option<String>,
+    },
     /// Remove all our labels from Kubernetes, and pause labelling
     Prune {
         /// Only list what would be removed

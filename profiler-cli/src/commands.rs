@@ -52,9 +52,16 @@ pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
         Command::Findings { action: Some(FindingsAction::Accept { node }) } => {
             out.done(&server()?.accept(&node)?)
         }
+        Command::Events { node, since } => out
+            .show(&server()?.events(node.as_ref(), since)?, |page| {
+                show::events::list(&page.events)
+            }),
         Command::Labels { action: None } => out.show(&server()?.labels()?, show::labels::list),
-        Command::Labels { action: Some(LabelsAction::Confirm) } => {
-            out.done(&server()?.confirm_labels()?)
+        Command::Labels { action: Some(LabelsAction::Confirm { plan }) } => {
+            let server = server()?;
+            out.done(
+                &plan.map_or_else(|| server.confirm_labels(), |plan| server.confirm_plan(&plan))?,
+            )
         }
         Command::Labels { action: Some(LabelsAction::Prune { dry_run }) } => {
             let pruned = server()?.prune_labels(dry_run)?;
@@ -70,9 +77,9 @@ pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
         }
         Command::Simulate(plan) => plan.run(&connection, out),
         Command::Group(file) => {
-            config.grouping.validate()?;
-            let replay =
-                profiler_analysis::replay(file.read()?, &config.grouping, chrono::Utc::now());
+            let settings = config.grouping()?;
+            let profiles = file.read(&settings.catalogue)?;
+            let replay = profiler_analysis::replay(profiles, &settings, chrono::Utc::now());
             out.show(&show::replay::Report::new(replay), show::replay::Report::for_people)
         }
     }
@@ -91,7 +98,7 @@ fn settled_groups(server: &Remote) -> Result<Groups> {
 }
 
 fn import(server: &Remote, file: &ScoreFile, out: Output) -> Result<ExitCode> {
-    let profiles = file.read()?;
+    let profiles = file.read(&server.catalogue()?)?;
     // A server that refuses the token hangs up on a large body before its answer can be read.
     server.import(&Import { profiles: Vec::new() })?;
     let receipt = server.import(&Import { profiles })?;

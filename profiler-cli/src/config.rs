@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use profiler_analysis::Settings;
+use profiler_core::metric::Catalogue;
 use profiler_remote::Connection;
 use serde::Deserialize;
 
@@ -16,11 +17,18 @@ pub(crate) struct Config {
     token_file: Option<PathBuf>,
     ca_file: Option<PathBuf>,
     /// For `profiler group`. A server has its own.
-    pub(crate) grouping: Settings,
+    grouping: Settings,
+    metrics: Catalogue,
     pub(crate) pick: crate::pick::Wish,
 }
 
 impl Config {
+    pub(crate) fn grouping(&self) -> anyhow::Result<Settings> {
+        let settings = Settings { catalogue: self.metrics.clone(), ..self.grouping.clone() };
+        settings.validate()?;
+        Ok(settings)
+    }
+
     pub(crate) fn connection(&self) -> Connection {
         let (server, token) = (self.server.clone(), self.token.clone());
         Connection {

@@ -39,15 +39,21 @@ impl Format {
                 out.show(&page, |_| table)
             }
             Self::Affinity(wish) => {
-                let spec = json!({ "affinity": wish.affinity(&server.labels()?) });
+                let catalogue = server.catalogue()?;
+                wish.metrics
+                    .iter()
+                    .try_for_each(|metric| catalogue.find(metric.as_str()).map(drop))?;
+                let spec = json!({ "affinity": wish.affinity(&server.labels_without_review()?) });
                 let yaml = serde_saphyr::to_string(&spec)?;
                 out.show(&spec, |_| yaml)
             }
             Self::Nextflow => {
-                let config = nextflow::config(&server.labels()?);
+                let config = nextflow::config(&server.labels_without_review()?);
                 out.show(&json!({ "config": config }), |_| config)
             }
-            Self::Ansible => out.show(&ansible::inventory(&server.labels()?), ansible::ini),
+            Self::Ansible => {
+                out.show(&ansible::inventory(&server.labels_without_review()?), ansible::ini)
+            }
             Self::Slurm(wish) => {
                 let export = wish.export(&server.nodes()?.nodes, &server.groups()?)?;
                 export.warn();

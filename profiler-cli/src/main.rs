@@ -1,6 +1,7 @@
 //! The `profiler` command.
 
 mod args;
+mod choice;
 mod commands;
 mod config;
 mod export;

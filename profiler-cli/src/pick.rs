@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use nix::unistd::{Group, getegid, getgroups};
-use profiler_analysis::pick::{Candidate, Job, rank};
-use profiler_core::metric::Metric;
+use profiler_analysis::pick::{Candidate, Job, rank_with};
+use profiler_core::metric::Catalogue;
 use profiler_core::table::Table;
 use profiler_core::text::{bytes, count, join};
 use profiler_remote::Remote;
@@ -28,7 +28,7 @@ pub(crate) struct Wish {
     /// What limits the job, such as mem_bandwidth [default: the speed of its cores]
     #[arg(long = "for", value_name = "METRIC")]
     #[serde(rename = "for")]
-    metric: Option<Metric>,
+    metric: Option<String>,
     /// How many nodes [default: 1]
     #[arg(long, value_name = "N")]
     count: Option<std::num::NonZeroUsize>,
@@ -56,14 +56,16 @@ impl Wish {
     ) -> Result<ExitCode> {
         let memory_bytes =
             self.memory.or(defaults.memory).as_deref().map_or(Ok(0), parse_memory)?;
+        let metric = self.metric.or(defaults.metric);
+        let catalogue = if metric.is_some() { server.catalogue()? } else { Catalogue::default() };
         let job = Job {
             cores: self.cores.or(defaults.cores).unwrap_or(1),
             memory_bytes,
-            metric: self.metric.or(defaults.metric),
+            metric: metric.map(|name| catalogue.find(&name)).transpose()?,
             groups: own_groups(),
         };
         let wanted = self.count.or(defaults.count).map_or(1, usize::from);
-        let mut ranking = rank(&server.status()?.nodes, &job);
+        let mut ranking = rank_with(&server.status()?.nodes, &job, &catalogue);
         if ranking.fitting.len() >= wanted {
             let nodes = &ranking.fitting[..wanted];
             let names = || join(nodes.iter().map(|node| &node.name), ",");

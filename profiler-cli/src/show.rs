@@ -1,5 +1,6 @@
 //! Layouts for people, one module for each kind of answer.
 
+pub(crate) mod events;
 pub(crate) mod findings;
 pub(crate) mod groups;
 pub(crate) mod labels;
@@ -7,6 +8,8 @@ pub(crate) mod nodes;
 pub(crate) mod owners;
 pub(crate) mod replay;
 pub(crate) mod utilisation;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use profiler_core::Time;
 use profiler_core::metric::Metric;
@@ -37,12 +40,12 @@ fn minute(time: Time) -> String {
 }
 
 /// The metrics that have anything to show, in the catalogue's order.
-fn metrics_where(present: impl Fn(Metric) -> bool) -> Vec<Metric> {
-    Metric::ALL.into_iter().filter(|&metric| present(metric)).collect()
+fn metrics_of<'a, T: 'a>(scores: impl Iterator<Item = &'a BTreeMap<Metric, T>>) -> Vec<Metric> {
+    scores.flat_map(BTreeMap::keys).copied().collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// Some leading headings, then one for each metric.
 fn headings(leading: &[&str], metrics: &[Metric]) -> Vec<String> {
-    let metrics = metrics.iter().map(|metric| format!(">{}", metric.name().to_uppercase()));
+    let metrics = metrics.iter().map(|metric| format!(">{}", metric.as_str().to_uppercase()));
     leading.iter().map(ToString::to_string).chain(metrics).collect()
 }

@@ -18,7 +18,7 @@ use profiler_queue::{
 use profiler_remote::Connection;
 use serde::Serialize;
 
-use crate::args::one_of;
+use crate::choice::one_of;
 use crate::input;
 use crate::output::Output;
 

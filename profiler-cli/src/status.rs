@@ -26,7 +26,7 @@ pub(crate) struct Filter {
     #[arg(long, value_name = "NAME")]
     user: Option<String>,
     /// Only the nodes in this state
-    #[arg(long, value_parser = crate::args::one_of(&State::ALL, State::as_str))]
+    #[arg(long, value_parser = crate::choice::one_of(&State::ALL, State::as_str))]
     state: Option<State>,
 }
 

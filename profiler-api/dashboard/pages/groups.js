@@ -112,7 +112,7 @@ export function open(main) {
       get("groups"),
       all("status", "nodes"),
       get("catalogue"),
-      get("labels", { limit: 1 }),
+      get("labels", { limit: 1, review: false }),
     ]);
     const { groups, waiting } = result;
     const unplaced = waiting.length > 0 && note(`${count(waiting.length, "node")} waiting for a profile.`);

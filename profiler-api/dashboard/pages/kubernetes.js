@@ -48,7 +48,7 @@ function draw(report, prefix) {
         : report.dry_run
           ? "dry run"
           : "labelling";
-  const confirm = h("pre", {}, "profiler labels confirm");
+  const confirm = h("pre", {}, `profiler labels confirm ${halted?.plan ?? ""}`.trim());
   return [
     totals(
       [
@@ -95,7 +95,7 @@ export function open(main) {
     h("pre", {}, "profiler-api serve --kube-dry-run"),
   );
   return async () => {
-    const { kubernetes, prefix } = await get("labels", { limit: 1 });
+    const { kubernetes, prefix } = await get("labels", { limit: 1, review: false });
     fill(main, kubernetes ? draw(kubernetes, prefix) : off);
   };
 }

@@ -43,6 +43,7 @@ function warnings(node, status) {
     ...[...Map.groupBy(ofScores, (warning) => warning.kind).values()].map(
       (alike) => `${alike.map((w) => w.metric).join(", ")}: ${alike[0].message}. ${alike[0].remedy}`,
     ),
+    ...Object.entries(node.failed ?? {}).map(([metric, cause]) => `The benchmark ${metric} failed: ${cause}`),
     node.claimed_by && `More than one machine has reported under this name: ${node.claimed_by.join("; ")}.`,
     status?.overdue && `It is due a profile; ${status.overdue.obstacle}.`,
   ].filter(Boolean);
@@ -60,7 +61,7 @@ function scores(node, metrics) {
   const againstTwins = (metric) => {
     if (!of(metric).twins) return null;
     const gain = (of(metric).value / of(metric).twins) ** (metric.better === "lower" ? -1 : 1) - 1;
-    const isFinding = node.findings.some((finding) => finding.metric === metric.name);
+    const isFinding = node.findings.some((finding) => finding.metric_name === metric.name);
     return h(
       "span",
       { class: isFinding && "warn" },
@@ -71,7 +72,7 @@ function scores(node, metrics) {
     { title: "Metric", cell: (metric) => [metric.title, " ", faint(metric.unit)] },
     ...[
       ["Latest", "value"],
-      ["Normal", "normal"],
+      ["Baseline", "normal"],
       ["Twins", "twins"],
     ].map(([title, field]) => ({ title, kind: "number", cell: (metric) => number(of(metric)[field]) })),
     { title: "Against twins", kind: "number", cell: againstTwins },
@@ -168,10 +169,13 @@ export function open(main, name) {
       get(`nodes/${name}/load`, { limit: 720 }),
       get("utilisation/history", { scope: "node", name: node.name, since: "7d" }),
     ]);
-    const metrics = catalogue.metrics.filter((metric) => node.scores[metric.name]);
+    const undeclared = Object.entries(node.scores)
+      .filter(([name]) => !catalogue.metrics.some((metric) => metric.name === name))
+      .map(([name, { unit }]) => ({ name, unit, title: `${name} (not declared)` }));
+    const metrics = [...catalogue.metrics.filter((metric) => node.scores[metric.name]), ...undeclared];
     view.profiles = profiles.filter((profile) => profile.suite === node.suite);
     if (!view.metric && metrics.length > 0) {
-      view.metric = metrics.find((metric) => metric.name === node.findings[0]?.metric) ?? metrics[0];
+      view.metric = metrics.find((metric) => metric.name === node.findings[0]?.metric_name) ?? metrics[0];
       const choose = (chosen) => {
         view.metric = metrics.find((metric) => metric.name === chosen);
         drawHistory();

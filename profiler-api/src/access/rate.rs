@@ -1,52 +1,110 @@
-//! Limits how fast each client may ask.
+//! Limits how fast each client may ask, and how much it may have stored.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::{Identity, Role};
+use profiler_core::text::bytes;
 
-/// A client that has been quiet may send this many seconds' worth at once.
-const BURST: Duration = Duration::from_secs(10);
+use crate::identity::{Identity, Role};
+
+const DAY_S: f64 = 86_400.0;
+
+/// A collector speaks for a whole cluster, and so may store this many times as much as a node.
+const COLLECTOR_FACTOR: f64 = 100.0;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) enum Client {
     Known(Identity),
     Anonymous(IpAddr),
-    /// An address's requests with wrong tokens, each of which costs a look-up.
-    Guessing(IpAddr),
 }
 
-impl Client {
-    /// Requests a second; `None` is no limit.
-    pub(crate) fn rate(&self) -> Option<u32> {
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Allowance {
+    Requests,
+    WrongTokens,
+    /// Of bodies the size of an ordinary report. They have an allowance of their own, so that a
+    /// node that is delivering a backlog is still heard.
+    SmallBodyBytes,
+    LargeBodyBytes,
+    /// Profiles are kept for ever.
+    ProfileBytes,
+    /// What is kept for months: an action, a reading, or an hour's totals for one name.
+    HistoryEntries,
+}
+
+/// A steady rate, and how much a client that has been quiet may use at once.
+struct Terms {
+    per_second: f64,
+    burst: f64,
+}
+
+impl Allowance {
+    /// `None` is no limit.
+    fn terms(self, client: &Client) -> Option<Terms> {
+        let role = match client {
+            Client::Known(identity) => identity.role,
+            Client::Anonymous(_) => Role::Reader,
+        };
+        let factor = if role == Role::Collector { COLLECTOR_FACTOR } else { 1.0 };
+        let daily = |amount: f64| (amount / DAY_S, amount);
+        let (per_second, burst) = match self {
+            Self::Requests if role == Role::Reader => (200.0, 2000.0),
+            Self::Requests | Self::WrongTokens => (20.0, 200.0),
+            Self::SmallBodyBytes | Self::LargeBodyBytes => {
+                (factor * f64::from(32 << 10), factor * f64::from(16 << 20))
+            }
+            Self::ProfileBytes => daily(f64::from(8 << 20)),
+            Self::HistoryEntries => daily(factor * 20_000.0),
+        };
+        (role != Role::Admin).then_some(Terms { per_second, burst })
+    }
+
+    /// What a client that is over it has exceeded.
+    pub(crate) fn describe(self, client: &Client) -> String {
+        let Some(Terms { per_second, burst }) = self.terms(client) else { return String::new() };
         match self {
-            Self::Known(Identity { role: Role::Admin, .. }) => None,
-            Self::Known(Identity { role: Role::Reader, .. }) | Self::Anonymous(_) => Some(200),
-            Self::Known(_) | Self::Guessing(_) => Some(20),
+            Self::Requests => format!("{per_second} requests a second"),
+            Self::WrongTokens => format!("{per_second} wrong tokens a second"),
+            Self::SmallBodyBytes | Self::LargeBodyBytes => {
+                format!("{} of reports a second", bytes(per_second as u64))
+            }
+            Self::ProfileBytes => format!("{} of profiles a day", bytes(burst as u64)),
+            Self::HistoryEntries => {
+                format!("{burst} new actions, readings and hourly totals a day")
+            }
         }
     }
 }
 
-/// For each client, when its requests so far would have ended at its steady rate.
+/// For each client and allowance, when its use so far would have ended at the steady rate.
 #[derive(Default)]
-pub(crate) struct Limiter(Mutex<HashMap<Client, Instant>>);
+pub(crate) struct Limiter(Mutex<HashMap<(Client, Allowance), Instant>>);
 
 impl Limiter {
-    pub(crate) fn is_over(&self, client: &Client, now: Instant) -> bool {
+    pub(crate) fn is_over(&self, client: &Client, allowance: Allowance, now: Instant) -> bool {
+        let Some(terms) = allowance.terms(client) else { return false };
         let clients = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        clients.get(client).is_some_and(|&paid_until| paid_until >= now + BURST)
+        let limit = now + Duration::from_secs_f64(terms.burst / terms.per_second);
+        clients.get(&(client.clone(), allowance)).is_some_and(|&paid_until| paid_until >= limit)
     }
 
-    pub(crate) fn charge(&self, client: Client, now: Instant) {
-        let Some(rate) = client.rate() else { return };
+    pub(crate) fn charge(
+        &self,
+        client: &Client,
+        allowance: Allowance,
+        amount: usize,
+        now: Instant,
+    ) {
+        let Some(terms) = allowance.terms(client) else { return };
         let mut clients = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if clients.len() == clients.capacity() {
             clients.retain(|_, paid_until| *paid_until > now);
         }
-        let paid_until = clients.entry(client).or_insert(now);
-        *paid_until = now.max(*paid_until) + Duration::from_secs(1) / rate;
+        let paid_until = clients.entry((client.clone(), allowance)).or_insert(now);
+        *paid_until =
+            now.max(*paid_until) + Duration::from_secs_f64(amount as f64 / terms.per_second);
     }
 }
 
@@ -57,15 +115,16 @@ mod tests {
     #[test]
     fn a_burst_is_allowed_and_then_the_steady_rate() {
         let (limiter, now) = (Limiter::default(), Instant::now());
-        let client = Client::Guessing([10, 0, 0, 1].into());
+        let (client, allowance) = (Client::Anonymous([10, 0, 0, 1].into()), Allowance::WrongTokens);
         let admitted = |now| {
             (0..)
-                .take_while(|_| !limiter.is_over(&client, now))
-                .map(|_| limiter.charge(client.clone(), now))
+                .take_while(|_| !limiter.is_over(&client, allowance, now))
+                .map(|_| limiter.charge(&client, allowance, 1, now))
                 .count()
         };
         assert_eq!(admitted(now), 200);
         assert_eq!(admitted(now + Duration::from_secs(1)), 20);
-        assert!(!limiter.is_over(&Client::Guessing([10, 0, 0, 2].into()), now));
+        assert!(!limiter.is_over(&Client::Anonymous([10, 0, 0, 2].into()), allowance, now));
+        assert!(!limiter.is_over(&client, Allowance::Requests, now));
     }
 }

@@ -9,59 +9,62 @@ use axum::http::{StatusCode, header};
 use profiler_core::name::NodeName;
 
 use super::problem::Failure;
-use crate::access::{Client, Identity, Role};
+use crate::access::{Allowance, Client, Verdict};
 use crate::app::App;
+use crate::identity::{Identity, Role};
 
 macro_rules! callers {
-    ($($(#[$doc:meta])* $name:ident: $role:ident;)*) => {$(
-        $(#[$doc])*
-        pub(super) struct $name;
-
+    ($($name:ident: $role:ident => $from_client:expr;)*) => {$(
         impl FromRequestParts<App> for $name {
             type Rejection = Failure;
 
             async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
-                admit(parts, app, Role::$role).await.map(|_| Self)
+                admit(parts, app, Role::$role).await.map($from_client)
             }
         }
     )*};
 }
 
 callers! {
-    Admin: Admin;
-    Collector: Collector;
-    /// A reader or an admin, or anyone where reads are open.
-    Reader: Reader;
+    Admin: Admin => |client| Self { name: admin_name(client).unwrap_or_default() };
+    Collector: Collector => Self;
+    Reader: Reader => |client| Self { admin: admin_name(client) };
+    Reporter: Node => Self;
 }
 
-/// The holder of any valid token.
-pub(super) struct Holder(pub(super) Identity);
+pub(super) struct Admin {
+    pub(super) name: String,
+}
 
-impl FromRequestParts<App> for Holder {
-    type Rejection = Failure;
+pub(super) struct Collector(pub(super) Client);
 
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
-        authenticate(parts, app).await?.map(Self).ok_or_else(no_token)
-    }
+/// A reader or an admin, or anyone where reads are open.
+pub(super) struct Reader {
+    /// The name of an admin's token.
+    pub(super) admin: Option<String>,
 }
 
 /// A node, or an admin, who may speak for any.
-pub(super) struct Reporter(Option<String>);
+pub(super) struct Reporter(pub(super) Client);
 
-impl FromRequestParts<App> for Reporter {
-    type Rejection = Failure;
-
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
-        let identity = admit(parts, app, Role::Node).await?;
-        Ok(Self(
-            identity.filter(|identity| identity.role == Role::Node).map(|identity| identity.name),
-        ))
+fn admin_name(client: Client) -> Option<String> {
+    match client {
+        Client::Known(Identity { role: Role::Admin, name }) => Some(name),
+        _ => None,
     }
 }
 
 impl Reporter {
-    pub(super) fn speaks_for(&self, node: &NodeName) -> Result<(), Failure> {
+    /// The node that the token is for; `None` for an admin's.
+    pub(super) fn node(&self) -> Option<&str> {
         match &self.0 {
+            Client::Known(Identity { role: Role::Node, name }) => Some(name),
+            _ => None,
+        }
+    }
+
+    pub(super) fn speaks_for(&self, node: &NodeName) -> Result<(), Failure> {
+        match self.node() {
             Some(own) if own != node.as_str() => Err(Failure::new(
                 StatusCode::FORBIDDEN,
                 format!("this token is for the node {own}, and may not report for {node}"),
@@ -71,13 +74,26 @@ impl Reporter {
     }
 }
 
-async fn admit(parts: &Parts, app: &App, needed: Role) -> Result<Option<Identity>, Failure> {
-    match authenticate(parts, app).await? {
-        anyone if needed == Role::Reader && app.gate.open_reads => Ok(anyone),
-        Some(identity) if identity.role == needed || identity.role == Role::Admin => {
-            Ok(Some(identity))
+/// The holder of any valid token.
+pub(super) struct Holder(pub(super) Identity);
+
+impl FromRequestParts<App> for Holder {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
+        match authenticate(parts, app).await? {
+            Client::Known(identity) => Ok(Self(identity)),
+            Client::Anonymous(_) => Err(no_token()),
         }
-        Some(Identity { role, .. }) => {
+    }
+}
+
+async fn admit(parts: &mut Parts, app: &App, needed: Role) -> Result<Client, Failure> {
+    let client = authenticate(parts, app).await?;
+    match &client {
+        _ if needed == Role::Reader && app.gate.open_reads => Ok(client),
+        Client::Known(Identity { role, .. }) if [needed, Role::Admin].contains(role) => Ok(client),
+        Client::Known(Identity { role, .. }) => {
             let detail = format!(
                 "this needs the role {}, and the token has the role {}",
                 needed.name(),
@@ -85,7 +101,7 @@ async fn admit(parts: &Parts, app: &App, needed: Role) -> Result<Option<Identity
             );
             Err(Failure::new(StatusCode::FORBIDDEN, detail))
         }
-        None => Err(no_token()),
+        Client::Anonymous(_) => Err(no_token()),
     }
 }
 
@@ -95,20 +111,17 @@ fn no_token() -> Failure {
     Failure::new(StatusCode::UNAUTHORIZED, detail)
 }
 
-/// Who is calling, if they bring a token. A wrong token, or too many requests, is a failure.
-async fn authenticate(parts: &Parts, app: &App) -> Result<Option<Identity>, Failure> {
-    let peer = parts
-        .extensions
-        .get::<ConnectInfo<SocketAddr>>()
-        .map_or(IpAddr::from([0; 4]), |peer| peer.ip());
-    let identity = match bearer_token(parts) {
-        Some(token) => Some(identify(app, token, peer).await?),
-        None => None,
+/// Who is calling. A wrong token, or too many requests, is a failure.
+async fn authenticate(parts: &mut Parts, app: &App) -> Result<Client, Failure> {
+    let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>();
+    let address = Client::Anonymous(peer.map_or(IpAddr::from([0; 4]), |peer| peer.ip()));
+    let client = match bearer_token(parts) {
+        Some(token) => Client::Known(identify(app, token, &address).await?),
+        None => address,
     };
-    let client = identity.clone().map_or(Client::Anonymous(peer), Client::Known);
-    within_rate(app, &client)?;
-    app.gate.limiter.charge(client, Instant::now());
-    Ok(identity)
+    spend(app, &client, Allowance::Requests, || 1)?;
+    parts.extensions.insert(client.clone());
+    Ok(client)
 }
 
 fn bearer_token(parts: &Parts) -> Option<&str> {
@@ -117,23 +130,35 @@ fn bearer_token(parts: &Parts) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
-async fn identify(app: &App, token: &str, peer: IpAddr) -> Result<Identity, Failure> {
-    if let Some(identity) = app.gate.recall(app, token).await? {
-        return Ok(identity);
+/// A valid token is accepted however many wrong ones come from its address, as they may through a proxy.
+async fn identify(app: &App, token: &str, address: &Client) -> Result<Identity, Failure> {
+    let among_guesses = app.gate.limiter.is_over(address, Allowance::WrongTokens, Instant::now());
+    match app.gate.check(token, among_guesses).await? {
+        Verdict::Valid(identity) => return Ok(identity),
+        // The check has taken a moment, which must not earn the address a free guess.
+        Verdict::Wrong if among_guesses => return Err(too_many(address, Allowance::WrongTokens)),
+        Verdict::Wrong => spend(app, address, Allowance::WrongTokens, || 1)?,
+        Verdict::StillWrong => {}
     }
-    within_rate(app, &Client::Guessing(peer))?;
-    app.gate.look_up(app, token).await?.ok_or_else(|| {
-        app.gate.limiter.charge(Client::Guessing(peer), Instant::now());
-        Failure::new(StatusCode::UNAUTHORIZED, "the token is wrong or has been revoked")
-    })
+    Err(Failure::new(StatusCode::UNAUTHORIZED, "the token is wrong or has been revoked"))
 }
 
-fn within_rate(app: &App, client: &Client) -> Result<(), Failure> {
-    if !app.gate.limiter.is_over(client, Instant::now()) {
-        return Ok(());
+fn too_many(client: &Client, allowance: Allowance) -> Failure {
+    let detail = format!("more than {}: slow down", allowance.describe(client));
+    Failure::new(StatusCode::TOO_MANY_REQUESTS, detail)
+}
+
+/// Counts `amount` against the client's allowance, unless that is used up already.
+pub(super) fn spend(
+    app: &App,
+    client: &Client,
+    allowance: Allowance,
+    amount: impl FnOnce() -> usize,
+) -> Result<(), Failure> {
+    let (limiter, now) = (&app.gate.limiter, Instant::now());
+    if limiter.is_over(client, allowance, now) {
+        return Err(too_many(client, allowance));
     }
-    let what = if matches!(client, Client::Guessing(_)) { "wrong tokens" } else { "requests" };
-    let detail =
-        format!("more than {} {what} a second: slow down", client.rate().unwrap_or_default());
-    Err(Failure::new(StatusCode::TOO_MANY_REQUESTS, detail))
+    limiter.charge(client, allowance, amount(), now);
+    Ok(())
 }

@@ -9,10 +9,11 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use super::caller::{Collector, Reader};
+use super::caller::{Collector, Reader, spend};
 use super::extract::{Body, Query};
 use super::page::Paging;
 use super::{Failure, Reply, Routes};
+use crate::access::Allowance;
 use crate::app::App;
 use crate::store::{MOST_SENSORS, Slice};
 
@@ -29,11 +30,15 @@ async fn get_slurm(_: Reader, State(app): State<App>) -> Reply<Snapshot> {
 /// Report the JSON that `profiler-client slurm` prints
 #[utoipa::path(post, path = "/slurm", tag = "utilisation", request_body = Snapshot, responses((status = 200, body = Receipt)))]
 async fn add_slurm(
-    _: Collector,
+    Collector(client): Collector,
     State(app): State<App>,
     Body(snapshot): Body<Snapshot, MAX_SNAPSHOT_BYTES>,
 ) -> Reply<Receipt> {
     snapshot.validate().map_err(Failure::invalid)?;
+    let pools = snapshot.pools().map(|(name, _)| name);
+    let names = pools.chain(snapshot.users.iter().map(|user| user.name.as_str()));
+    let cost = || app.gate.rollup_costs.of(&client, chrono::Utc::now(), 0.0, names);
+    spend(&app, &client, Allowance::HistoryEntries, cost)?;
     let nodes = app.store.live_nodes(Slice::ALL).await?;
     let is_new = app.store.add_slurm(&snapshot, &nodes, chrono::Utc::now()).await?;
     Ok(Json(Receipt { stored: is_new.into(), duplicates: (!is_new).into() }))
@@ -55,7 +60,11 @@ async fn list_readings(
     Query(paging): Query<Paging>,
 ) -> Reply<ReadingPage> {
     let (readings, next_cursor) = match sensor.name {
-        Some(name) => paging.cut_rows(app.store.readings(Some(&name), paging.slice()?).await?),
+        Some(name) => {
+            let rows = app.store.readings(Some(&name), paging.slice()?).await?;
+            let (rows, cursor) = paging.cut(rows, |(id, _)| id.to_string());
+            (rows.into_iter().map(|(_, reading)| reading).collect(), cursor)
+        }
         None => (app.store.latest_readings().await?, None),
     };
     Ok(Json(ReadingPage { readings, next_cursor }))
@@ -64,12 +73,13 @@ async fn list_readings(
 /// Report readings of outside sensors, such as a room's temperature
 #[utoipa::path(post, path = "/readings", tag = "utilisation", request_body = Readings, responses((status = 200, body = Receipt)))]
 async fn add_readings(
-    _: Collector,
+    Collector(client): Collector,
     State(app): State<App>,
     Body(body): Body<Readings>,
 ) -> Reply<Receipt> {
     body.validate().map_err(Failure::invalid)?;
     let sent = body.readings.len();
+    spend(&app, &client, Allowance::HistoryEntries, || sent)?;
     let stored = app.store.add_readings(body.readings, chrono::Utc::now()).await?;
     let stored = stored.ok_or_else(|| {
         Failure::invalid(format!("there may be at most {MOST_SENSORS} sensors' names"))

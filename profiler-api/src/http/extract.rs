@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use axum::body::HttpBody;
+use axum::body::{BodyDataStream, HttpBody};
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
@@ -11,22 +11,32 @@ use profiler_core::text::bytes;
 use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
+use super::admission::{Reservation, SMALL_BODY_BYTES};
+use super::caller::spend;
 use super::problem::Failure;
+use crate::access::{Allowance, Client};
+use crate::app::App;
 
 const NO_NUL: &str = "text must not hold the NUL character";
 const UPLOAD_TIMEOUT: Duration = Duration::from_secs(120);
+const STALL_TIMEOUT: Duration = Duration::from_secs(10);
 const LINGER: Duration = Duration::from_secs(5);
 
 /// A JSON body of at most `LIMIT` bytes.
 pub(super) struct Body<T, const LIMIT: usize = { 1 << 20 }>(pub(super) T);
 
-impl<T: DeserializeOwned, S: Sync, const LIMIT: usize> FromRequest<S> for Body<T, LIMIT> {
+impl<T: DeserializeOwned, const LIMIT: usize> FromRequest<App> for Body<T, LIMIT> {
     type Rejection = Failure;
 
-    async fn from_request(request: Request, _: &S) -> Result<Self, Failure> {
-        let too_slow = |_| Failure::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly");
-        let body =
-            timeout(UPLOAD_TIMEOUT, read(request.into_body(), LIMIT)).await.map_err(too_slow)??;
+    async fn from_request(request: Request, app: &App) -> Result<Self, Failure> {
+        let (parts, body) = request.into_parts();
+        let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+        let mut chunks = body.into_data_stream();
+        let reading = read(&mut chunks, declared, LIMIT, &parts, app);
+        let body = timeout(UPLOAD_TIMEOUT, reading).await.map_err(too_slow)?.inspect_err(|_| {
+            // Closing while the sender still writes would reset the connection before it reads the refusal.
+            tokio::spawn(timeout(LINGER, chunks.try_for_each(|_| future::ok(()))));
+        })?;
         if has_nul(&body) {
             return Err(Failure::invalid(NO_NUL));
         }
@@ -46,20 +56,38 @@ impl<T: DeserializeOwned, S: Sync, const LIMIT: usize> FromRequest<S> for Body<T
     }
 }
 
-async fn read(body: axum::body::Body, limit: usize) -> Result<Vec<u8>, Failure> {
-    let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-    let mut chunks = body.into_data_stream();
-    let mut whole = Vec::with_capacity(if declared <= limit { declared } else { 0 });
+fn too_slow(_: tokio::time::error::Elapsed) -> Failure {
+    Failure::new(StatusCode::REQUEST_TIMEOUT, "the body came too slowly")
+}
+
+async fn read(
+    chunks: &mut BodyDataStream,
+    declared: usize,
+    limit: usize,
+    parts: &Parts,
+    app: &App,
+) -> Result<Vec<u8>, Failure> {
+    let (client, room) = (parts.extensions.get::<Client>(), parts.extensions.get::<Reservation>());
     let cut_off =
         |why| Failure::new(StatusCode::BAD_REQUEST, format!("the body is cut off: {why}"));
+    let (mut whole, mut paid) = (Vec::new(), 0);
     while declared.max(whole.len()) <= limit {
-        match chunks.try_next().await.map_err(cut_off)? {
-            Some(chunk) => whole.extend_from_slice(&chunk),
-            None => return Ok(whole),
+        let next = timeout(STALL_TIMEOUT, chunks.try_next()).await.map_err(too_slow)?;
+        let Some(chunk) = next.map_err(cut_off)? else { return Ok(whole) };
+        let is_large = declared.max(whole.len() + chunk.len()) > SMALL_BODY_BYTES;
+        let allowance =
+            if is_large { Allowance::LargeBodyBytes } else { Allowance::SmallBodyBytes };
+        // All that is declared is paid for with the first bytes, so that a body is not refused halfway.
+        let unpaid = (whole.len() + chunk.len()).max(declared) - paid;
+        if let Some(client) = client.filter(|_| unpaid > 0) {
+            spend(app, client, allowance, || unpaid)?;
         }
+        paid += unpaid;
+        if let Some(room) = room.filter(|_| is_large) {
+            room.grow(chunk.len()).await?;
+        }
+        whole.extend_from_slice(&chunk);
     }
-    // Closing while the sender still writes would reset the connection before it reads the refusal.
-    tokio::spawn(timeout(LINGER, chunks.try_for_each(|_| future::ok(()))));
     let cause = format!("the body must be at most {}", bytes(limit as u64));
     Err(Failure::new(StatusCode::PAYLOAD_TOO_LARGE, cause))
 }

@@ -1,21 +1,22 @@
 //! Labels, and an admin's control of the Kubernetes labeller.
 
-use std::time::Duration;
+use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::extract::State;
 use profiler_core::api::{Done, LabelPage, NodeLabels, Prune, Pruned};
 use profiler_core::kubernetes::LabellerReport;
-use profiler_core::text::count;
+use serde::{Deserialize, Serialize};
+use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use super::caller::{Admin, Reader};
 use super::extract::{Body, Query};
 use super::page::Paging;
-use super::{Failure, Reply, Routes};
+use super::{Failure, Reply, Routes, command};
 use crate::app::App;
-use crate::kubernetes;
-use crate::store::LabelControl;
+use crate::command::{Answer, LabelCommand};
+use crate::store::Document;
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -24,69 +25,94 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(prune_labels))
 }
 
-fn cluster(app: &App) -> Result<&kube::Client, Failure> {
-    let client = app.kubernetes.as_ref().filter(|_| app.config.kubernetes.labels);
-    client.ok_or_else(|| {
-        Failure::conflict("this server does not label Kubernetes: start it with --kube-labels")
-    })
+fn require_labeller(app: &App) -> Result<(), Failure> {
+    let refusal =
+        || Failure::conflict("this server does not label Kubernetes: start it with --kube-labels");
+    app.config.kubernetes.labels.then_some(()).ok_or_else(refusal)
+}
+
+/// The halted plan that each admin was last shown and has not confirmed.
+#[derive(Default, Serialize, Deserialize)]
+struct Reviewed(BTreeMap<String, String>);
+
+impl Document for Reviewed {
+    const NAME: &str = "reviewed_plans";
+}
+
+async fn note_review(app: &App, admin: &str, plan: Option<&String>) -> sqlx::Result<()> {
+    let Reviewed(mut plans) = app.store.document().await?;
+    if plans.remove(admin).as_ref() == plan {
+        return Ok(());
+    }
+    plans.extend(plan.map(|plan| (admin.into(), plan.clone())));
+    app.store.put(&Reviewed(plans)).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Purpose {
+    /// Unless false, an admin who reads the first page has reviewed the halted plan on it.
+    review: Option<bool>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Confirmation {
+    /// The `plan` of the halt. By default, the one that this admin last read.
+    plan: Option<String>,
 }
 
 /// Each node's labels, and how Kubernetes differs from them
-#[utoipa::path(get, path = "/labels", tag = "labels", params(Paging), responses((status = 200, body = LabelPage)))]
+#[utoipa::path(get, path = "/labels", tag = "labels", params(Paging, Purpose), responses((status = 200, body = LabelPage)))]
 async fn list_labels(
-    _: Reader,
+    reader: Reader,
     State(app): State<App>,
     Query(paging): Query<Paging>,
+    Query(purpose): Query<Purpose>,
 ) -> Reply<LabelPage> {
     let (nodes, next_cursor) =
         paging.cut(app.store.nodes(paging.slice()?, false).await?, |node| node.name.to_string());
     let nodes =
         nodes.into_iter().map(|node| NodeLabels { name: node.name, labels: node.labels }).collect();
-    let kubernetes =
+    let kubernetes: Option<LabellerReport> =
         if app.config.kubernetes.labels { Some(app.store.document().await?) } else { None };
+    let is_review = purpose.review != Some(false) && paging.slice::<String>()?.after.is_none();
+    if let Some((admin, report)) = reader.admin.zip(kubernetes.as_ref()).filter(|_| is_review) {
+        note_review(&app, &admin, report.halted.as_ref().map(|halt| &halt.plan)).await?;
+    }
     Ok(Json(LabelPage { prefix: app.config.labels.prefix.clone(), kubernetes, nodes, next_cursor }))
 }
 
 /// Let a halted mass change go ahead, or resume labelling after a prune
-#[utoipa::path(post, path = "/labels/confirm", tag = "labels", responses((status = 200, body = Done)))]
-async fn confirm_labels(_: Admin, State(app): State<App>) -> Reply<Done> {
-    cluster(&app)?;
-    let (control, report): (LabelControl, LabellerReport) =
-        (app.store.document().await?, app.store.document().await?);
-    let message = match report.halted {
-        _ if control.pruned => "Labelling resumes.".into(),
-        Some(halt) => format!("Confirmed the change to {}.", count(halt.changing, "Node")),
-        None => return Ok(Json(Done { message: "No change is waiting to be confirmed.".into() })),
-    };
-    app.store
-        .put(&LabelControl { confirmations: control.confirmations + 1, pruned: false })
-        .await?;
-    Ok(Json(Done { message }))
+#[utoipa::path(post, path = "/labels/confirm", tag = "labels", params(Confirmation), responses((status = 200, body = Done)))]
+async fn confirm_labels(
+    admin: Admin,
+    State(app): State<App>,
+    Query(Confirmation { plan }): Query<Confirmation>,
+) -> Reply<Done> {
+    require_labeller(&app)?;
+    let Reviewed(mut plans) = app.store.document().await?;
+    let done = command::run(
+        &app,
+        &admin,
+        &LabelCommand::Confirm { plan: plan.or(plans.remove(&admin.name)) },
+    )
+    .await?;
+    // The command has been carried out, so a failure to tidy up must not be taken for its result.
+    note_review(&app, &admin.name, None).await.ok();
+    Ok(done)
 }
 
 /// Remove all our labels from Kubernetes, and pause labelling until it is confirmed
 #[utoipa::path(post, path = "/labels/prune", tag = "labels", request_body = Prune, responses((status = 200, body = Pruned)))]
 async fn prune_labels(
-    _: Admin,
+    admin: Admin,
     State(app): State<App>,
     Body(Prune { dry_run }): Body<Prune>,
 ) -> Reply<Pruned> {
-    let (client, dry_run) = (cluster(&app)?, dry_run || app.config.kubernetes.dry_run);
-    if !dry_run {
-        app.store.put(&LabelControl { pruned: true, ..app.store.document().await? }).await?;
-        await_pause(&app).await?;
+    require_labeller(&app)?;
+    match command::submit(&app, &admin, &LabelCommand::Prune { dry_run }).await? {
+        Answer::Pruned(pruned) => Ok(Json(pruned)),
+        _ => Err(command::unexpected_answer()),
     }
-    Ok(Json(kubernetes::prune(client, &app.config, dry_run).await?))
-}
-
-/// The labeller may run in another replica, and would put the labels back.
-async fn await_pause(app: &App) -> Result<(), Failure> {
-    for _ in 0..600 {
-        if app.store.document::<LabellerReport>().await?.pruned {
-            return Ok(());
-        }
-        tokio::time::sleep(Duration::from_millis(100)).await;
-    }
-    Err(anyhow::anyhow!("the labeller has not paused yet, so nothing was removed: try again")
-        .into())
 }

@@ -2,18 +2,22 @@
 
 use axum::extract::State;
 use axum::{Extension, Json};
+use profiler_core::Time;
 use profiler_core::api::{ActionPage, Done, SamplePage, StatusPage};
 use profiler_core::load::{LoadReply, LoadReport};
 use profiler_core::status::NodeStatus;
 use utoipa_axum::routes;
 
 use super::admission::Arrived;
-use super::caller::{Admin, Reader, Reporter};
+use super::caller::{Admin, Reader, Reporter, spend};
 use super::extract::{Body, Query};
 use super::nodes::Named;
 use super::page::Paging;
-use super::{Failure, Reply, Routes};
+use super::{Failure, Reply, Routes, command};
+use crate::access::{Allowance, Client};
 use crate::app::App;
+use crate::command::FleetCommand;
+use crate::store::clock_error;
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -37,7 +41,24 @@ async fn add_load(
 ) -> Reply<LoadReply> {
     reporter.speaks_for(&report.node)?;
     report.validate().map_err(Failure::invalid)?;
+    if reporter.node().is_some() {
+        spend(&app, &reporter.0, Allowance::HistoryEntries, || {
+            history_entries(&app, &reporter.0, &report, arrived)
+        })?;
+    }
     Ok(Json(app.intake.submit(report, arrived).await?))
+}
+
+/// How many rows that are kept for long a report adds.
+fn history_entries(app: &App, client: &Client, report: &LoadReport, arrived: Time) -> usize {
+    let clock_error = clock_error(report.sent_at, arrived);
+    let totals = report.samples.iter().map(|sample| {
+        let of_users = sample.users.iter().flat_map(|user| user.groups.iter().chain([&user.name]));
+        let names =
+            of_users.chain(&report.agent.owners).map(String::as_str).chain([report.node.as_str()]);
+        app.gate.rollup_costs.of(client, sample.taken_at + clock_error, sample.seconds, names)
+    });
+    totals.sum::<usize>() + report.actions.len()
 }
 
 /// Each node's state, load and users now, in natural order
@@ -91,15 +112,10 @@ async fn list_actions(
 
 /// Ask the node's agent for a profile in its next quiet gap
 #[utoipa::path(post, path = "/nodes/{name}/reprofile", tag = "nodes", params(Named), responses((status = 200, body = Done)))]
-async fn reprofile_node(_: Admin, State(app): State<App>, Named { name }: Named) -> Reply<Done> {
-    app.store.ask_for_profile(&name).await?;
-    let agent =
-        app.store.live_node(&name).await?.1.filter(|latest| latest.is_fresh(chrono::Utc::now()));
-    let message = match agent.and_then(|latest| latest.agent.profile_basis) {
-        Some(_) => format!("The agent on {name} profiles it in its next quiet gap."),
-        None => format!(
-            "Noted, but {name} has no running agent that takes profiles. Start one, or run `profiler-client profile` there."
-        ),
-    };
-    Ok(Json(Done { message }))
+async fn reprofile_node(
+    admin: Admin,
+    State(app): State<App>,
+    Named { name }: Named,
+) -> Reply<Done> {
+    command::run(&app, &admin, &FleetCommand::Reprofile { node: name }).await
 }

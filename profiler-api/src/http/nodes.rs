@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use profiler_core::api::{ChangePage, Done, FindingPage, NodePage};
 use profiler_core::name::{NodeKey, NodeName};
-use profiler_core::node::{Fact, NodeDetail, Standing};
+use profiler_core::node::{Fact, NodeDetail};
 use profiler_core::text::join;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
@@ -14,9 +14,9 @@ use utoipa_axum::routes;
 use super::caller::{Admin, Reader};
 use super::extract::{Path, Query};
 use super::page::Paging;
-use super::{Failure, Reply, Routes};
+use super::{Failure, Reply, Routes, command};
 use crate::app::App;
-use crate::leader;
+use crate::command::FleetCommand;
 use crate::store::Slice;
 
 const CHANGES_IN_DETAIL: i64 = 50;
@@ -75,7 +75,7 @@ async fn list_nodes(
 #[utoipa::path(get, path = "/nodes/{name}", tag = "nodes", params(Named), responses((status = 200, body = NodeDetail)))]
 async fn get_node(_: Reader, State(app): State<App>, Named { name }: Named) -> Reply<NodeDetail> {
     let (node, inventory) = app.store.node(&name).await?;
-    let reasons = profiler_analysis::explain(&node, &app.store.document().await?);
+    let reasons = profiler_analysis::explain(&node, &app.store.assessment().await?);
     let changes =
         app.store.label_changes(&name, Slice { after: None, limit: CHANGES_IN_DETAIL }).await?;
     let summary = inventory.iter().flat_map(|inventory| inventory.summary());
@@ -84,7 +84,7 @@ async fn get_node(_: Reader, State(app): State<App>, Named { name }: Named) -> R
         node,
         inventory,
         reasons,
-        changes: changes.into_iter().map(|(_, change)| change.0).collect(),
+        changes: changes.rows.into_iter().filter_map(|(_, change)| change).collect(),
     }))
 }
 
@@ -118,35 +118,14 @@ async fn list_findings(
     }))
 }
 
-/// Take the node as it now is to be normal
+/// Take what the node now scores as its baseline
 #[utoipa::path(post, path = "/nodes/{name}/accept", tag = "nodes", params(Named), responses((status = 200, body = Done)))]
-async fn accept_node(_: Admin, State(app): State<App>, Named { name }: Named) -> Reply<Done> {
-    if app.store.node(&name).await?.0.standing != Standing::Grouped {
-        return Err(Failure::conflict(format!(
-            "{name} is retired or waits for a profile, so it has no normal to accept"
-        )));
-    }
-    app.store.accept(&name).await?;
-    leader::settled(&app).await?;
-    let group = app
-        .store
-        .node(&name)
-        .await?
-        .0
-        .group
-        .map(|group| format!(" It is in {group}."))
-        .unwrap_or_default();
-    Ok(Json(Done { message: format!("What {name} now scores is its normal.{group}") }))
+async fn accept_node(admin: Admin, State(app): State<App>, Named { name }: Named) -> Reply<Done> {
+    command::run(&app, &admin, &FleetCommand::Accept { node: name }).await
 }
 
 /// Take the node out of grouping and labelling, and keep its past
 #[utoipa::path(post, path = "/nodes/{name}/retire", tag = "nodes", params(Named), responses((status = 200, body = Done)))]
-async fn retire_node(_: Admin, State(app): State<App>, Named { name }: Named) -> Reply<Done> {
-    app.store.retire(&name).await?;
-    leader::settled(&app).await?;
-    Ok(Json(Done {
-        message: format!(
-            "Retired {name}. It returns with its next profile: see `profiler reprofile`."
-        ),
-    }))
+async fn retire_node(admin: Admin, State(app): State<App>, Named { name }: Named) -> Reply<Done> {
+    command::run(&app, &admin, &FleetCommand::Retire { node: name }).await
 }

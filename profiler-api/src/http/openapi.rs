@@ -1,6 +1,8 @@
 //! What every operation of the OpenAPI document has in common.
 
 use profiler_core::api::Problem;
+use profiler_core::metric::{Catalogue, Metric};
+use serde_json::{Value, json};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{Content, InfoBuilder, OpenApi, Ref, ResponseBuilder};
 use utoipa::{PartialSchema, ToSchema};
@@ -9,7 +11,7 @@ const DESCRIPTION: &str = "What each node can do, which nodes are alike, and how
     Writes need a token: press Authorize. The admin token is in the file `admin-token` in the \
     server's data folder, unless `PROFILER_ADMIN_TOKEN` gave it one.";
 
-pub(super) fn complete(mut document: OpenApi) -> OpenApi {
+pub(super) fn complete(mut document: OpenApi, catalogue: &Catalogue) -> Value {
     document.info = InfoBuilder::new()
         .title("Cluster Profiler")
         .version(env!("CARGO_PKG_VERSION"))
@@ -48,5 +50,23 @@ pub(super) fn complete(mut document: OpenApi) -> OpenApi {
             }
         }
     }
+    let mut document = json!(document);
+    list_metrics(&mut document, &json!(catalogue.metrics().collect::<Vec<_>>()));
     document
+}
+
+/// Lists this server's `metrics` as the keys of each map by metric.
+fn list_metrics(schema: &mut Value, metrics: &Value) {
+    if let Some(keys) =
+        schema.get_mut("propertyNames").filter(|keys| keys["enum"] == json!(Metric::ALL))
+    {
+        keys["enum"] = metrics.clone();
+        keys["description"] =
+            "A metric. One that this server does not declare is kept and shown too.".into();
+    }
+    match schema {
+        Value::Object(fields) => fields.values_mut().for_each(|field| list_metrics(field, metrics)),
+        Value::Array(items) => items.iter_mut().for_each(|item| list_metrics(item, metrics)),
+        _ => {}
+    }
 }

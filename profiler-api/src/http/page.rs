@@ -4,11 +4,10 @@ use std::str::FromStr;
 
 use axum::http::StatusCode;
 use serde::Deserialize;
-use sqlx::types::Json;
 use utoipa::IntoParams;
 
 use super::problem::Failure;
-use crate::store::Slice;
+use crate::store::{Rows, Slice};
 
 const DEFAULT_LIMIT: u32 = 500;
 const LARGEST_LIMIT: u32 = 1000;
@@ -53,8 +52,13 @@ impl Paging {
         (items, cursor)
     }
 
-    pub(super) fn cut_rows<T>(&self, rows: Vec<(i64, Json<T>)>) -> (Vec<T>, Option<String>) {
-        let (rows, cursor) = self.cut(rows, |(id, _)| id.to_string());
-        (rows.into_iter().map(|(_, body)| body.0).collect(), cursor)
+    pub(super) fn cut_rows<T>(
+        &self,
+        Rows { rows, is_cut_short }: Rows<T>,
+    ) -> (Vec<T>, Option<String>) {
+        let key = |(key, _): &(i64, _)| key.to_string();
+        let (rows, cursor) = self.cut(rows, key);
+        let cursor = cursor.or_else(|| rows.last().filter(|_| is_cut_short).map(key));
+        (rows.into_iter().filter_map(|(_, body)| body).collect(), cursor)
     }
 }

@@ -5,7 +5,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use profiler_core::api::Problem;
 
-use crate::app::causes;
+use crate::errors::causes;
 
 pub(super) const CONTENT_TYPE: &str = "application/problem+json";
 

@@ -1,19 +1,29 @@
 //! Takes profiles in, and gives them back.
 
-use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::{Extension, Json};
+use chrono::Datelike;
+use profiler_core::Time;
 use profiler_core::api::{Import, MAX_IMPORT_BYTES, MAX_IMPORT_PROFILES, ProfilePage, Receipt};
 use profiler_core::profile::Profile;
+use serde::Deserialize;
+use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use super::caller::{Admin, Reader, Reporter};
+use super::admission::Arrived;
+use super::caller::{Admin, Reader, Reporter, spend};
 use super::extract::{Body, Query};
 use super::nodes::Named;
 use super::page::Paging;
 use super::{Failure, Reply, Routes};
+use crate::access::Allowance;
 use crate::app::App;
 use crate::leader;
+use crate::store::Source;
+
+/// Each profile costs a row and a regrouping, so it counts as at least this large.
+const LEAST_PROFILE_BYTES: usize = 4 << 10;
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -28,18 +38,38 @@ fn check(profile: &Profile) -> Result<(), Failure> {
     })
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Sending {
+    /// The present time by the sender's clock. The server corrects `taken_at` by how far off it is.
+    #[param(value_type = Option<String>, format = DateTime)]
+    sent_at: Option<Time>,
+}
+
 /// Report the JSON that `profiler-client profile` prints
 ///
 /// A success means that it is committed. Sent twice, it is stored once.
-#[utoipa::path(post, path = "/profiles", tag = "profiles", request_body = Profile, responses((status = 200, body = Receipt)))]
+#[utoipa::path(post, path = "/profiles", tag = "profiles", request_body = Profile, params(Sending), responses((status = 200, body = Receipt)))]
 async fn add_profile(
     reporter: Reporter,
     State(app): State<App>,
+    Extension(Arrived(arrived)): Extension<Arrived>,
+    Query(Sending { sent_at }): Query<Sending>,
     Body(profile): Body<Profile>,
 ) -> Reply<Receipt> {
     reporter.speaks_for(&profile.node)?;
     check(&profile)?;
-    let receipt = app.store.add_profiles(&[profile], chrono::Utc::now()).await?;
+    if sent_at.is_some_and(|time| !(1970..=9999).contains(&time.year())) {
+        return Err(Failure::invalid("sent_at must be between 1970 and 9999"));
+    }
+    let size =
+        || serde_json::to_vec(&profile).map_or(0, |json| json.len()).max(LEAST_PROFILE_BYTES);
+    spend(&app, &reporter.0, Allowance::ProfileBytes, size)?;
+    let now = chrono::Utc::now();
+    // The time that the body took to arrive is no error of the sender's clock.
+    let sent_at = sent_at.map(|time| time + (now - arrived));
+    let source = Source::Report { sent_at, is_from_the_node: reporter.node().is_some() };
+    let receipt = app.store.add_profiles(vec![profile], source, now).await?;
     app.changed.notify_one();
     Ok(Json(receipt))
 }
@@ -47,7 +77,7 @@ async fn add_profile(
 /// Store many profiles, all or none, and wait for the regrouping
 #[utoipa::path(post, path = "/imports", tag = "profiles", request_body = Import, responses((status = 200, body = Receipt)))]
 async fn import(
-    _: Admin,
+    admin: Admin,
     State(app): State<App>,
     Body(import): Body<Import, MAX_IMPORT_BYTES>,
 ) -> Reply<Receipt> {
@@ -58,8 +88,10 @@ async fn import(
         ));
     }
     import.profiles.iter().try_for_each(check)?;
-    let receipt = app.store.add_profiles(&import.profiles, chrono::Utc::now()).await?;
-    drop(import);
+    let receipt = app
+        .store
+        .add_profiles(import.profiles, Source::Import { actor: &admin.name }, chrono::Utc::now())
+        .await?;
     leader::settled(&app).await?;
     Ok(Json(receipt))
 }

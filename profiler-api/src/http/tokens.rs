@@ -10,8 +10,9 @@ use utoipa_axum::routes;
 use super::caller::{Admin, Holder};
 use super::extract::Body;
 use super::{Reply, Routes};
-use crate::access::{self, Identity, Issued, Role};
+use crate::access::{self, Issued};
 use crate::app::App;
+use crate::identity::{Identity, Role};
 
 pub(super) fn routes() -> Routes {
     Routes::new().routes(routes!(issue_token)).routes(routes!(own_token))
@@ -27,11 +28,11 @@ struct TokenRequest {
 /// Issue a token
 #[utoipa::path(post, path = "/tokens", tag = "server", request_body = TokenRequest, responses((status = 200, body = Issued)))]
 async fn issue_token(
-    _: Admin,
+    admin: Admin,
     State(app): State<App>,
     Body(request): Body<TokenRequest>,
 ) -> Reply<Issued> {
-    Ok(Json(access::issue(&app.store, request.role, request.name).await?))
+    Ok(Json(access::issue(&app.store, request.role, request.name, &admin.name).await?))
 }
 
 /// Whom the token of this request stands for

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
-use profiler_analysis::usage::Ledger;
+use profiler_analysis::usage::UsageTotals;
 use profiler_core::Time;
 use profiler_core::usage::{Point, Scope, Series, Utilisation};
 use serde::Deserialize;
@@ -15,7 +15,7 @@ use super::caller::Reader;
 use super::extract::Query;
 use super::{Reply, Routes};
 use crate::app::{App, Shared};
-use crate::present::Present;
+use crate::snapshot::ClusterSnapshot;
 use crate::store::{COARSE_STEP_S, FINE_STEP_S, ago};
 
 const DAY: Duration = Duration::from_hours(24);
@@ -65,16 +65,16 @@ async fn get_utilisation(
 ) -> Reply<Utilisation> {
     let with_nodes = wanted.nodes.unwrap_or(false);
     let Some(length) = wanted.since else {
-        let mut report = Present::read(&app).await?.utilisation();
+        let mut report = ClusterSnapshot::read(&app).await?.utilisation();
         report.nodes.retain(|_| with_nodes);
         return Ok(Json(report));
     };
-    let (period, mut ledger) = (Period::last(length, &app).await?, Ledger::default());
+    let (period, mut totals) = (Period::last(length, &app).await?, UsageTotals::default());
     for scope in Scope::ALL.into_iter().filter(|&scope| with_nodes || scope != Scope::Node) {
         let sums = app.store.usage_by_name(scope, period.step, period.start).await?;
-        ledger.0.extend(sums.into_iter().map(|(name, sums)| ((scope, name), sums)));
+        totals.0.extend(sums.into_iter().map(|(name, sums)| ((scope, name), sums)));
     }
-    let report = ledger.report(Some((period.end - period.start as f64).max(1.0)));
+    let report = totals.report(Some((period.end - period.start as f64).max(1.0)));
     Ok(Json(Utilisation { since: Time::from_timestamp(period.start, 0), ..report }))
 }
 

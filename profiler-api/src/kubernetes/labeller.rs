@@ -1,5 +1,7 @@
 //! Compares the fleet's labels with the cluster's whenever either changes, and sends the difference.
 
+mod commands;
+
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -8,41 +10,37 @@ use k8s_openapi::api::core::v1::Node;
 use kube::Api;
 use kube::api::ListParams;
 use profiler_analysis::kubernetes::{Plan, ProfiledNode, plan};
-use profiler_core::kubernetes::{Halt, LabellerReport, NodePatch};
+use profiler_core::event::{EventKind, NewEvent};
+use profiler_core::kubernetes::{LabellerReport, NodePatch};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
+use super::approval::Approvals;
 use super::patch::{self, Request};
 use super::view::{Seen, View};
-use crate::app::{Shared, causes};
-use crate::store::LabelControl;
+use crate::app::{App, Shared};
+use crate::command::{Command, LabelCommand};
+use crate::errors::causes;
+use crate::store::{Document, LabelControl};
 
 /// The nodes whose labels are decided, once the leader has read them.
 pub(crate) type Fleet = Option<Arc<Vec<ProfiledNode>>>;
 
-/// How often to look for an admin's word, and for retries that are due.
-const TICK: Duration = Duration::from_millis(500);
+/// How often to look for admins' commands, and for retries that are due.
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// A pass runs at least this often, so that the report shows that the labeller lives.
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
 const MOST_LISTED: usize = 200;
 
-/// Never returns, even where there is nothing to label.
-pub(crate) async fn label(app: &Shared, fleet: watch::Receiver<Fleet>) {
+/// Returns only where there is nothing to label.
+pub(crate) async fn label(app: App, fleet: watch::Receiver<Fleet>) {
     let Some(client) = app.kubernetes.clone().filter(|_| app.config.kubernetes.labels) else {
-        return std::future::pending().await;
+        return;
     };
     let (api, view) = (Api::all(client), View::default());
-    let labeller = Labeller {
-        app,
-        api: &api,
-        view: &view,
-        control: None,
-        approved: HashSet::new(),
-        failures: BTreeMap::new(),
-        halted: Vec::new(),
-    };
+    let labeller = Labeller { app: &app, api: &api, view: &view, failures: BTreeMap::new() };
     tokio::join!(view.follow(&api, &app.config.labels), labeller.run(fleet));
 }
 
@@ -56,10 +54,6 @@ struct Labeller<'a> {
     app: &'a Shared,
     api: &'a Api<Node>,
     view: &'a View,
-    control: Option<LabelControl>,
-    /// The change that the last report showed as halted, and what an admin has confirmed.
-    halted: Vec<NodePatch>,
-    approved: HashSet<NodePatch>,
     failures: BTreeMap<String, Failure>,
 }
 
@@ -70,11 +64,11 @@ impl Labeller<'_> {
             let woken = tokio::select! {
                 () = self.view.changed.notified() => true,
                 Ok(()) = fleet.changed() => true,
-                () = sleep(TICK) => false,
+                () = sleep(POLL_INTERVAL) => false,
             };
             let due = woken || last_pass.is_none_or(|last| last.elapsed() > LONGEST_SILENCE);
             let fleet = fleet.borrow_and_update().clone();
-            match self.turn(fleet, due).await {
+            match self.pass_if_needed(fleet, due).await {
                 Ok(true) => last_pass = Some(Instant::now()),
                 Ok(false) => {}
                 Err(error) => {
@@ -86,18 +80,33 @@ impl Labeller<'_> {
     }
 
     /// Makes a pass if there is a reason to, and says whether it did.
-    async fn turn(&mut self, fleet: Fleet, due: bool) -> sqlx::Result<bool> {
-        let control: LabelControl = self.app.store.document().await?;
-        let before = self.control.replace(control);
-        if before.is_some_and(|before| before.confirmations != control.confirmations) {
-            self.approved.extend(self.halted.drain(..));
-        }
+    async fn pass_if_needed(&mut self, fleet: Fleet, due: bool) -> sqlx::Result<bool> {
+        let store = &self.app.store;
+        let commands = store.commands(LabelCommand::TASK).await?;
         let retry = self.failures.values().any(|failure| failure.since.elapsed() >= failure.wait);
-        if !(due || retry || before != Some(control) || self.has_recovered().await) {
+        if !(due || retry || !commands.is_empty() || self.has_recovered().await) {
             return Ok(false);
         }
-        let (report, requests) = self.decide(fleet.as_deref().map(Vec::as_slice), control);
-        self.app.store.put(&report).await?;
+        for queued in &commands {
+            self.carry_out(queued).await?;
+        }
+        let before: Approvals = store.document().await?;
+        let (mut approvals, control) = (before.clone(), store.document().await?);
+        let (report, requests) =
+            self.decide(fleet.as_deref().map(Vec::as_slice), control, &mut approvals);
+        let halt = report.halted.as_ref().filter(|_| !before.is_halted()).map(|halt| {
+            let text = format!(
+                "The labeller has halted, since {} of {} labelled Nodes would change: see `profiler labels`.",
+                halt.changing, halt.labelled
+            );
+            tracing::warn!("{text}");
+            NewEvent::new(EventKind::LabellerHalted, text)
+        });
+        let mut documents = vec![report.replacement()?];
+        if approvals != before {
+            documents.push(approvals.replacement()?);
+        }
+        store.put_all(&documents, halt.as_slice()).await?;
         if !requests.is_empty() {
             self.send(requests).await;
         }
@@ -112,7 +121,8 @@ impl Labeller<'_> {
         };
         let recovered = worth_asking
             && matches!(
-                timeout(TICK * 4, self.api.list_metadata(&ListParams::default().limit(1))).await,
+                timeout(POLL_INTERVAL * 4, self.api.list_metadata(&ListParams::default().limit(1)))
+                    .await,
                 Ok(Ok(_))
             );
         if recovered {
@@ -125,31 +135,21 @@ impl Labeller<'_> {
         &mut self,
         fleet: Option<&[ProfiledNode]>,
         control: LabelControl,
+        approvals: &mut Approvals,
     ) -> (LabellerReport, Vec<Request>) {
         let (config, state) = (&self.app.config, self.view.state());
         let rules = &config.labels;
         let cluster: Vec<_> =
             state.nodes.iter().flat_map(BTreeMap::values).map(|seen| &seen.node).collect();
-        let plan: Plan = fleet
-            .filter(|_| state.nodes.is_some())
-            .map(|fleet| plan(&cluster, fleet, rules))
-            .unwrap_or_default();
-
-        let (approved, unapproved): (Vec<_>, Vec<_>) =
-            plan.changes.iter().cloned().partition(|patch| self.approved.contains(patch));
-        let halted = rules
-            .is_mass_change(unapproved.len(), plan.labelled)
-            .then_some(Halt { changing: unapproved.len(), labelled: plan.labelled });
-        if halted.is_some() && self.halted.is_empty() {
-            tracing::warn!(
-                "the labels of {} Nodes would change: see `profiler labels`, then `profiler labels confirm`",
-                unapproved.len()
-            );
-        }
-        let (held, free) =
-            if halted.is_some() { (unapproved, Vec::new()) } else { (Vec::new(), unapproved) };
+        let plan =
+            fleet.filter(|_| state.nodes.is_some()).map(|fleet| plan(&cluster, fleet, rules));
+        // Until both sides have been read there is no plan, and what was halted or approved stays so.
+        let (free, halted) = match &plan {
+            Some(plan) => approvals.admit(&plan.changes, plan.labelled, rules),
+            None => (Vec::new(), None),
+        };
         let sendable: Vec<&NodePatch> =
-            plan.additions.iter().chain(&approved).chain(&free).collect();
+            plan.iter().flat_map(|plan| &plan.additions).chain(free).collect();
         let acts = !config.kubernetes.dry_run && !control.pruned && state.unreachable.is_none();
         let names: HashSet<&String> =
             sendable.iter().filter(|_| acts).map(|patch| &patch.node).collect();
@@ -166,8 +166,8 @@ impl Labeller<'_> {
                 Some(patch::request(patch, state.nodes.as_ref()?.get(&patch.node)?, rules))
             })
             .collect();
-        (self.approved, self.halted) = (approved.into_iter().collect(), held);
 
+        let plan: Plan = plan.unwrap_or_default();
         let failures =
             self.failures.iter().map(|(name, failure)| (name.clone(), failure.message.clone()));
         let report = LabellerReport {
@@ -187,12 +187,17 @@ impl Labeller<'_> {
         (report, requests)
     }
 
-    async fn send(&mut self, requests: Vec<Request>) {
-        let (count, config, view) = (requests.len(), &self.app.config, self.view);
-        let errors = patch::send(self.api, requests, config, |node| {
-            view.update(Seen::new(node, &config.labels), false)
+    /// Sends the requests, and returns the errors by Node.
+    async fn patch(&self, requests: Vec<Request>) -> BTreeMap<String, String> {
+        let config = &self.app.config;
+        patch::send(self.api, requests, config, |node| {
+            self.view.update(Seen::new(node, &config.labels), false)
         })
-        .await;
+        .await
+    }
+
+    async fn send(&mut self, requests: Vec<Request>) {
+        let (count, errors) = (requests.len(), self.patch(requests).await);
         match errors.iter().next() {
             Some((node, error)) => tracing::warn!(
                 "{} of {count} patches failed, such as {node}: {error}",
@@ -204,9 +209,9 @@ impl Labeller<'_> {
             let wait = self
                 .failures
                 .get(&name)
-                .map_or(TICK, |failure| LONGEST_RETRY.min(failure.wait * 2));
+                .map_or(POLL_INTERVAL, |failure| LONGEST_RETRY.min(failure.wait * 2));
             self.failures.insert(name, Failure { message, wait, since: Instant::now() });
         }
-        view.changed.notify_one();
+        self.view.changed.notify_one();
     }
 }

@@ -3,21 +3,19 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::{Node, Taint};
-use kube::api::{ListParams, Patch, PatchParams};
-use kube::{Api, Client};
+use kube::Api;
+use kube::api::{Patch, PatchParams};
 use profiler_analysis::kubernetes::Rules;
-use profiler_core::api::Pruned;
 use profiler_core::kubernetes::NodePatch;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::REQUEST_TIMEOUT;
 use super::view::Seen;
-use crate::app::causes;
 use crate::config::Config;
+use crate::errors::causes;
 
 /// A Node's name, and the merge patch to send it.
 pub(super) type Request = (String, Value);
@@ -73,27 +71,4 @@ pub(super) async fn send(
         }
     }
     errors
-}
-
-/// Removes all our labels and our taint from every Node.
-pub(crate) async fn prune(client: &Client, config: &Config, dry_run: bool) -> Result<Pruned> {
-    let api = Api::<Node>::all(client.clone());
-    let (mut cluster, mut params) = (BTreeMap::new(), ListParams::default().limit(250));
-    loop {
-        let page =
-            timeout(REQUEST_TIMEOUT, api.list(&params)).await?.context("cannot list the Nodes")?;
-        let seen = page.items.into_iter().map(|node| Seen::new(node, &config.labels));
-        cluster.extend(seen.map(|seen| (seen.node.name.clone(), seen)));
-        let Some(token) = page.metadata.continue_.filter(|token| !token.is_empty()) else { break };
-        params = params.continue_token(&token);
-    }
-    let nodes = profiler_analysis::kubernetes::prune(
-        &cluster.values().map(|seen| &seen.node).collect::<Vec<_>>(),
-    );
-    let requests = nodes
-        .iter()
-        .filter(|_| !dry_run)
-        .map(|patch| request(patch, &cluster[&patch.node], &config.labels));
-    let errors = send(&api, requests.collect(), config, drop).await;
-    Ok(Pruned { dry_run, nodes, errors })
 }

@@ -11,7 +11,7 @@ use kube::runtime::watcher::{self, Event};
 use profiler_analysis::kubernetes::{ClusterNode, Rules};
 use tokio::sync::Notify;
 
-use crate::app::causes;
+use crate::errors::causes;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(8);

@@ -8,9 +8,10 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use ureq::tls::{RootCerts, TlsConfig};
 
-use crate::app::{Shared, causes};
+use crate::app::{App, Shared};
 use crate::config::Influx;
-use crate::present::Present;
+use crate::errors::causes;
+use crate::snapshot::ClusterSnapshot;
 use crate::store::{Document, Slice};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -24,11 +25,11 @@ impl Document for Pushed {
     const NAME: &str = "influx";
 }
 
-pub(super) async fn run(app: &Shared) {
-    let Some(url) = &app.config.influx.url else { return std::future::pending().await };
+pub(super) async fn run(app: App) {
+    let Some(url) = &app.config.influx.url else { return };
     let mut last_trouble = None;
     loop {
-        let trouble = push(app, url).await.err().map(|error| causes(error.as_ref()));
+        let trouble = push(&app, url).await.err().map(|error| causes(error.as_ref()));
         match &trouble {
             _ if trouble == last_trouble => {}
             Some(trouble) => tracing::warn!("cannot push to InfluxDB: {trouble}"),
@@ -43,7 +44,7 @@ async fn push(app: &Shared, url: &str) -> Result<()> {
     let Pushed(after) = app.store.document().await?;
     let readings = app.store.readings(None, Slice { after, limit: READINGS_A_PUSH }).await?;
     let body =
-        lines::of(&Present::read(app).await?, readings.iter().map(|(_, reading)| &reading.0));
+        lines::of(&ClusterSnapshot::read(app).await?, readings.iter().map(|(_, reading)| reading));
     let (url, settings) = (url.trim_end_matches('/').to_owned(), app.config.influx.clone());
     let refusal = tokio::task::spawn_blocking(move || write(&url, &settings, &body)).await??;
     if let Some((id, _)) = readings.last() {

@@ -1,5 +1,7 @@
 //! Runs the analysis whenever something has changed, and stores its result.
 
+mod commands;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -12,85 +14,107 @@ use profiler_core::node::Standing;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use crate::app::{Shared, causes};
+use crate::app::{App, Shared};
+use crate::command::{Command, FleetCommand};
+use crate::errors::causes;
 use crate::kubernetes::Fleet;
-use crate::store::{Outcome, Pending};
+use crate::store::{Outcome, Pending, Queued, RegroupProgress};
 
 /// How often to look for what other replicas have stored.
-const POLL: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// After a regrouping the loop rests for this many times as long, up to [`LONGEST_REST`].
 const REST_FACTOR: u32 = 8;
 const LONGEST_REST: Duration = Duration::from_secs(3);
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub(super) async fn run(app: &Shared, publish: watch::Sender<Fleet>) {
+/// Some rules depend on how long ago things happened, so the analysis also runs this often.
+const REFRESH_INTERVAL: Duration = Duration::from_hours(1);
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
+
+pub(super) async fn run(app: App, publish: watch::Sender<Fleet>) {
     loop {
-        let Err(error) = keep_up(app, &publish).await;
+        let Err(error) = keep_up(&app, &publish).await;
         tracing::warn!("regrouping starts over: {}", causes(error.as_ref()));
-        sleep(POLL).await;
+        sleep(POLL_INTERVAL).await;
     }
 }
 
 async fn keep_up(app: &Shared, publish: &watch::Sender<Fleet>) -> Result<std::convert::Infallible> {
     let (assessment, version) = app.store.whole_assessment().await?;
-    let mut memory =
-        Memory { assessment, version, histories: BTreeMap::new(), revisions: HashMap::new() };
-    let mut first = true;
+    let mut cache =
+        RegroupCache { assessment, version, histories: BTreeMap::new(), revisions: HashMap::new() };
+    let (mut regrouped_at, mut noted_at) = (None::<Instant>, None::<Instant>);
     loop {
-        let start = Instant::now();
-        if first || app.store.progress().await?.0 {
-            memory.regroup(app, app.store.pending_nodes(first).await?).await?;
+        let (start, caught_up_at) = (Instant::now(), Some(chrono::Utc::now()));
+        commands::queue_old_renames(&app.store).await?;
+        // Commands are read first, so that the nodes that they name are among those read next.
+        let commands = app.store.commands(FleetCommand::TASK).await?;
+        let pending = app.store.pending_nodes(regrouped_at.is_none()).await?;
+        let is_due = !(commands.is_empty() && pending.is_empty())
+            || regrouped_at.is_none_or(|time| time.elapsed() > REFRESH_INTERVAL);
+        if is_due {
+            cache.regroup(app, &pending, &commands).await?;
+            regrouped_at = Some(start);
             if app.config.kubernetes.labels {
-                publish.send_replace(Some(Arc::new(memory.fleet(app).await?)));
+                publish.send_replace(Some(Arc::new(cache.fleet(app).await?)));
             }
+        }
+        if noted_at.is_none_or(|time| time.elapsed() > PROGRESS_INTERVAL) {
+            app.store.put(&RegroupProgress { caught_up_at }).await?;
+            noted_at = Some(start);
+        }
+        if is_due {
             sleep((start.elapsed() * REST_FACTOR).min(LONGEST_REST)).await;
         }
-        first = false;
-        timeout(POLL, app.changed.notified()).await.ok();
+        timeout(POLL_INTERVAL, app.changed.notified()).await.ok();
     }
 }
 
 /// What the leader keeps between regroupings, so as to read only what has changed.
-struct Memory {
+struct RegroupCache {
     assessment: Assessment,
     version: i64,
     histories: BTreeMap<NodeName, History>,
     revisions: HashMap<NodeName, i64>,
 }
 
-impl Memory {
-    async fn regroup(&mut self, app: &Shared, pending: Vec<Pending>) -> Result<()> {
+impl RegroupCache {
+    async fn regroup(
+        &mut self,
+        app: &Shared,
+        pending: &[Pending],
+        queued: &[Queued<FleetCommand>],
+    ) -> Result<()> {
         let (store, settings, now) = (&app.store, &app.config.grouping, chrono::Utc::now());
-        for node in &pending {
+        for node in pending {
             let mut history = store.history(&node.name, settings).await?;
             history.retired = node.retired;
             self.histories.insert(node.name.clone(), history);
             self.revisions.insert(node.name.clone(), node.revision);
         }
+        let applied = commands::apply_to_histories(queued, &mut self.histories);
         let (mut next, mut changes) =
             tokio::task::block_in_place(|| self.assessment.next(&self.histories, settings, now));
-        let mut renames_done = Vec::new();
-        for (id, old, new) in store.renames().await? {
-            match next.rename(&old, &new, now) {
-                Ok(renamed) => changes.extend(renamed),
-                Err(error) => tracing::warn!("cannot rename {old} to {new}: {error}"),
-            }
-            renames_done.push(id);
-        }
+        let (completions, effects) =
+            commands::finish(store, applied, &mut next, &mut changes, now).await?;
         let reread: HashSet<&NodeName> = pending.iter().map(|node| &node.name).collect();
         let differing = next.nodes.values().filter(|&node| {
             reread.contains(&node.name) || self.assessment.nodes.get(&node.name) != Some(node)
         });
-        let nodes = differing.map(|node| (node, self.revisions[&node.name])).collect();
         let outcome = Outcome {
             follows: self.version,
             assessment: &next,
-            nodes,
+            nodes: differing.map(|node| (node, self.revisions[&node.name])).collect(),
             changes: &changes,
-            renames_done: &renames_done,
+            completions,
+            effects,
+            events: next.events_since(&self.assessment),
         };
-        ensure!(store.save(outcome).await?, "another server has regrouped meanwhile");
+        ensure!(
+            store.save(outcome).await?,
+            "another server has regrouped, or a command was withdrawn"
+        );
         if !changes.is_empty() || next.groups.len() != self.assessment.groups.len() {
             tracing::info!(
                 nodes = next.nodes.len(),

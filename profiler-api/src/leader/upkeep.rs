@@ -1,32 +1,65 @@
-//! Prunes old history, and retires nodes that have gone silent.
+//! Prunes old history, and notices nodes that have gone silent.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use crate::app::{Shared, causes};
+use profiler_core::Time;
+
+use crate::app::{App, Shared};
+use crate::errors::causes;
 use crate::store::ago;
 
-/// After an outage of the server or its database, agents get this long to be heard again.
-const GRACE: Duration = Duration::from_mins(10);
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+/// After an outage of the server or its database, agents get this long before any is retired.
+const RETIREMENT_GRACE: Duration = Duration::from_mins(10);
+const PRESENCE_INTERVAL: Duration = Duration::from_secs(1);
+const PRUNE_INTERVAL: Duration = Duration::from_secs(10);
 
-pub(super) async fn run(app: &Shared) {
-    let (retention, leading_since) = (&app.config.retention, Instant::now());
+/// A round that comes this late shows that the server or its database was not running meanwhile.
+const LONGEST_ROUND: Duration = Duration::from_secs(5);
+
+pub(super) async fn prune(app: App) {
+    let retention = &app.config.retention;
     loop {
-        let round = async {
-            let now = chrono::Utc::now();
-            if leading_since.elapsed() > GRACE.min(retention.retire_after) {
-                let retired = app.store.retire_silent(ago(now, retention.retire_after)).await?;
-                if retired > 0 {
-                    tracing::info!(nodes = retired, "retired for silence");
-                    app.changed.notify_one();
-                }
-            }
-            app.store.prune(retention, now).await
-        };
-        if let Err(error) = round.await {
+        if let Err(error) = app.store.prune(retention, chrono::Utc::now()).await {
             tracing::warn!("cannot tidy the database: {}", causes(&error));
         }
-        tokio::time::sleep(LONGEST_PAUSE.min(retention.retire_after / 2).min(retention.samples))
-            .await;
+        tokio::time::sleep(PRUNE_INTERVAL.min(retention.samples)).await;
     }
+}
+
+pub(super) async fn watch_presence(app: App) {
+    let (mut listening_since, mut last_round) = (chrono::Utc::now(), chrono::Utc::now());
+    let mut last_retirements = Time::UNIX_EPOCH;
+    loop {
+        tokio::time::sleep(PRESENCE_INTERVAL).await;
+        let now = chrono::Utc::now();
+        if last_round < ago(now, LONGEST_ROUND) || app.store.recent_failure().await.is_some() {
+            listening_since = now;
+        }
+        let round = async {
+            app.store.note_presence(listening_since, now).await?;
+            if last_retirements
+                < ago(now, PRUNE_INTERVAL.min(app.config.retention.retire_after / 2))
+            {
+                last_retirements = now;
+                retire_silent(&app, listening_since, now).await?;
+            }
+            Ok::<(), sqlx::Error>(())
+        };
+        match round.await {
+            Ok(()) => last_round = now,
+            Err(error) => tracing::debug!("cannot look for silent nodes: {}", causes(&error)),
+        }
+    }
+}
+
+async fn retire_silent(app: &Shared, listening_since: Time, now: Time) -> sqlx::Result<()> {
+    let retire_after = app.config.retention.retire_after;
+    if listening_since < ago(now, RETIREMENT_GRACE.min(retire_after)) {
+        let retired = app.store.retire_silent(ago(now, retire_after)).await?;
+        if retired > 0 {
+            tracing::info!(nodes = retired, "retired for silence");
+            app.changed.notify_one();
+        }
+    }
+    Ok(())
 }

@@ -2,16 +2,36 @@
 
 use futures::TryStreamExt;
 use profiler_analysis::Assessment;
-use profiler_analysis::live::Brief;
+use profiler_analysis::live::AssessmentSummary;
+use profiler_analysis::stored::{StoredAssessment, StoredNode, StoredSummary};
+use profiler_core::Time;
+use profiler_core::event::NewEvent;
 use profiler_core::label::LabelChange;
 use profiler_core::name::{GroupName, NodeName};
 use profiler_core::node::Node;
 use sqlx::types::Json;
-use sqlx::{query, query_as, query_scalar};
+use sqlx::{query, query_as};
 
-use super::Store;
+use super::commands::{CLAIM, Completion};
 use super::documents::{Document, REPLACE_IF_UNCHANGED};
-use super::nodes::parse_name;
+use super::{Store, from_json, to_json};
+
+/// The group's history follows it, unless the new name has a history of its own.
+const RENAME_USAGE: &str = "
+    UPDATE usage SET name = $2 WHERE scope = 'group' AND name = $1
+    AND NOT EXISTS (SELECT 1 FROM usage u WHERE u.scope = 'group' AND u.name = $2)";
+const RETIRE: &str = "
+    UPDATE nodes SET retired = TRUE, retired_by_admin = TRUE, offline_since = NULL WHERE name = $1";
+const ACCEPT: &str = "INSERT INTO acceptances (node, accepted_at) VALUES ($1, $2)";
+const ASK_FOR_PROFILE: &str = "UPDATE nodes SET profile_asked = TRUE WHERE name = $1";
+
+/// What an admin's command changes in the database, apart from the assessment.
+pub(crate) enum Effect {
+    RenameUsage { old: GroupName, new: GroupName },
+    Accept { node: NodeName, time: Time },
+    Retire { node: NodeName },
+    AskForProfile { node: NodeName },
+}
 
 /// A node whose history must be read again.
 pub(crate) struct Pending {
@@ -27,7 +47,9 @@ pub(crate) struct Outcome<'a> {
     /// The nodes that differ, each with the revision that it reflects.
     pub(crate) nodes: Vec<(&'a Node, i64)>,
     pub(crate) changes: &'a [LabelChange],
-    pub(crate) renames_done: &'a [i64],
+    pub(crate) completions: Vec<Completion>,
+    pub(crate) effects: Vec<Effect>,
+    pub(crate) events: Vec<NewEvent>,
 }
 
 impl Store {
@@ -38,67 +60,83 @@ impl Store {
                    WHERE $1 OR n.revision <> COALESCE(a.revision, -1)";
         let rows: Vec<(String, i64, bool)> =
             with_pool!(self, |pool| query_as(sql).bind(all).fetch_all(pool).await?);
-        rows.into_iter()
-            .map(|(name, revision, retired)| {
-                Ok(Pending { name: parse_name(&name)?, revision, retired })
-            })
-            .collect()
+        let pending = |(name, revision, retired): (String, _, _)| {
+            Some(Pending { name: name.parse().ok()?, revision, retired })
+        };
+        Ok(rows.into_iter().filter_map(pending).collect())
     }
 
-    /// Whether anything awaits the leader, and how many assessments there have been.
+    /// Whether any node awaits the leader, and how many assessments there have been.
     pub(crate) async fn progress(&self) -> sqlx::Result<(bool, i64)> {
-        let sql = "SELECT EXISTS (SELECT 1 FROM renames) OR EXISTS (
+        let sql = "SELECT EXISTS (
                        SELECT 1 FROM nodes n LEFT JOIN assessments a ON node = name
                        WHERE n.revision <> COALESCE(a.revision, -1)),
                    COALESCE((SELECT version FROM documents WHERE name = $1), 0)";
-        with_pool!(self, |pool| query_as(sql).bind(Assessment::NAME).fetch_one(pool).await)
+        with_pool!(self, |pool| query_as(sql).bind(StoredAssessment::NAME).fetch_one(pool).await)
     }
 
-    pub(crate) async fn request_rename(
-        &self,
-        old: &GroupName,
-        new: &GroupName,
-    ) -> sqlx::Result<()> {
-        let sql = "INSERT INTO renames (old_name, new_name) VALUES ($1, $2)";
-        with_pool!(self, |pool| query(sql)
-            .bind(old.as_str())
-            .bind(new.as_str())
-            .execute(pool)
-            .await
-            .map(drop))
+    /// The last assessment, without its nodes. If it cannot be read, the leader is made to write it again.
+    pub(crate) async fn assessment(&self) -> sqlx::Result<Assessment> {
+        let (stored, _) = self.versioned::<StoredAssessment>().await?;
+        if stored.is_none() {
+            let sql = "UPDATE assessments SET revision = -1 WHERE node = (SELECT MIN(node) FROM assessments)";
+            with_pool!(self, |pool| query(sql).execute(pool).await.map(drop))?;
+        }
+        Ok(stored.unwrap_or_default().into())
     }
 
-    pub(crate) async fn renames(&self) -> sqlx::Result<Vec<(i64, GroupName, GroupName)>> {
-        let sql = "SELECT id, old_name, new_name FROM renames ORDER BY id";
-        let rows: Vec<(i64, String, String)> =
-            with_pool!(self, |pool| query_as(sql).fetch_all(pool).await?);
-        let parse = |name: String| name.parse().map_err(sqlx::Error::decode);
-        rows.into_iter().map(|(id, old, new)| Ok((id, parse(old)?, parse(new)?))).collect()
+    /// Has the leader work out again, from its profiles, a node whose row cannot be read.
+    pub(super) async fn reassess(&self, node: &str) -> sqlx::Result<()> {
+        tracing::warn!("the stored assessment of {node} cannot be read, and is worked out again");
+        let sql = "UPDATE assessments SET revision = -1 WHERE node = $1";
+        with_pool!(self, |pool| query(sql).bind(node).execute(pool).await.map(drop))
     }
 
-    /// The last assessment with all its nodes, and its version.
+    /// As much of the last assessment and its nodes as can be read, and its version.
     pub(crate) async fn whole_assessment(&self) -> sqlx::Result<(Assessment, i64)> {
-        let (mut assessment, version) = self.versioned::<Assessment>().await?;
+        let (stored, version) = self.versioned::<StoredAssessment>().await?;
+        if stored.is_none() {
+            tracing::warn!("the stored groups cannot be read, and are worked out again");
+        }
+        let mut assessment = Assessment::from(stored.unwrap_or_default());
         with_pool!(self, |pool| {
             let mut rows =
-                query_scalar::<_, Json<Node>>("SELECT body FROM assessments").fetch(pool);
-            while let Some(Json(node)) = rows.try_next().await? {
-                assessment.nodes.insert(node.name.clone(), node);
+                query_as::<_, (String, String)>("SELECT node, CAST(body AS TEXT) FROM assessments")
+                    .fetch(pool);
+            while let Some((name, body)) = rows.try_next().await? {
+                match from_json(&body) {
+                    Some(node) => assessment.restore(node),
+                    None => tracing::warn!(
+                        "the stored assessment of {name} cannot be read, and is worked out again"
+                    ),
+                }
             }
         });
         Ok((assessment, version))
     }
 
-    /// Stores all of it, or nothing and returns `false` if another server has assessed meanwhile.
+    /// Stores all of it, or else nothing, and then returns `false`: either another server has
+    /// assessed meanwhile, or one of the commands has been withdrawn.
     pub(crate) async fn save(&self, outcome: Outcome<'_>) -> sqlx::Result<bool> {
+        let Outcome { follows, assessment, nodes, changes, completions, effects, events } = outcome;
+        let of_commands = completions.iter().filter_map(|completion| completion.event.clone());
+        let events: Vec<NewEvent> = of_commands.chain(events).collect();
+        let assessment = Json(StoredAssessment::from(assessment));
         in_transaction!(self, |tx| {
-            let fenced = query(REPLACE_IF_UNCHANGED);
-            let fenced =
-                fenced.bind(Assessment::NAME).bind(outcome.follows).bind(Json(outcome.assessment));
+            let fenced = query(REPLACE_IF_UNCHANGED)
+                .bind(StoredAssessment::NAME)
+                .bind(follows)
+                .bind(&assessment);
             if fenced.execute(&mut *tx).await?.rows_affected() == 0 {
                 return Ok(false);
             }
-            for (node, revision) in &outcome.nodes {
+            for Completion { id, answer, .. } in &completions {
+                if query(CLAIM).bind(id).bind(answer).execute(&mut *tx).await?.rows_affected() == 0
+                {
+                    return Ok(false);
+                }
+            }
+            for (node, revision) in &nodes {
                 let upsert = query(
                     "INSERT INTO assessments (node, revision, has_findings, body, brief) VALUES ($1, $2, $3, $4, $5)
                      ON CONFLICT (node) DO UPDATE
@@ -108,28 +146,30 @@ impl Store {
                     .bind(node.name.as_str())
                     .bind(revision)
                     .bind(!node.findings.is_empty())
-                    .bind(Json(node))
-                    .bind(super::to_json(&Brief::of(node))?)
+                    .bind(Json(StoredNode::from((*node).clone())))
+                    .bind(to_json(&StoredSummary::from(AssessmentSummary::of(node)))?)
                     .execute(&mut *tx)
                     .await?;
             }
-            for change in outcome.changes {
+            for change in changes {
                 query("INSERT INTO label_changes (node, body) VALUES ($1, $2)")
                     .bind(change.node.as_str())
                     .bind(Json(change))
                     .execute(&mut *tx)
                     .await?;
             }
-            for id in outcome.renames_done {
-                // The group's history follows it, unless the new name has a history of its own.
-                let carry_over = query(
-                    "UPDATE usage SET name = r.new_name FROM renames r
-                     WHERE r.id = $1 AND scope = 'group' AND name = r.old_name
-                     AND NOT EXISTS (SELECT 1 FROM usage u WHERE u.scope = 'group' AND u.name = r.new_name)",
-                );
-                carry_over.bind(id).execute(&mut *tx).await?;
-                query("DELETE FROM renames WHERE id = $1").bind(id).execute(&mut *tx).await?;
+            for effect in &effects {
+                let statement = match effect {
+                    Effect::RenameUsage { old, new } => {
+                        query(RENAME_USAGE).bind(old.as_str()).bind(new.as_str())
+                    }
+                    Effect::Accept { node, time } => query(ACCEPT).bind(node.as_str()).bind(time),
+                    Effect::Retire { node } => query(RETIRE).bind(node.as_str()),
+                    Effect::AskForProfile { node } => query(ASK_FOR_PROFILE).bind(node.as_str()),
+                };
+                statement.execute(&mut *tx).await?;
             }
+            record_events!(tx, &events);
         });
         Ok(true)
     }

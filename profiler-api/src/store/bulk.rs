@@ -24,14 +24,17 @@ pub(super) trait Bulk {
         now: Time,
     ) -> sqlx::Result<HashSet<(String, i64)>>;
 
-    /// Each row is a node and JSON.
-    async fn replace_latest(&mut self, rows: &[(&str, String)], now: Time) -> sqlx::Result<()>;
+    /// Each row is a node, JSON, and when it will be offline.
+    async fn replace_latest(
+        &mut self,
+        rows: &[(&str, String, Time)],
+        now: Time,
+    ) -> sqlx::Result<()>;
 
     async fn add_usage(&mut self, rows: &[UsageRow<'_>]) -> sqlx::Result<()>;
 }
 
-const ON_LATEST: &str =
-    "ON CONFLICT (node) DO UPDATE SET seen_at = excluded.seen_at, body = excluded.body";
+const ON_LATEST: &str = "ON CONFLICT (node) DO UPDATE SET seen_at = excluded.seen_at, body = excluded.body, fresh_until = excluded.fresh_until";
 
 fn add_usage_from(source: &str) -> String {
     let additions =
@@ -64,16 +67,22 @@ impl Bulk for PgConnection {
         Ok(insert.bind(now).fetch_all(self).await?.into_iter().collect())
     }
 
-    async fn replace_latest(&mut self, rows: &[(&str, String)], now: Time) -> sqlx::Result<()> {
+    async fn replace_latest(
+        &mut self,
+        rows: &[(&str, String, Time)],
+        now: Time,
+    ) -> sqlx::Result<()> {
         static SQL: LazyLock<String> = LazyLock::new(|| {
             format!(
-                "INSERT INTO latest (node, body, seen_at) SELECT *, $3 FROM UNNEST($1::text[], $2::text[]) {ON_LATEST}"
+                "INSERT INTO latest (node, body, fresh_until, seen_at)
+                 SELECT *, $4 FROM UNNEST($1::text[], $2::text[], $3::timestamptz[]) {ON_LATEST}"
             )
         });
         let bodies: Vec<&str> = rows.iter().map(|row| row.1.as_str()).collect();
         query(SQL.as_str())
             .bind(column(rows, |row| row.0))
             .bind(bodies)
+            .bind(column(rows, |row| row.2))
             .bind(now)
             .execute(self)
             .await
@@ -122,12 +131,24 @@ impl Bulk for SqliteConnection {
         Ok(new)
     }
 
-    async fn replace_latest(&mut self, rows: &[(&str, String)], now: Time) -> sqlx::Result<()> {
+    async fn replace_latest(
+        &mut self,
+        rows: &[(&str, String, Time)],
+        now: Time,
+    ) -> sqlx::Result<()> {
         static SQL: LazyLock<String> = LazyLock::new(|| {
-            format!("INSERT INTO latest (node, body, seen_at) VALUES ($1, $2, $3) {ON_LATEST}")
+            format!(
+                "INSERT INTO latest (node, body, fresh_until, seen_at) VALUES ($1, $2, $3, $4) {ON_LATEST}"
+            )
         });
-        for (node, body) in rows {
-            query(SQL.as_str()).bind(node).bind(body).bind(now).execute(&mut *self).await?;
+        for (node, body, fresh_until) in rows {
+            query(SQL.as_str())
+                .bind(node)
+                .bind(body)
+                .bind(fresh_until)
+                .bind(now)
+                .execute(&mut *self)
+                .await?;
         }
         Ok(())
     }

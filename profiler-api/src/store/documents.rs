@@ -1,13 +1,20 @@
 //! Things of which there is one, kept where every replica can read them.
 
-use profiler_analysis::Assessment;
+use profiler_analysis::stored::StoredAssessment;
+use profiler_core::Time;
+use profiler_core::event::NewEvent;
 use profiler_core::kubernetes::LabellerReport;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 use sqlx::{query, query_as};
 
-use super::Store;
+use super::{Store, from_json};
+
+/// Takes a name and a body.
+pub(super) const REPLACE: &str = "
+    INSERT INTO documents (name, version, body) VALUES ($1, 1, $2)
+    ON CONFLICT (name) DO UPDATE SET version = documents.version + 1, body = excluded.body";
 
 /// Takes a name, the version that was read, and a body. It changes no row if the version has moved.
 pub(super) const REPLACE_IF_UNCHANGED: &str = "
@@ -19,10 +26,20 @@ pub(crate) trait Document:
     Serialize + DeserializeOwned + Default + Send + Sync + Unpin + 'static
 {
     const NAME: &str;
+
+    fn replacement(&self) -> sqlx::Result<Replacement> {
+        let body = serde_json::to_value(self).map_err(|error| sqlx::Error::Encode(error.into()))?;
+        Ok(Replacement { name: Self::NAME, body })
+    }
 }
 
-/// Without its nodes.
-impl Document for Assessment {
+/// A document of any type, on its way to the database.
+pub(crate) struct Replacement {
+    pub(super) name: &'static str,
+    pub(super) body: serde_json::Value,
+}
+
+impl Document for StoredAssessment {
     const NAME: &str = "assessment";
 }
 
@@ -34,8 +51,6 @@ impl Document for LabellerReport {
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct LabelControl {
-    /// Each new one approves the change that is halted at the time.
-    pub(crate) confirmations: u64,
     pub(crate) pruned: bool,
 }
 
@@ -43,26 +58,53 @@ impl Document for LabelControl {
     const NAME: &str = "label_control";
 }
 
+/// The leader's sign of life.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct RegroupProgress {
+    /// The groups reflect all that had been stored by then.
+    pub(crate) caught_up_at: Option<Time>,
+}
+
+impl Document for RegroupProgress {
+    const NAME: &str = "regroup_progress";
+}
+
 impl Store {
+    /// One that is missing or cannot be read is the default, until it is next written.
     pub(crate) async fn document<T: Document>(&self) -> sqlx::Result<T> {
-        Ok(self.versioned().await?.0)
+        Ok(self.versioned().await?.0.unwrap_or_default())
     }
 
-    pub(super) async fn versioned<T: Document>(&self) -> sqlx::Result<(T, i64)> {
-        let sql = "SELECT body, version FROM documents WHERE name = $1";
-        let row: Option<(Json<T>, i64)> =
+    /// The document unless it cannot be read, and how many times it has been written.
+    pub(super) async fn versioned<T: Document>(&self) -> sqlx::Result<(Option<T>, i64)> {
+        let sql = "SELECT CAST(body AS TEXT), version FROM documents WHERE name = $1";
+        let row: Option<(String, i64)> =
             with_pool!(self, |pool| query_as(sql).bind(T::NAME).fetch_optional(pool).await?);
-        Ok(row.map(|(body, version)| (body.0, version)).unwrap_or_default())
+        Ok(row
+            .map_or_else(|| (Some(T::default()), 0), |(body, version)| (from_json(&body), version)))
     }
 
     pub(crate) async fn put<T: Document>(&self, document: &T) -> sqlx::Result<()> {
-        let sql = "INSERT INTO documents (name, version, body) VALUES ($1, 1, $2)
-                   ON CONFLICT (name) DO UPDATE SET version = documents.version + 1, body = excluded.body";
-        with_pool!(self, |pool| query(sql)
+        with_pool!(self, |pool| query(REPLACE)
             .bind(T::NAME)
             .bind(Json(document))
             .execute(pool)
             .await
             .map(drop))
+    }
+
+    pub(crate) async fn put_all(
+        &self,
+        documents: &[Replacement],
+        events: &[NewEvent],
+    ) -> sqlx::Result<()> {
+        in_transaction!(self, |tx| {
+            for Replacement { name, body } in documents {
+                query(REPLACE).bind(name).bind(Json(body)).execute(&mut *tx).await?;
+            }
+            record_events!(tx, events);
+        });
+        Ok(())
     }
 }

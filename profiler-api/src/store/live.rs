@@ -1,18 +1,15 @@
-//! Each node's record and latest report, and the turns in which nodes are profiled.
+//! Each node's record and latest report.
 
 use std::collections::{BTreeSet, HashMap};
 
-use chrono::TimeDelta;
 use profiler_analysis::live::{Latest, Record};
+use profiler_analysis::stored::StoredSummary;
 use profiler_core::Time;
 use profiler_core::name::{NodeName, sort_key};
 use sqlx::{query, query_as};
 
 use super::nodes::{key_after, parse_name};
 use super::{Pool, Slice, Store, from_json, to_json};
-
-/// Each report during a profile renews the turn, and the profile's arrival ends it.
-const TURN: TimeDelta = TimeDelta::seconds(45);
 
 #[derive(sqlx::FromRow)]
 struct Row {
@@ -40,13 +37,14 @@ macro_rules! select {
 }
 
 impl Row {
-    fn with_latest(self) -> sqlx::Result<(Record, Option<Latest>)> {
-        Ok((self.record()?, self.latest.as_deref().map(from_json).transpose()?))
+    fn summary(&self) -> Option<StoredSummary> {
+        self.brief.as_deref().and_then(from_json)
     }
-    fn record(&self) -> sqlx::Result<Record> {
+
+    fn record(&self, summary: Option<StoredSummary>) -> sqlx::Result<Record> {
         Ok(Record {
             name: parse_name(&self.name)?,
-            brief: self.brief.as_deref().map(from_json).transpose()?.unwrap_or_default(),
+            brief: summary.unwrap_or_default().into(),
             profiled: self.profiled_at.zip(self.profile_basis.clone()),
             asked: self.profile_asked,
             retired: self.retired_by_admin,
@@ -69,7 +67,19 @@ impl Store {
             .bind(slice.limit)
             .fetch_all(pool)
             .await?);
-        rows.into_iter().map(Row::with_latest).collect()
+        let mut nodes = Vec::new();
+        for row in rows {
+            nodes.push(self.read_live(row).await?);
+        }
+        Ok(nodes)
+    }
+
+    async fn read_live(&self, row: Row) -> sqlx::Result<(Record, Option<Latest>)> {
+        let summary = row.summary();
+        if row.brief.is_some() && summary.is_none() {
+            self.reassess(&row.name).await?;
+        }
+        Ok((row.record(summary)?, row.latest.as_deref().and_then(from_json)))
     }
 
     pub(crate) async fn live_node(
@@ -77,8 +87,9 @@ impl Store {
         name: &NodeName,
     ) -> sqlx::Result<(Record, Option<Latest>)> {
         let sql = select!(", (SELECT body FROM latest WHERE node = name) AS latest", "name = $1");
-        with_pool!(self, |pool| query_as::<_, Row>(sql).bind(name.as_str()).fetch_one(pool).await?)
-            .with_latest()
+        let row =
+            with_pool!(self, |pool| query_as(sql).bind(name.as_str()).fetch_one(pool).await?);
+        self.read_live(row).await
     }
 
     /// The records of nodes that have just reported. New ones are added, and silent ones return.
@@ -112,60 +123,8 @@ impl Store {
         }
         let record = |name: &NodeName| {
             rows.get(name.as_str())
-                .map_or_else(|| Ok(Record::new(name.clone())), |row| row.record())
+                .map_or_else(|| Ok(Record::new(name.clone())), |row| row.record(row.summary()))
         };
         names.into_iter().map(|name| Ok((name.clone(), record(name)?))).collect()
-    }
-
-    /// Gives free turns to the first of `waiting`, and returns those that hold one.
-    pub(crate) async fn take_turns<'a>(
-        &self,
-        waiting: &[&'a NodeName],
-        turns: usize,
-        now: Time,
-    ) -> sqlx::Result<Vec<&'a NodeName>> {
-        let take = "INSERT INTO profile_turns (turn, node, until) VALUES ($1, $2, $3)
-                    ON CONFLICT (turn) DO UPDATE SET node = $2, until = $3 WHERE profile_turns.until <= $4 OR profile_turns.node = $2";
-        let mut holders = Vec::new();
-        with_pool!(self, |pool| {
-            let held: Vec<(i64, String)> =
-                query_as("SELECT turn, node FROM profile_turns WHERE until > $1")
-                    .bind(now)
-                    .fetch_all(pool)
-                    .await?;
-            let mut free =
-                (0..turns as i64).filter(|turn| held.iter().all(|(taken, _)| taken != turn));
-            for &node in waiting {
-                let own =
-                    held.iter().find(|(_, holder)| holder == node.as_str()).map(|(turn, _)| *turn);
-                let Some(turn) = own.or_else(|| free.next()) else { continue };
-                if query(take)
-                    .bind(turn)
-                    .bind(node.as_str())
-                    .bind(now + TURN)
-                    .bind(now)
-                    .execute(pool)
-                    .await?
-                    .rows_affected()
-                    > 0
-                {
-                    holders.push(node);
-                }
-            }
-        });
-        Ok(holders)
-    }
-
-    pub(crate) async fn ask_for_profile(&self, node: &NodeName) -> sqlx::Result<()> {
-        let sql = "UPDATE nodes SET profile_asked = TRUE WHERE name = $1";
-        with_pool!(self, |pool| query(sql).bind(node.as_str()).execute(pool).await.map(drop))
-    }
-
-    /// Retires the nodes that have had an agent, and have sent nothing since `cutoff`.
-    pub(crate) async fn retire_silent(&self, cutoff: Time) -> sqlx::Result<u64> {
-        let sql = "UPDATE nodes SET retired = TRUE, revision = revision + 1
-                   WHERE NOT retired AND name IN (SELECT node FROM latest WHERE seen_at < $1)
-                   AND NOT EXISTS (SELECT 1 FROM profiles WHERE node = name AND received_at >= $1)";
-        Ok(with_pool!(self, |pool| query(sql).bind(cutoff).execute(pool).await?.rows_affected()))
     }
 }

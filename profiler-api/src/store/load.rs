@@ -12,7 +12,7 @@ use sqlx::{query, query_as};
 
 use super::bulk::{Bulk, SampleRow};
 use super::usage::Rollups;
-use super::{Slice, Store, from_json, to_json};
+use super::{Rows, Slice, Store, to_json};
 
 /// A smaller difference between the clocks may be the time that the report took to arrive.
 const NOTABLE_SKEW: TimeDelta = TimeDelta::seconds(5);
@@ -20,21 +20,31 @@ const NOTABLE_SKEW: TimeDelta = TimeDelta::seconds(5);
 /// How long after its end a sample still describes the present, in addition to its own length.
 const PRESENT: TimeDelta = TimeDelta::seconds(10);
 
-/// Puts a report's times on the server's clock, and returns those of its samples and actions as sent.
-fn correct_clock(report: &mut LoadReport, received_at: Time) -> [Vec<i64>; 2] {
-    let skew = report
-        .sent_at
+/// What to add to the times of a node that says that it sent something at `sent_at`.
+pub(crate) fn clock_error(sent_at: Option<Time>, received_at: Time) -> TimeDelta {
+    sent_at
         .map(|sent| received_at - sent)
         .filter(|skew| skew.abs() > NOTABLE_SKEW)
-        .unwrap_or_default();
+        .unwrap_or_default()
+}
+
+/// The times of a report's samples and actions by the node's own clock, in microseconds.
+struct OwnTimes {
+    samples: Vec<i64>,
+    actions: Vec<i64>,
+}
+
+/// Puts a report's times on the server's clock.
+fn correct_clock(report: &mut LoadReport, received_at: Time) -> OwnTimes {
+    let skew = clock_error(report.sent_at, received_at);
     let correct = |time: &mut Time| {
         std::mem::replace(time, (*time + skew).clamp(Time::UNIX_EPOCH, received_at))
             .timestamp_micros()
     };
-    [
-        report.samples.iter_mut().map(|sample| correct(&mut sample.taken_at)).collect(),
-        report.actions.iter_mut().map(|action| correct(&mut action.time)).collect(),
-    ]
+    OwnTimes {
+        samples: report.samples.iter_mut().map(|sample| correct(&mut sample.taken_at)).collect(),
+        actions: report.actions.iter_mut().map(|action| correct(&mut action.time)).collect(),
+    }
 }
 
 /// A backlog must not pass for the present, so only a sample that has just ended is the latest.
@@ -48,17 +58,29 @@ impl Store {
     /// Takes reports with the times at which they arrived, and returns how many samples of each were new.
     pub(crate) async fn add_reports(
         &self,
-        reports: &mut [(LoadReport, Time)],
+        reports: &[(LoadReport, Time)],
         records: &HashMap<NodeName, Record>,
         now: Time,
     ) -> sqlx::Result<Vec<usize>> {
-        let keys: Vec<[Vec<i64>; 2]> =
-            reports.iter_mut().map(|(report, arrived)| correct_clock(report, *arrived)).collect();
-        let reports: Vec<(&LoadReport, &[Vec<i64>; 2])> =
-            reports.iter().map(|(report, _)| report).zip(&keys).collect();
+        let correct = |(mut report, arrived)| {
+            let own_times = correct_clock(&mut report, arrived);
+            (report, own_times)
+        };
+        let corrected: Vec<_> = reports.iter().cloned().map(correct).collect();
+        let outcome = self.add_corrected_reports(&corrected, records, now).await;
+        self.note_write(&outcome).await;
+        outcome
+    }
+
+    async fn add_corrected_reports(
+        &self,
+        reports: &[(LoadReport, OwnTimes)],
+        records: &HashMap<NodeName, Record>,
+        now: Time,
+    ) -> sqlx::Result<Vec<usize>> {
         let (mut samples, mut newest) = (Vec::<SampleRow>::new(), BTreeMap::<&str, Latest>::new());
-        for (report, [times, _]) in &reports {
-            for (sample, &time) in report.samples.iter().zip(times) {
+        for (report, own_times) in reports {
+            for (sample, &time) in report.samples.iter().zip(&own_times.samples) {
                 samples.push((report.node.as_str(), time, to_json(sample)?));
             }
             let is_newer = |latest: &Latest| {
@@ -74,22 +96,22 @@ impl Store {
         samples.sort_by_key(|(node, time, _)| (*node, *time));
         let newest = newest
             .into_iter()
-            .map(|(node, latest)| Ok((node, to_json(&latest)?)))
+            .map(|(node, latest)| Ok((node, to_json(&latest)?, now + latest.longest_silence())))
             .collect::<sqlx::Result<Vec<_>>>()?;
 
         Ok(in_transaction!(self, |tx| {
             let mut new = tx.insert_samples(&samples, now).await?;
             tx.replace_latest(&newest, now).await?;
             let (mut rollups, mut stored) = (Rollups::default(), Vec::new());
-            for (report, [sample_times, action_times]) in &reports {
+            for (report, own_times) in reports {
                 let unseen = report
                     .samples
                     .iter()
-                    .zip(sample_times)
+                    .zip(&own_times.samples)
                     .filter(|(_, time)| new.remove(&(report.node.to_string(), **time)));
                 let add = |(sample, _): (&Sample, _)| {
-                    rollups.add(sample.taken_at, sample.seconds, |ledger, seconds| {
-                        ledger.add_sample(
+                    rollups.add(sample.taken_at, sample.seconds, |totals, seconds| {
+                        totals.add_sample(
                             &records[&report.node],
                             &report.agent.owners,
                             sample,
@@ -98,7 +120,7 @@ impl Store {
                     });
                 };
                 stored.push(unseen.map(add).count());
-                for (action, time) in report.actions.iter().zip(action_times) {
+                for (action, time) in report.actions.iter().zip(&own_times.actions) {
                     let insert = query(
                         "INSERT INTO actions (node, taken_us, pid, received_at, body) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
                     );
@@ -122,28 +144,23 @@ impl Store {
         &self,
         node: &NodeName,
         slice: Slice<i64>,
-    ) -> sqlx::Result<Vec<(i64, Json<Sample>)>> {
+    ) -> sqlx::Result<Rows<Sample>> {
         let sql = "SELECT taken_us, body FROM samples WHERE node = $1 AND taken_us < $2 ORDER BY taken_us DESC LIMIT $3";
         let before = slice.after.unwrap_or(i64::MAX);
-        let rows: Vec<(i64, String)> = with_pool!(self, |pool| query_as(sql)
-            .bind(node.as_str())
-            .bind(before)
-            .bind(slice.limit)
-            .fetch_all(pool)
-            .await?);
-        rows.into_iter().map(|(key, body)| Ok((key, Json(from_json(&body)?)))).collect()
+        with_pool!(self, |pool| Rows::read(
+            query_as(sql).bind(node.as_str()).bind(before).bind(slice.limit).fetch(pool)
+        )
+        .await)
     }
 
     /// What was done for owners, newest first, with ids.
-    pub(crate) async fn actions(
-        &self,
-        slice: Slice<i64>,
-    ) -> sqlx::Result<Vec<(i64, Json<Action>)>> {
-        let sql = "SELECT id, body FROM actions WHERE id < $1 ORDER BY id DESC LIMIT $2";
-        with_pool!(self, |pool| query_as(sql)
-            .bind(slice.after.unwrap_or(i64::MAX))
-            .bind(slice.limit)
-            .fetch_all(pool)
-            .await)
+    pub(crate) async fn actions(&self, slice: Slice<i64>) -> sqlx::Result<Rows<Action>> {
+        let sql =
+            "SELECT id, CAST(body AS TEXT) FROM actions WHERE id < $1 ORDER BY id DESC LIMIT $2";
+        let before = slice.after.unwrap_or(i64::MAX);
+        with_pool!(self, |pool| Rows::read(
+            query_as(sql).bind(before).bind(slice.limit).fetch(pool)
+        )
+        .await)
     }
 }

@@ -1,17 +1,16 @@
-//! Reads nodes as the last regrouping left them, and records what admins say about them.
+//! Reads nodes as the last regrouping left them.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
 
-use profiler_core::Time;
+use profiler_analysis::stored::StoredNode;
 use profiler_core::inventory::Inventory;
 use profiler_core::label::LabelChange;
 use profiler_core::name::{NodeKey, NodeName, sort_key};
 use profiler_core::node::Node;
-use sqlx::types::Json;
-use sqlx::{query, query_as, query_scalar};
+use sqlx::{query_as, query_scalar};
 
-use super::{Slice, Store};
+use super::{Rows, Slice, Store, from_json};
 
 pub(super) fn parse_name(name: &str) -> sqlx::Result<NodeName> {
     name.parse().map_err(sqlx::Error::decode)
@@ -28,9 +27,9 @@ impl Store {
         slice: Slice<NodeName>,
         only_findings: bool,
     ) -> sqlx::Result<Vec<Node>> {
-        let sql = "SELECT name, body FROM nodes LEFT JOIN assessments ON node = name
+        let sql = "SELECT name, CAST(body AS TEXT) FROM nodes LEFT JOIN assessments ON node = name
                    WHERE sort_key > $1 AND (has_findings OR NOT $2) ORDER BY sort_key LIMIT $3";
-        let rows: Vec<(String, Option<Json<Node>>)> = with_pool!(self, |pool| {
+        let rows: Vec<(String, Option<String>)> = with_pool!(self, |pool| {
             query_as(sql)
                 .bind(key_after(&slice))
                 .bind(only_findings)
@@ -38,11 +37,20 @@ impl Store {
                 .fetch_all(pool)
                 .await?
         });
-        rows.into_iter()
-            .map(|(name, node)| {
-                node.map_or_else(|| parse_name(&name).map(Node::new), |node| Ok(node.0))
-            })
-            .collect()
+        let mut nodes = Vec::new();
+        for (name, body) in rows {
+            nodes.push(self.read_node(parse_name(&name)?, body).await?);
+        }
+        Ok(nodes)
+    }
+
+    /// A node that has not been assessed yet, or whose row cannot be read, has only its name.
+    async fn read_node(&self, name: NodeName, body: Option<String>) -> sqlx::Result<Node> {
+        let stored = body.as_deref().and_then(from_json::<StoredNode>);
+        if body.is_some() && stored.is_none() {
+            self.reassess(name.as_str()).await?;
+        }
+        Ok(stored.map_or_else(|| Node::new(name), Node::from))
     }
 
     /// The node of that name, or else those with that address.
@@ -57,13 +65,10 @@ impl Store {
     }
 
     pub(crate) async fn node(&self, name: &NodeName) -> sqlx::Result<(Node, Option<Inventory>)> {
-        let sql = "SELECT body, inventory FROM nodes LEFT JOIN assessments ON node = name WHERE name = $1";
-        let (node, inventory): (Option<Json<Node>>, Option<Json<Inventory>>) =
+        let sql = "SELECT CAST(body AS TEXT), CAST(inventory AS TEXT) FROM nodes LEFT JOIN assessments ON node = name WHERE name = $1";
+        let (node, inventory): (Option<String>, Option<String>) =
             with_pool!(self, |pool| query_as(sql).bind(name.as_str()).fetch_one(pool).await?);
-        Ok((
-            node.map_or_else(|| Node::new(name.clone()), |node| node.0),
-            inventory.map(|inventory| inventory.0),
-        ))
+        Ok((self.read_node(name.clone(), node).await?, inventory.as_deref().and_then(from_json)))
     }
 
     /// A node's label changes, newest first, with their ids.
@@ -71,15 +76,13 @@ impl Store {
         &self,
         node: &NodeName,
         slice: Slice<i64>,
-    ) -> sqlx::Result<Vec<(i64, Json<LabelChange>)>> {
-        let sql = "SELECT id, body FROM label_changes WHERE node = $1 AND id < $2 ORDER BY id DESC LIMIT $3";
+    ) -> sqlx::Result<Rows<LabelChange>> {
+        let sql = "SELECT id, CAST(body AS TEXT) FROM label_changes WHERE node = $1 AND id < $2 ORDER BY id DESC LIMIT $3";
         let before = slice.after.unwrap_or(i64::MAX);
-        with_pool!(self, |pool| query_as(sql)
-            .bind(node.as_str())
-            .bind(before)
-            .bind(slice.limit)
-            .fetch_all(pool)
-            .await)
+        with_pool!(self, |pool| Rows::read(
+            query_as(sql).bind(node.as_str()).bind(before).bind(slice.limit).fetch(pool)
+        )
+        .await)
     }
 
     pub(crate) async fn addresses(&self) -> sqlx::Result<HashMap<String, Vec<IpAddr>>> {
@@ -92,30 +95,5 @@ impl Store {
             by_node.entry(node).or_default().extend(address.parse::<IpAddr>())
         });
         Ok(by_node)
-    }
-
-    /// It covers the profiles that are here now, and none that arrives later with a later time.
-    pub(crate) async fn accept(&self, node: &NodeName) -> sqlx::Result<()> {
-        in_transaction!(self, |tx| {
-            let newest =
-                query_scalar::<_, Time>("SELECT MAX(ordered_at) FROM profiles WHERE node = $1");
-            let now = newest.bind(node.as_str()).fetch_one(&mut *tx).await?
-                + chrono::TimeDelta::microseconds(1);
-            query("UPDATE nodes SET revision = revision + 1 WHERE name = $1")
-                .bind(node.as_str())
-                .execute(&mut *tx)
-                .await?;
-            query("INSERT INTO acceptances (node, accepted_at) VALUES ($1, $2)")
-                .bind(node.as_str())
-                .bind(now)
-                .execute(&mut *tx)
-                .await?;
-        });
-        Ok(())
-    }
-
-    pub(crate) async fn retire(&self, node: &NodeName) -> sqlx::Result<()> {
-        let sql = "UPDATE nodes SET revision = revision + 1, retired = TRUE, retired_by_admin = TRUE WHERE name = $1";
-        with_pool!(self, |pool| query(sql).bind(node.as_str()).execute(pool).await.map(drop))
     }
 }

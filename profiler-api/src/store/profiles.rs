@@ -1,16 +1,41 @@
 //! Every profile that was ever received, and the histories made from them.
 
+use chrono::TimeDelta;
 use futures::TryStreamExt;
 use profiler_analysis::{History, Settings};
 use profiler_core::Time;
 use profiler_core::api::Receipt;
+use profiler_core::event::{EventKind, NewEvent};
 use profiler_core::name::{NodeName, sort_key};
-use profiler_core::profile::Profile;
+use profiler_core::profile::{self, Profile};
+use profiler_core::text::count;
 use sha2::{Digest, Sha256};
 use sqlx::types::Json;
 use sqlx::{query, query_as, query_scalar};
 
-use super::{Slice, Store};
+use super::load::clock_error;
+use super::{Rows, Slice, Store};
+
+/// A profile that had to wait for the server is taken to be no older than this beside the next.
+const LONGEST_DELAY: TimeDelta = TimeDelta::days(7);
+
+/// Where profiles come from, which decides how far their times are believed.
+#[derive(Clone, Copy)]
+pub(crate) enum Source<'a> {
+    /// An admin's import, whose times are taken as they are.
+    Import { actor: &'a str },
+    /// A single profile, sent at `sent_at` by the sender's clock if it says so.
+    Report { sent_at: Option<Time>, is_from_the_node: bool },
+}
+
+/// Whether a node's clock must have gone back, for it to have taken its next profile at `time`.
+///
+/// `newest` has the times of its last two profiles. A client of release 0.1.0 sends those that had
+/// to wait just after a newer one, so a profile may come before the last, but not before both.
+fn has_clock_gone_back(time: Time, newest: &[Time]) -> bool {
+    newest.first().is_some_and(|&last| last - time > LONGEST_DELAY)
+        || newest.get(1).is_some_and(|&second| time < second)
+}
 
 fn digest(profile: &Profile) -> Vec<u8> {
     let time = profile.taken_at.map_or(i64::MIN, |time| time.timestamp_micros());
@@ -22,86 +47,141 @@ fn digest(profile: &Profile) -> Vec<u8> {
 }
 
 impl Store {
+    /// When a profile was taken by the server's clock, if that is not what it says.
+    async fn corrected_time(
+        &self,
+        profile: &Profile,
+        source: Source<'_>,
+        now: Time,
+    ) -> sqlx::Result<Option<Time>> {
+        let (Source::Report { sent_at, is_from_the_node }, Some(time)) = (source, profile.taken_at)
+        else {
+            return Ok(None);
+        };
+        if sent_at.is_some() || !is_from_the_node {
+            let error = clock_error(sent_at, now);
+            return Ok((!error.is_zero()).then(|| (time + error).clamp(Time::UNIX_EPOCH, now)));
+        }
+        let sql =
+            "SELECT ordered_at FROM profiles WHERE node = $1 ORDER BY ordered_at DESC LIMIT 2";
+        let newest = with_pool!(self, |pool| query_scalar(sql)
+            .bind(profile.node.as_str())
+            .fetch_all(pool)
+            .await?);
+        Ok(has_clock_gone_back(time, &newest).then_some(now))
+    }
+
     /// Stores all the profiles or none.
     pub(crate) async fn add_profiles(
         &self,
-        profiles: &[Profile],
+        profiles: Vec<Profile>,
+        source: Source<'_>,
         now: Time,
     ) -> sqlx::Result<Receipt> {
+        let mut sorted = Vec::new();
+        for mut profile in profiles {
+            // It is of the time as sent, so that a repeat is known however that is corrected.
+            let digest = digest(&profile);
+            profile.taken_at =
+                self.corrected_time(&profile, source, now).await?.or(profile.taken_at);
+            sorted.push((profile, digest));
+        }
         // Node by node, so that two imports at once lock their rows in the same order.
-        let mut sorted: Vec<&Profile> = profiles.iter().collect();
-        sorted.sort_by_key(|profile| (&profile.node, profile.taken_at.unwrap_or(now)));
+        sorted.sort_by(|(a, _), (b, _)| {
+            (&a.node, a.taken_at.unwrap_or(now)).cmp(&(&b.node, b.taken_at.unwrap_or(now)))
+        });
+        let stored = self.insert_profiles(&sorted, source, now).await?;
+        Ok(Receipt { stored, duplicates: sorted.len() - stored })
+    }
+
+    async fn insert_profiles(
+        &self,
+        sorted: &[(Profile, Vec<u8>)],
+        source: Source<'_>,
+        now: Time,
+    ) -> sqlx::Result<usize> {
         // A clock that runs ahead must not make one profile the newest for ever.
         let ordered_at = |profile: &Profile| profile.taken_at.map_or(now, |time| time.min(now));
         let mut stored = 0;
-        in_transaction!(self, |tx| for of_node in sorted.chunk_by(|a, b| a.node == b.node) {
-            let name = of_node[0].node.as_str();
-            query("INSERT INTO nodes (name, sort_key, revision) VALUES ($1, $2, 0) ON CONFLICT DO NOTHING")
+        in_transaction!(self, |tx| {
+            for of_node in sorted.chunk_by(|a, b| a.0.node == b.0.node) {
+                let name = of_node[0].0.node.as_str();
+                query("INSERT INTO nodes (name, sort_key, revision) VALUES ($1, $2, 0) ON CONFLICT DO NOTHING")
                 .bind(name).bind(sort_key(name)).execute(&mut *tx).await?;
-            let before = stored;
-            for profile in of_node {
-                let insert = query(
-                    "INSERT INTO profiles (node, digest, ordered_at, received_at, body)
+                let before = stored;
+                for (profile, digest) in of_node {
+                    let insert = query(
+                        "INSERT INTO profiles (node, digest, ordered_at, received_at, body)
                      VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
-                );
-                let insert = insert
-                    .bind(name)
-                    .bind(digest(profile))
-                    .bind(ordered_at(profile))
-                    .bind(now)
-                    .bind(Json(profile));
-                stored += insert.execute(&mut *tx).await?.rows_affected() as usize;
-            }
-            if stored == before {
-                continue;
-            }
-            query("UPDATE nodes SET revision = revision + 1, retired = FALSE, retired_by_admin = FALSE WHERE name = $1")
+                    );
+                    let insert = insert
+                        .bind(name)
+                        .bind(digest)
+                        .bind(ordered_at(profile))
+                        .bind(now)
+                        .bind(Json(profile));
+                    stored += insert.execute(&mut *tx).await?.rows_affected() as usize;
+                }
+                if stored == before {
+                    continue;
+                }
+                query("UPDATE nodes SET revision = revision + 1, retired = FALSE, retired_by_admin = FALSE WHERE name = $1")
                 .bind(name)
                 .execute(&mut *tx)
                 .await?;
-            let Some((profile, inventory)) =
-                of_node.iter().rev().find_map(|p| Some((p, p.inventory.as_ref()?)))
-            else {
-                continue;
-            };
-            // Whatever the node's clock says, this answers the call for a profile.
-            query("UPDATE nodes SET profiled_at = $2, profile_basis = $3, profile_asked = FALSE WHERE name = $1")
-                .bind(name).bind(now).bind(inventory.profile_basis(&profile.suite)).execute(&mut *tx).await?;
-            query("DELETE FROM profile_turns WHERE node = $1").bind(name).execute(&mut *tx).await?;
-            let update = query(
-                "UPDATE nodes SET inventory = $2, inventory_at = $3
+                let Some((profile, inventory)) =
+                    of_node.iter().rev().find_map(|(p, _)| Some((p, p.inventory.as_ref()?)))
+                else {
+                    continue;
+                };
+                // Whatever the node's clock says, this answers the call for a profile.
+                query("UPDATE nodes SET profiled_at = $2, profile_basis = $3, profile_asked = FALSE, unfinished_turns = 0 WHERE name = $1")
+                .bind(name).bind(now).bind(profile::basis(inventory, &profile.suite, &profile.versions)).execute(&mut *tx).await?;
+                query("UPDATE profile_turns SET until = $2 WHERE node = $1 AND until > $2")
+                    .bind(name)
+                    .bind(now)
+                    .execute(&mut *tx)
+                    .await?;
+                let update = query(
+                    "UPDATE nodes SET inventory = $2, inventory_at = $3
                  WHERE name = $1 AND (inventory_at IS NULL OR inventory_at <= $3)",
-            );
-            if update
-                .bind(name)
-                .bind(Json(inventory))
-                .bind(ordered_at(profile))
-                .execute(&mut *tx)
-                .await?
-                .rows_affected()
-                > 0
-            {
-                query("DELETE FROM addresses WHERE node = $1").bind(name).execute(&mut *tx).await?;
-                for address in &inventory.system.addresses {
-                    query("INSERT INTO addresses (node, address) VALUES ($1, $2) ON CONFLICT DO NOTHING")
+                );
+                if update
+                    .bind(name)
+                    .bind(Json(inventory))
+                    .bind(ordered_at(profile))
+                    .execute(&mut *tx)
+                    .await?
+                    .rows_affected()
+                    > 0
+                {
+                    query("DELETE FROM addresses WHERE node = $1")
+                        .bind(name)
+                        .execute(&mut *tx)
+                        .await?;
+                    for address in &inventory.system.addresses {
+                        query("INSERT INTO addresses (node, address) VALUES ($1, $2) ON CONFLICT DO NOTHING")
                         .bind(name).bind(address.to_string()).execute(&mut *tx).await?;
+                    }
                 }
             }
+            if let Source::Import { actor } = source
+                && stored > 0
+            {
+                let text = format!("Imported {}.", count(stored, "profile"));
+                record_events!(tx, &[NewEvent::new(EventKind::ScoresImported, text).by(actor)]);
+            }
         });
-        Ok(Receipt { stored, duplicates: profiles.len() - stored })
+        Ok(stored)
     }
 
     /// All nodes' profiles, in the order in which they arrived, with their ids.
-    pub(crate) async fn profiles(
-        &self,
-        slice: Slice<i64>,
-    ) -> sqlx::Result<Vec<(i64, Json<Profile>)>> {
-        let sql = "SELECT id, body FROM profiles WHERE id > $1 ORDER BY id LIMIT $2";
-        with_pool!(self, |pool| query_as(sql)
-            .bind(slice.after.unwrap_or(0))
-            .bind(slice.limit)
-            .fetch_all(pool)
-            .await)
+    pub(crate) async fn profiles(&self, slice: Slice<i64>) -> sqlx::Result<Rows<Profile>> {
+        let sql = "SELECT id, CAST(body AS TEXT) FROM profiles WHERE id > $1 ORDER BY id LIMIT $2";
+        with_pool!(self, |pool| Rows::read(
+            query_as(sql).bind(slice.after.unwrap_or(0)).bind(slice.limit).fetch(pool)
+        )
+        .await)
     }
 
     /// One node's profiles, newest first, with their ids.
@@ -109,16 +189,14 @@ impl Store {
         &self,
         node: &NodeName,
         slice: Slice<i64>,
-    ) -> sqlx::Result<Vec<(i64, Json<Profile>)>> {
-        let sql = "SELECT id, body FROM profiles
+    ) -> sqlx::Result<Rows<Profile>> {
+        let sql = "SELECT id, CAST(body AS TEXT) FROM profiles
                    WHERE node = $1 AND ($2 IS NULL OR (ordered_at, id) < (SELECT ordered_at, id FROM profiles WHERE id = $2))
                    ORDER BY ordered_at DESC, id DESC LIMIT $3";
-        with_pool!(self, |pool| query_as(sql)
-            .bind(node.as_str())
-            .bind(slice.after)
-            .bind(slice.limit)
-            .fetch_all(pool)
-            .await)
+        with_pool!(self, |pool| Rows::read(
+            query_as(sql).bind(node.as_str()).bind(slice.after).bind(slice.limit).fetch(pool)
+        )
+        .await)
     }
 
     /// Folds a node's profiles and acceptances, in order of time.
@@ -136,15 +214,20 @@ impl Store {
             .fetch_all(pool)
             .await?;
             let mut accepted = accepted.into_iter().peekable();
-            let mut rows = query_as::<_, (Time, Json<Profile>)>(
-                "SELECT ordered_at, body FROM profiles WHERE node = $1 ORDER BY ordered_at, id",
+            let mut rows = query_as::<_, (i64, Time, String)>(
+                "SELECT id, ordered_at, CAST(body AS TEXT) FROM profiles WHERE node = $1 ORDER BY ordered_at, id",
             )
             .bind(node.as_str())
             .fetch(pool);
-            while let Some((time, profile)) = rows.try_next().await? {
+            while let Some((id, time, body)) = rows.try_next().await? {
                 std::iter::from_fn(|| accepted.next_if(|at| *at < time))
                     .for_each(|at| history.accept(at));
-                history.push(&profile, time, settings);
+                match serde_json::from_str(&body) {
+                    Ok(profile) => history.push(&profile, time, settings),
+                    Err(error) => tracing::warn!(
+                        "profile {id}, of {node}, cannot be read and is left out: {error}"
+                    ),
+                }
             }
             accepted.for_each(|at| history.accept(at));
         });

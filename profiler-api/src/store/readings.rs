@@ -2,7 +2,6 @@
 
 use profiler_core::Time;
 use profiler_core::reading::Reading;
-use sqlx::types::Json;
 use sqlx::{query, query_as, query_scalar};
 
 use super::{Slice, Store};
@@ -12,8 +11,8 @@ pub(crate) const MOST_SENSORS: i64 = 1000;
 
 type Row = (i64, String, Time, f64, String);
 
-fn keyed((id, name, time, value, unit): Row) -> (i64, Json<Reading>) {
-    (id, Json(Reading { name, value, unit, taken_at: Some(time) }))
+fn keyed((id, name, time, value, unit): Row) -> (i64, Reading) {
+    (id, Reading { name, value, unit, taken_at: Some(time) })
 }
 
 impl Store {
@@ -61,7 +60,7 @@ impl Store {
         let sql =
             "SELECT CAST(0 AS BIGINT), name, taken_at, value, unit FROM sensors ORDER BY name";
         let rows: Vec<Row> = with_pool!(self, |pool| query_as(sql).fetch_all(pool).await?);
-        Ok(rows.into_iter().map(|row| keyed(row).1.0).collect())
+        Ok(rows.into_iter().map(|row| keyed(row).1).collect())
     }
 
     /// In the order of arrival, with their ids: those of one name, or all.
@@ -69,7 +68,7 @@ impl Store {
         &self,
         name: Option<&str>,
         slice: Slice<i64>,
-    ) -> sqlx::Result<Vec<(i64, Json<Reading>)>> {
+    ) -> sqlx::Result<Vec<(i64, Reading)>> {
         let sql = "SELECT id, name, taken_at, value, unit FROM readings WHERE ($1 IS NULL OR name = $1) AND id > $2 ORDER BY id LIMIT $3";
         let rows: Vec<Row> = with_pool!(self, |pool| query_as(sql)
             .bind(name)

@@ -13,6 +13,9 @@ use crate::config::Retention;
 /// Rows in one statement, so that ingest never waits long.
 const CHUNK: u64 = 2000;
 
+const MOST_EVENTS: i64 = 1_000_000;
+const ANSWERS_KEPT_FOR: Duration = Duration::from_mins(10);
+
 /// `now` less `age`, which may be as long as a user likes.
 pub(crate) fn ago(now: Time, age: Duration) -> Time {
     now - age.min((now - Time::UNIX_EPOCH).to_std().unwrap_or_default())
@@ -22,6 +25,10 @@ impl Store {
     pub(crate) async fn prune(&self, retention: &Retention, now: Time) -> sqlx::Result<()> {
         self.delete("samples", "received_at < $1", ago(now, retention.samples)).await?;
         self.delete("actions", "received_at < $1", ago(now, retention.actions)).await?;
+        self.delete("events", "time < $1", ago(now, retention.events)).await?;
+        self.delete("events", "id <= (SELECT last_id FROM event_counter) - $1", MOST_EVENTS)
+            .await?;
+        self.delete("commands", "expires_at < $1", ago(now, ANSWERS_KEPT_FOR)).await?;
         for table in ["readings", "sensors"] {
             self.delete(table, "taken_at < $1", ago(now, retention.hours)).await?;
         }

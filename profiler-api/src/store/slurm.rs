@@ -55,7 +55,8 @@ impl Store {
         now: Time,
     ) -> sqlx::Result<bool> {
         loop {
-            let (mut stored, version) = self.versioned::<Stored>().await?;
+            let (stored, version) = self.versioned::<Stored>().await?;
+            let mut stored = stored.unwrap_or_default();
             if stored.seen.contains(&snapshot.taken_at) {
                 return Ok(false);
             }
@@ -64,8 +65,8 @@ impl Store {
                 stored.snapshot.error.clone_from(&snapshot.error);
             } else {
                 let seconds = stored.age(now).unwrap_or_default().as_seconds_f64().max(0.0);
-                rollups.add(now, seconds, |ledger, seconds| {
-                    ledger.add_slurm(snapshot, nodes, now, seconds)
+                rollups.add(now, seconds, |totals, seconds| {
+                    totals.add_slurm(snapshot, nodes, now, seconds)
                 });
                 (stored.snapshot, stored.received_at) = (snapshot.clone(), Some(now));
             }

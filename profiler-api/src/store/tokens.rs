@@ -1,12 +1,15 @@
 //! Tokens, of which only hashes are kept.
 
+use std::collections::HashMap;
+
 use clap::ValueEnum;
 use profiler_core::Time;
+use profiler_core::event::{EventKind, NewEvent};
 use profiler_core::name::NodeName;
-use sqlx::{query, query_as, query_scalar};
+use sqlx::{query_as, query_scalar};
 
 use super::Store;
-use crate::access::{Hash, Identity, Role};
+use crate::identity::{Hash, Identity, Role};
 
 #[derive(sqlx::FromRow, serde::Serialize)]
 pub(crate) struct TokenRecord {
@@ -23,16 +26,18 @@ impl Store {
         hash: &Hash,
         role: Role,
         name: &NodeName,
+        actor: &str,
         now: Time,
     ) -> sqlx::Result<i64> {
         let sql = "INSERT INTO tokens (sha256, role, name, issued_at) VALUES ($1, $2, $3, $4) RETURNING id";
-        Ok(in_transaction!(self, |tx| query_scalar(sql)
-            .bind(&hash[..])
-            .bind(role.name())
-            .bind(name.as_str())
-            .bind(now)
-            .fetch_one(tx)
-            .await?))
+        Ok(in_transaction!(self, |tx| {
+            let insert =
+                query_scalar(sql).bind(&hash[..]).bind(role.name()).bind(name.as_str()).bind(now);
+            let id: i64 = insert.fetch_one(&mut *tx).await?;
+            let text = format!("Issued token {id} to {name}, with the role {}.", role.name());
+            record_events!(tx, &[NewEvent::new(EventKind::TokenIssued, text).by(actor)]);
+            id
+        }))
     }
 
     pub(crate) async fn tokens(&self) -> sqlx::Result<Vec<TokenRecord>> {
@@ -40,30 +45,53 @@ impl Store {
         with_pool!(self, |pool| query_as(sql).fetch_all(pool).await)
     }
 
-    pub(crate) async fn revoke_tokens(&self, id_or_name: &str, now: Time) -> sqlx::Result<u64> {
-        let sql = "UPDATE tokens SET revoked_at = $1 WHERE revoked_at IS NULL AND (id = $2 OR ($2 IS NULL AND name = $3))";
+    pub(crate) async fn revoke_tokens(
+        &self,
+        id_or_name: &str,
+        actor: &str,
+        now: Time,
+    ) -> sqlx::Result<usize> {
+        let sql = "UPDATE tokens SET revoked_at = $1
+                   WHERE revoked_at IS NULL AND (id = $2 OR ($2 IS NULL AND name = $3)) RETURNING id, name";
         let id = id_or_name.parse::<i64>().ok();
-        Ok(with_pool!(self, |pool| query(sql)
-            .bind(now)
-            .bind(id)
-            .bind(id_or_name)
-            .execute(pool)
-            .await?
-            .rows_affected()))
+        let event = |(id, name): &(i64, String)| {
+            NewEvent::new(EventKind::TokenRevoked, format!("Revoked token {id} of {name}."))
+                .by(actor)
+        };
+        Ok(in_transaction!(self, |tx| {
+            let revoked =
+                query_as(sql).bind(now).bind(id).bind(id_or_name).fetch_all(&mut *tx).await?;
+            record_events!(tx, &Vec::from_iter(revoked.iter().map(event)));
+            revoked.len()
+        }))
     }
 
-    pub(crate) async fn revocations(&self) -> sqlx::Result<i64> {
-        with_pool!(self, |pool| query_scalar("SELECT COUNT(revoked_at) FROM tokens")
+    /// How many tokens have ever been issued, and how many revoked.
+    pub(crate) async fn token_counts(&self) -> sqlx::Result<(i64, i64)> {
+        with_pool!(self, |pool| query_as("SELECT COUNT(*), COUNT(revoked_at) FROM tokens")
             .fetch_one(pool)
             .await)
+    }
+
+    /// Whom each valid token stands for.
+    pub(crate) async fn identities(&self) -> sqlx::Result<HashMap<Hash, Identity>> {
+        let sql = "SELECT sha256, role, name FROM tokens WHERE revoked_at IS NULL";
+        let rows: Vec<(Vec<u8>, String, String)> =
+            with_pool!(self, |pool| query_as(sql).fetch_all(pool).await?);
+        let entry = |(hash, role, name): (Vec<u8>, String, _)| {
+            Some((hash.try_into().ok()?, identity(&role, name)?))
+        };
+        Ok(rows.into_iter().filter_map(entry).collect())
     }
 
     pub(crate) async fn identity(&self, hash: &Hash) -> sqlx::Result<Option<Identity>> {
         let sql = "SELECT role, name FROM tokens WHERE sha256 = $1 AND revoked_at IS NULL";
         let row: Option<(String, String)> =
             with_pool!(self, |pool| query_as(sql).bind(&hash[..]).fetch_optional(pool).await?);
-        Ok(row.and_then(|(role, name)| {
-            Some(Identity { role: Role::from_str(&role, false).ok()?, name })
-        }))
+        Ok(row.and_then(|(role, name)| identity(&role, name)))
     }
+}
+
+fn identity(role: &str, name: String) -> Option<Identity> {
+    Some(Identity { role: Role::from_str(role, false).ok()?, name })
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use profiler_analysis::usage::{Ledger, Sums};
+use profiler_analysis::usage::{Sums, UsageTotals};
 use profiler_core::Time;
 use profiler_core::text::join;
 use profiler_core::usage::Scope;
@@ -15,13 +15,18 @@ use super::bulk::UsageRow;
 pub(crate) const FINE_STEP_S: i64 = 300;
 pub(crate) const COARSE_STEP_S: i64 = 3600;
 
-/// Ledgers by step and start, on their way to the database.
+/// Totals by step and start, on their way to the database.
 #[derive(Default)]
-pub(super) struct Rollups(BTreeMap<(i64, i64), Ledger>);
+pub(super) struct Rollups(BTreeMap<(i64, i64), UsageTotals>);
 
 impl Rollups {
     /// Shares the `seconds` that end at `end` among the steps that they fall in.
-    pub(super) fn add(&mut self, end: Time, seconds: f64, mut count: impl FnMut(&mut Ledger, f64)) {
+    pub(super) fn add(
+        &mut self,
+        end: Time,
+        seconds: f64,
+        mut count: impl FnMut(&mut UsageTotals, f64),
+    ) {
         let end = end.timestamp_millis() as f64 / 1e3;
         let begin = end - seconds;
         for step in [FINE_STEP_S, COARSE_STEP_S] {
@@ -35,8 +40,8 @@ impl Rollups {
     }
 
     pub(super) fn rows(&self) -> Vec<UsageRow<'_>> {
-        let rows = self.0.iter().flat_map(|(&(step, start), ledger)| {
-            ledger.0.iter().map(move |((scope, name), sums)| {
+        let rows = self.0.iter().flat_map(|(&(step, start), totals)| {
+            totals.0.iter().map(move |((scope, name), sums)| {
                 (scope.as_str(), step, name.as_str(), start, *sums)
             })
         });

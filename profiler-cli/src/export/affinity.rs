@@ -12,7 +12,7 @@ const FULL_WEIGHT: usize = 100;
 #[derive(Default, clap::Args)]
 pub(crate) struct Wish {
     /// What the Pod needs to be fast at; may be repeated [default: cpu_single, unless --group]
-    #[arg(long = "for", value_name = "METRIC", value_delimiter = ',')]
+    #[arg(long = "for", value_name = "METRIC", value_delimiter = ',', value_parser = Metric::named)]
     pub(super) metrics: Vec<Metric>,
     /// A group to run in
     #[arg(long, value_name = "NAME")]

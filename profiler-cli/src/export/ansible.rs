@@ -1,6 +1,6 @@
 //! An Ansible inventory with a group for each of ours, and one of the degraded nodes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use profiler_core::api::LabelPage;
 use profiler_core::label::{GROUP, Health};
@@ -17,11 +17,12 @@ pub(super) struct Hosts<'a> {
 pub(super) type Inventory<'a> = BTreeMap<String, Hosts<'a>>;
 
 pub(super) fn inventory(labels: &LabelPage) -> Inventory<'_> {
-    let mut inventory = Inventory::new();
+    let (mut inventory, identifiers) = (Inventory::new(), identifiers(labels));
     for node in &labels.nodes {
         let degraded =
             (Health::of(&node.labels) == Some(Health::Degraded)).then(|| "degraded".into());
-        for group in node.labels.get(GROUP).map(|name| identifier(name)).into_iter().chain(degraded)
+        for group in
+            node.labels.get(GROUP).map(|name| identifiers[name].clone()).into_iter().chain(degraded)
         {
             inventory.entry(group).or_default().hosts.push(&node.name);
         }
@@ -30,6 +31,25 @@ pub(super) fn inventory(labels: &LabelPage) -> Inventory<'_> {
         eprintln!("warning: no node is in a group, so the inventory is empty");
     }
     inventory
+}
+
+/// A distinct identifier for each group. Where two would be the same, the later gets a number.
+fn identifiers(labels: &LabelPage) -> BTreeMap<&String, String> {
+    let groups: BTreeSet<&String> =
+        labels.nodes.iter().filter_map(|node| node.labels.get(GROUP)).collect();
+    let mut reserved: BTreeSet<String> = groups.iter().map(|group| identifier(group)).collect();
+    let mut taken = BTreeSet::new();
+    let distinct = |group| {
+        let plain = identifier(group);
+        if taken.insert(plain.clone()) {
+            return plain;
+        }
+        let mut numbered = (2..).map(|number| format!("{plain}_{number}"));
+        let free = numbered.find(|name| reserved.insert(name.clone())).unwrap_or_default();
+        eprintln!("notice: another group is {plain} in Ansible, so {group} is {free}");
+        free
+    };
+    groups.iter().copied().zip(groups.iter().map(|group| group.as_str()).map(distinct)).collect()
 }
 
 /// Ansible's group names are identifiers, and some are taken.

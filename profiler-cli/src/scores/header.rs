@@ -1,7 +1,7 @@
 //! Finds a table's header below any title, and with it the delimiter and what each column holds.
 
 use anyhow::{Result, bail, ensure};
-use profiler_core::metric::Metric;
+use profiler_core::metric::{Catalogue, Metric};
 use profiler_core::text::join;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -15,6 +15,7 @@ pub(super) enum Column {
     Suite,
     Thorough,
     Warnings,
+    Versions,
     Cores,
     Gpus,
     Score(Metric),
@@ -22,7 +23,7 @@ pub(super) enum Column {
 
 impl Column {
     /// Letter case, spaces, punctuation and a unit in brackets make no difference.
-    pub(super) fn named(heading: &str) -> Option<Self> {
+    pub(super) fn named(heading: &str, catalogue: &Catalogue) -> Option<Self> {
         let letters = |text: &str| {
             text.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase()
         };
@@ -35,14 +36,16 @@ impl Column {
             "gpus" => Self::Gpus,
             "thorough" => Self::Thorough,
             "scorewarnings" => Self::Warnings,
+            "benchmarkversions" => Self::Versions,
             name => {
-                Self::Score(Metric::ALL.into_iter().find(|metric| letters(metric.name()) == name)?)
+                Self::Score(catalogue.metrics().find(|metric| letters(metric.as_str()) == name)?)
             }
         })
     }
 }
 
-pub(super) struct Header {
+pub(super) struct Header<'a> {
+    pub(super) catalogue: &'a Catalogue,
     pub(super) delimiter: u8,
     /// How many lines, and how many bytes, come before it.
     pub(super) lines_before: usize,
@@ -60,7 +63,11 @@ pub(super) fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
         .from_reader(text.as_bytes())
 }
 
-fn notices(headings: &csv::StringRecord, columns: &[Option<Column>]) -> Vec<String> {
+fn notices(
+    headings: &csv::StringRecord,
+    columns: &[Option<Column>],
+    catalogue: &Catalogue,
+) -> Vec<String> {
     let all = || headings.iter().zip(columns);
     let ignored = join(
         all()
@@ -71,12 +78,12 @@ fn notices(headings: &csv::StringRecord, columns: &[Option<Column>]) -> Vec<Stri
     );
     let other_units = all().filter_map(|(heading, column)| {
         let Some(Column::Score(metric)) = column else { return None };
-        let differs = heading.contains(['(', '['])
-            && !heading.to_lowercase().contains(&metric.unit().to_lowercase());
+        let unit = catalogue.spec(*metric).unit;
+        let differs =
+            heading.contains(['(', '[']) && !heading.to_lowercase().contains(&unit.to_lowercase());
         differs.then(|| {
             format!(
-                "{heading:?} is not converted: groups are unaffected, but it is shown as {}",
-                metric.unit()
+                "{heading:?} is not converted: groups are unaffected, but it is shown as {unit}"
             )
         })
     });
@@ -85,7 +92,11 @@ fn notices(headings: &csv::StringRecord, columns: &[Option<Column>]) -> Vec<Stri
         .collect()
 }
 
-pub(super) fn find(text: &str, with_sizes: bool) -> Result<Header> {
+pub(super) fn find<'a>(
+    text: &str,
+    with_sizes: bool,
+    catalogue: &'a Catalogue,
+) -> Result<Header<'a>> {
     let (mut offset, mut bare) = (0, None);
     for (lines_before, line) in text.split_inclusive('\n').take(MOST_TITLE_LINES).enumerate() {
         for delimiter in DELIMITERS {
@@ -96,7 +107,8 @@ pub(super) fn find(text: &str, with_sizes: bool) -> Result<Header> {
             else {
                 continue;
             };
-            let mut columns: Vec<Option<Column>> = headings.iter().map(Column::named).collect();
+            let mut columns: Vec<Option<Column>> =
+                headings.iter().map(|heading| Column::named(heading, catalogue)).collect();
             columns.iter_mut().for_each(|column| {
                 _ = column
                     .take_if(|column| !with_sizes && matches!(column, Column::Cores | Column::Gpus))
@@ -129,16 +141,17 @@ pub(super) fn find(text: &str, with_sizes: bool) -> Result<Header> {
             }
 
             return Ok(Header {
+                catalogue,
                 delimiter,
                 lines_before,
                 offset,
-                notices: notices(&headings, &columns),
+                notices: notices(&headings, &columns, catalogue),
                 columns,
             });
         }
         offset += line.len();
     }
-    let metrics = join(Metric::ALL, ", ");
+    let metrics = join(catalogue.metrics(), ", ");
     match bare {
         Some(line) => {
             bail!("line {line}: no column is named after a metric; the metrics are {metrics}")

@@ -1,11 +1,13 @@
 //! Profiles as rows of a table, read and written.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, bail, ensure};
 use chrono::SecondsFormat;
 use csv::StringRecord;
-use profiler_core::metric::Metric;
+use profiler_core::metric::{Catalogue, Metric};
 use profiler_core::profile::{Profile, WarningKind};
-use profiler_core::text::join;
+use profiler_core::text::{join, printable};
 
 use super::Hints;
 use super::dates::{self, Order};
@@ -21,7 +23,7 @@ const FORMULA_STARTS: [char; 7] = ['=', '+', '-', '@', '\t', '\r', '\''];
 struct Row<'a> {
     line: usize,
     cells: StringRecord,
-    header: &'a Header,
+    header: &'a Header<'a>,
 }
 
 impl Row<'_> {
@@ -51,8 +53,7 @@ impl Row<'_> {
     }
 
     fn scores(&self) -> impl Iterator<Item = (Metric, &str)> {
-        Metric::ALL
-            .into_iter()
+        (self.header.catalogue.metrics())
             .filter_map(|metric| Some((metric, self.get(Column::Score(metric))?)))
     }
 
@@ -64,9 +65,9 @@ impl Row<'_> {
                 Some("is a comment")
             }
             () if self.scores().next().is_none() => Some("has no scores"),
-            () if self
-                .scores()
-                .all(|(metric, cell)| Column::named(cell) == Some(Column::Score(metric))) =>
+            () if self.scores().all(|(metric, cell)| {
+                Column::named(cell, self.header.catalogue) == Some(Column::Score(metric))
+            }) =>
             {
                 Some("repeats the header")
             }
@@ -105,7 +106,18 @@ impl Row<'_> {
                 pair.split_once(':').with_context(|| format!("{pair:?} is not METRIC:WARNING"))?;
             let warning =
                 serde_json::from_value::<WarningKind>(kind.into())?.because(kind.replace('_', " "));
-            profile.scores.entry(metric.parse()?).and_modify(|score| score.warnings.push(warning));
+            profile
+                .scores
+                .entry(Metric::named(metric)?)
+                .and_modify(|score| score.warnings.push(warning));
+        }
+        for pair in self.get(Column::Versions).unwrap_or_default().split_whitespace() {
+            let parsed = pair
+                .split_once(':')
+                .and_then(|(metric, version)| Some((metric, version.parse().ok()?)));
+            let (metric, version) =
+                parsed.with_context(|| format!("{pair:?} is not METRIC:VERSION"))?;
+            profile.versions.insert(Metric::named(metric)?, version);
         }
         let count = |column| {
             self.get(column)
@@ -126,10 +138,11 @@ impl Row<'_> {
 pub(super) fn read(
     text: &str,
     hints: Hints,
+    catalogue: &Catalogue,
     mut notice: impl FnMut(String),
 ) -> Result<Vec<Profile>> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let header = header::find(&text, hints.sizes)?;
+    let header = header::find(&text, hints.sizes, catalogue)?;
     header.notices.iter().cloned().for_each(&mut notice);
     let body = &text[header.offset..];
     let mut rows = Vec::new();
@@ -180,20 +193,29 @@ fn complete(hints: Hints, rows: &[Row], delimiter: u8) -> Hints {
 /// Writes what [`read`] reads, with every digit, so that importing it again adds nothing.
 pub(crate) fn write(profiles: &[Profile]) -> Result<String> {
     let as_text = |text: &str| {
-        if text.starts_with(FORMULA_STARTS) { format!("'{text}") } else { text.into() }
+        let text = printable(text);
+        if text.starts_with(FORMULA_STARTS) { format!("'{text}") } else { text }
     };
     let mut writer = csv::Writer::from_writer(Vec::new());
-    let metrics = Metric::ALL.map(Metric::name);
-    writer.write_record(
-        [&["node", "time", "suite", "hardware"][..], &metrics, &["thorough", "score_warnings"]]
-            .concat(),
-    )?;
+    let scored = profiles.iter().flat_map(|profile| profile.scores.keys().copied());
+    let (built_in, site): (Vec<Metric>, Vec<Metric>) =
+        BTreeSet::from_iter(scored.chain(Metric::ALL))
+            .into_iter()
+            .partition(|metric| metric.is_built_in());
+    // New columns come last, so that those of release 0.1.0 keep their places.
+    let headings = (["node", "time", "suite", "hardware"].into_iter())
+        .chain(built_in.iter().map(Metric::as_str))
+        .chain(["thorough", "score_warnings", "benchmark_versions"])
+        .chain(site.iter().map(Metric::as_str));
+    writer.write_record(headings)?;
     for profile in profiles {
         let time = profile.taken_at.map(|time| time.to_rfc3339_opts(SecondsFormat::AutoSi, true));
         let hardware = profiler_analysis::twin_text(profile).unwrap_or_default();
-        let scores = Metric::ALL.map(|metric| {
-            profile.scores.get(&metric).map(|score| score.value.to_string()).unwrap_or_default()
-        });
+        let score = |metric| {
+            profile.scores.get(metric).map(|score| score.value.to_string()).unwrap_or_default()
+        };
+        let versions =
+            profile.versions.iter().map(|(metric, version)| format!("{metric}:{version}"));
         let warnings = profile.scores.iter().flat_map(|(metric, score)| {
             score.warnings.iter().map(move |warning| {
                 format!("{metric}:{}", serde_json::json!(warning.kind).as_str().unwrap_or_default())
@@ -205,9 +227,11 @@ pub(crate) fn write(profiles: &[Profile]) -> Result<String> {
             as_text(&profile.suite),
             as_text(&hardware),
         ];
-        writer.write_record(
-            [&leading[..], &scores, &[profile.thorough.to_string(), join(warnings, " ")]].concat(),
-        )?;
+        let cells = (leading.into_iter())
+            .chain(built_in.iter().map(score))
+            .chain([profile.thorough.to_string(), join(warnings, " "), join(versions, " ")])
+            .chain(site.iter().map(score));
+        writer.write_record(cells)?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
 }

@@ -8,7 +8,7 @@ use super::*;
 const CLEAN: &str = "node,time,cpu_single,seq_read\na1,2026-01-02,1234.5,80\na2,2026-01-31,2000,\n";
 
 fn read(text: &str) -> Result<Vec<Profile>> {
-    parse(text, Hints::default(), drop)
+    parse(text, Hints::default(), &Catalogue::default(), drop)
 }
 
 fn refusal(text: &str) -> String {
@@ -63,14 +63,17 @@ fn a_hint_settles_what_the_table_leaves_open() {
         date_order: Some(dates::Order::Mdy),
         sizes: false,
     };
-    let profiles = parse("node;time;cpu_single\na;01/02/2026;1,234", hints, drop).unwrap();
+    let profiles =
+        parse("node;time;cpu_single\na;01/02/2026;1,234", hints, &Catalogue::default(), drop)
+            .unwrap();
     assert_eq!(profiles, read("node,time,cpu_single\na,2026-01-02,1.234").unwrap());
 }
 
 #[test]
-fn an_export_holds_no_formula_and_keeps_what_spoils_a_score() {
+fn an_export_holds_no_formula_and_keeps_warnings_and_versions() {
     let mut profile = Profile::imported("a".parse().unwrap(), [(Metric::SeqRead, 1.0)]);
     profile.hardware = Some("=SUM(A1)".into());
+    profile.versions.insert(Metric::SeqRead, 2);
     profile
         .scores
         .get_mut(&Metric::SeqRead)

@@ -4,7 +4,7 @@ use profiler_core::group::{Group, Groups};
 use profiler_core::table::Table;
 use profiler_core::text::{count, number, printable};
 
-use super::{NO_NODES, have, headings, metrics_where, names};
+use super::{NO_NODES, have, headings, metrics_of, names};
 use crate::output::{or_dash, paragraphs};
 
 pub(crate) fn list(all: &Groups) -> String {
@@ -23,8 +23,7 @@ pub(crate) fn list(all: &Groups) -> String {
     if all.groups.is_empty() {
         return waiting.unwrap_or_else(|| NO_NODES.into());
     }
-    let metrics =
-        metrics_where(|metric| all.groups.iter().any(|group| group.centroid.contains_key(&metric)));
+    let metrics = metrics_of(all.groups.iter().map(|group| &group.centroid));
     let cell = |group: &Group, metric| {
         Some(format!("{} [{}]", number(*group.centroid.get(metric)?), group.tiers.get(metric)?))
     };

@@ -1,20 +1,22 @@
 //! The labels, and the state of the Kubernetes labeller.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use profiler_core::api::{LabelPage, Pruned};
 use profiler_core::kubernetes::{LabellerReport, NodePatch};
 use profiler_core::label::{self, GROUP, HEALTH};
+use profiler_core::metric::Metric;
 use profiler_core::table::Table;
 use profiler_core::text::{count, join, printable};
 
-use super::{NO_NODES, metrics_where, minute, names};
+use super::{NO_NODES, minute, names};
 use crate::output::{or_dash, paragraphs};
 
 pub(crate) fn list(page: &LabelPage) -> String {
-    let metrics = metrics_where(|metric| {
-        page.nodes.iter().any(|node| node.labels.contains_key(&label::tier_key(metric)))
-    });
+    // Each metric has a `-score` label, whether it is built in or the site's own.
+    let all_keys = page.nodes.iter().flat_map(|node| node.labels.keys());
+    let metrics: BTreeSet<Metric> =
+        all_keys.filter_map(|key| Metric::named(key.strip_suffix("-score")?).ok()).collect();
     let keys: Vec<String> = [GROUP.into(), HEALTH.into()]
         .into_iter()
         .chain(metrics.into_iter().map(label::tier_key))
@@ -46,7 +48,7 @@ fn labeller(report: &LabellerReport) -> String {
         report.dry_run.then(|| "This is a dry run: nothing is written.".into()),
         report.pruned.then(|| "Labelling is paused since a prune. `profiler labels confirm` resumes it.".into()),
         report.halted.as_ref().map(|halt| {
-            format!("HALTED: {} of {} labelled Nodes would change. `profiler labels confirm` goes ahead.", halt.changing, halt.labelled)
+            format!("HALTED: {} of {} labelled Nodes would change. `profiler labels confirm {}` goes ahead.", halt.changing, halt.labelled, halt.plan)
         }),
         listed("Nodes with no profile", names(&report.unprofiled)),
         listed("Profiled nodes that match no Node", names(&report.unmatched)),

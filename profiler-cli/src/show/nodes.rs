@@ -1,11 +1,11 @@
 //! The list of nodes, and one node in full.
 
-use profiler_core::label::{Health, LabelChange};
+use profiler_core::label::{self, Health, LabelChange};
 use profiler_core::node::{Node, NodeDetail, Standing};
 use profiler_core::table::Table;
 use profiler_core::text::{join, number, printable};
 
-use super::{NO_NODES, headings, metrics_where, minute};
+use super::{NO_NODES, headings, metrics_of, minute};
 use crate::output::{or_dash, paragraphs};
 
 fn state(node: &Node) -> &'static str {
@@ -30,13 +30,12 @@ pub(crate) fn list(nodes: &[Node]) -> String {
     if nodes.is_empty() {
         return NO_NODES.into();
     }
-    let metrics =
-        metrics_where(|metric| nodes.iter().any(|node| node.scores.contains_key(&metric)));
-    let units = ["", "", ""]
-        .into_iter()
-        .chain(metrics.iter().map(|metric| metric.unit()))
-        .map(String::from)
-        .collect();
+    let metrics = metrics_of(nodes.iter().map(|node| &node.scores));
+    let unit = |metric| {
+        nodes.iter().find_map(|node| node.scores.get(metric)).map_or("", |score| &score.unit)
+    };
+    let units =
+        ["", "", ""].into_iter().chain(metrics.iter().map(unit)).map(String::from).collect();
     let rows = nodes.iter().map(|node| {
         let scores = metrics
             .iter()
@@ -67,14 +66,21 @@ pub(crate) fn detail(detail: &NodeDetail) -> String {
         None => facts.extend(node.hardware.clone().map(|text| ("Hardware", text))),
     }
     let scores = node.scores.iter().map(|(metric, score)| {
-        let warnings = join(score.warnings.iter().map(|warning| &warning.message), "; ");
+        let devices =
+            score.devices.iter().map(|device| format!("{}: {}", device.id, number(device.value)));
+        let is_unlabelled =
+            !metric.is_built_in() && !node.labels.contains_key(&label::tier_key(*metric));
+        let notes =
+            (score.warnings.iter().map(|warning| warning.message.clone())).chain(devices).chain(
+                is_unlabelled.then(|| "not labelled: is it under [metrics] on the server?".into()),
+            );
         [
             metric.to_string(),
             number(score.value),
             number(score.normal),
             or_dash(score.twins.map(number)),
             score.unit.clone(),
-            warnings,
+            join(notes, "; "),
         ]
     });
     let labels = node
@@ -87,8 +93,14 @@ pub(crate) fn detail(detail: &NodeDetail) -> String {
         clash(node).unwrap_or_default(),
         unless_empty(
             node.scores.is_empty(),
-            Table::with_header(["METRIC", ">LATEST", ">NORMAL", ">TWINS", "UNIT", "WARNINGS"])
+            Table::with_header(["METRIC", ">LATEST", ">BASELINE", ">TWINS", "UNIT", "NOTES"])
                 .rows(scores),
+        ),
+        join(
+            node.failed
+                .iter()
+                .map(|(metric, cause)| printable(&format!("FAILED {metric}: {cause}"))),
+            "\n",
         ),
         unless_empty(
             node.labels.is_empty(),

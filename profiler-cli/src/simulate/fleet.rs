@@ -26,7 +26,7 @@ fn read(file: Option<&Path>, connection: &Connection) -> Result<(Groups, Vec<Pro
         let server = connection.open()?;
         return Ok((server.groups()?, server.profiles()?.profiles));
     };
-    let profiles = ScoreFile::with_sizes(file).read()?;
+    let profiles = ScoreFile::with_sizes(file).read(&Default::default())?;
     let replay =
         profiler_analysis::replay(profiles.clone(), &Default::default(), chrono::Utc::now());
     Ok((replay.assessment.to_groups(), profiles))

@@ -7,7 +7,7 @@ use profiler_core::reading::Reading;
 use profiler_core::text::printable;
 use profiler_core::usage::Use;
 
-use crate::present::Present;
+use crate::snapshot::ClusterSnapshot;
 
 struct Lines {
     text: String,
@@ -52,10 +52,13 @@ impl Lines {
     }
 }
 
-pub(super) fn of<'a>(present: &Present, readings: impl Iterator<Item = &'a Reading>) -> String {
+pub(super) fn of<'a>(
+    cluster: &ClusterSnapshot,
+    readings: impl Iterator<Item = &'a Reading>,
+) -> String {
     let (mut lines, usage) =
-        (Lines { text: String::new(), time: present.now }, present.utilisation());
-    for (name, pool) in present.fresh_slurm().iter().flat_map(|snapshot| snapshot.pools()) {
+        (Lines { text: String::new(), time: cluster.now }, cluster.utilisation());
+    for (name, pool) in cluster.fresh_slurm().iter().flat_map(|snapshot| snapshot.pools()) {
         lines.add("utilization", &[("partition", name)], pool.cpu_utilisation);
         lines.add("gpu_utilization", &[("partition", name)], pool.gpu_utilisation);
         for (measurement, counts) in [("nodes", &pool.nodes), ("jobs", &pool.jobs)] {
@@ -75,7 +78,7 @@ pub(super) fn of<'a>(present: &Present, readings: impl Iterator<Item = &'a Readi
         .for_each(|partition| lines.usage("partition", partition));
     usage.groups.iter().for_each(|group| lines.usage("group", group));
     for reading in readings {
-        lines.time = reading.taken_at.unwrap_or(present.now);
+        lines.time = reading.taken_at.unwrap_or(cluster.now);
         lines.add(
             "reading",
             &[("name", &reading.name), ("unit", &reading.unit)],

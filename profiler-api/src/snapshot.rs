@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use profiler_analysis::live::{Latest, Record};
-use profiler_analysis::usage::Ledger;
+use profiler_analysis::usage::UsageTotals;
 use profiler_core::Time;
 use profiler_core::slurm::Snapshot;
 use profiler_core::usage::Utilisation;
@@ -11,13 +11,13 @@ use profiler_core::usage::Utilisation;
 use crate::app::Shared;
 use crate::store::Slice;
 
-pub(crate) struct Present {
+pub(crate) struct ClusterSnapshot {
     pub(crate) now: Time,
     pub(crate) nodes: Vec<(Record, Option<Latest>)>,
     pub(crate) slurm: Snapshot,
 }
 
-impl Present {
+impl ClusterSnapshot {
     pub(crate) async fn read(app: &Shared) -> sqlx::Result<Self> {
         let nodes = app.store.live_nodes(Slice::ALL).await?;
         let now = chrono::Utc::now();
@@ -34,17 +34,17 @@ impl Present {
     }
 
     pub(crate) fn utilisation(&self) -> Utilisation {
-        let (mut ledger, mut silent) = (Ledger::default(), 0);
+        let (mut totals, mut silent) = (UsageTotals::default(), 0);
         for (record, latest) in &self.nodes {
             match latest.as_ref().filter(|latest| latest.is_fresh(self.now)) {
                 Some(latest) => {
-                    ledger.add_sample(record, &latest.agent.owners, &latest.sample, 1.0)
+                    totals.add_sample(record, &latest.agent.owners, &latest.sample, 1.0)
                 }
                 None => silent += 1,
             }
         }
         if let Some(snapshot) = self.fresh_slurm() {
-            ledger.add_slurm(snapshot, &self.nodes, self.now, 1.0);
+            totals.add_slurm(snapshot, &self.nodes, self.now, 1.0);
         }
         let cause = self.slurm.error.as_deref().unwrap_or("no snapshot has come lately");
         let notes = [
@@ -58,7 +58,7 @@ impl Present {
             }),
         ];
         let mut report =
-            Utilisation { notes: notes.into_iter().flatten().collect(), ..ledger.report(None) };
+            Utilisation { notes: notes.into_iter().flatten().collect(), ..totals.report(None) };
         let powers = self.nodes.iter().filter_map(|(record, latest)| {
             Some((record.name.as_str(), latest.as_ref()?.sample.power.as_ref()?))
         });

@@ -1,0 +1,88 @@
+//! The one way in which an admin's request reaches the leader, which may be another replica.
+
+use std::time::{Duration, Instant};
+
+use profiler_core::api::Pruned;
+use profiler_core::name::{GroupName, NodeName};
+use serde::{Deserialize, Serialize};
+
+use crate::store::Store;
+
+/// Long enough for another replica to take over from a frozen leader.
+const START_TIMEOUT: Duration = Duration::from_secs(45);
+
+/// For a command that has started: shorter than the time for which `profiler` waits.
+const FINISH_TIMEOUT: Duration = Duration::from_secs(170);
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
+
+/// The commands of one of the leader's tasks.
+pub(crate) trait Command: Serialize + for<'a> Deserialize<'a> {
+    const TASK: &str;
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "command", rename_all = "snake_case")]
+pub(crate) enum FleetCommand {
+    Rename { old: GroupName, new: GroupName },
+    Accept { node: NodeName },
+    Retire { node: NodeName },
+    Reprofile { node: NodeName },
+}
+
+impl Command for FleetCommand {
+    const TASK: &str = "regroup";
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "command", rename_all = "snake_case")]
+pub(crate) enum LabelCommand {
+    /// `plan` is the one that the admin has reviewed, if any.
+    Confirm {
+        plan: Option<String>,
+    },
+    Prune {
+        dry_run: bool,
+    },
+}
+
+impl Command for LabelCommand {
+    const TASK: &str = "label";
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Answer {
+    Done(String),
+    Pruned(Pruned),
+    NotFound(String),
+    Conflict(String),
+    Unavailable(String),
+}
+
+/// Queues a command, and waits for its real result. One that the leader does not take up in time is
+/// withdrawn, so that it cannot take effect after its caller has been told that it failed.
+pub(crate) async fn submit<C: Command>(
+    store: &Store,
+    actor: &str,
+    command: &C,
+    wake_leader: impl FnOnce(),
+) -> sqlx::Result<Answer> {
+    let (start, expires_at) = (Instant::now(), chrono::Utc::now() + START_TIMEOUT);
+    let id = store.add_command(C::TASK, actor, command, expires_at).await?;
+    wake_leader();
+    let withdrawn = Answer::Unavailable(format!(
+        "the leader did not take this up within {} s, so nothing was done: see the server's log",
+        START_TIMEOUT.as_secs()
+    ));
+    while start.elapsed() < FINISH_TIMEOUT {
+        tokio::time::sleep(POLL_INTERVAL).await;
+        // The database may come back in time, so an error here is not the result.
+        if start.elapsed() > START_TIMEOUT {
+            store.withdraw_command(id, &withdrawn).await.ok();
+        }
+        if let Ok(Some(answer)) = store.answer(id).await {
+            return Ok(answer);
+        }
+    }
+    Ok(Answer::Unavailable("it is not known whether this was done: see `profiler events`".into()))
+}

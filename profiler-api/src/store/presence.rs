@@ -1,0 +1,86 @@
+//! Records that nodes have gone offline, have returned, or have been silent for so long that they retire.
+
+use profiler_analysis::live::Latest;
+use profiler_core::Time;
+use profiler_core::event::{EventKind, NewEvent};
+use profiler_core::name::NodeName;
+use profiler_core::text::duration;
+use sqlx::{query, query_as, query_scalar};
+
+use super::{Store, from_json};
+
+impl Store {
+    /// Logs who has gone offline or returned. Agents could not be heard before `listening_since`.
+    pub(crate) async fn note_presence(&self, listening_since: Time, now: Time) -> sqlx::Result<()> {
+        // A replica of release 0.1.0 does not write `fresh_until`, so this only narrows the search.
+        let sql = "SELECT name, offline_since, body FROM nodes JOIN latest ON node = name
+                   WHERE NOT retired AND (seen_at > offline_since
+                       OR (offline_since IS NULL AND COALESCE(fresh_until, seen_at) < $1))
+                   ORDER BY sort_key";
+        let rows: Vec<(String, Option<Time>, String)> =
+            with_pool!(self, |pool| query_as(sql).bind(now).fetch_all(pool).await?);
+        let (mut changes, mut events) = (Vec::new(), Vec::new());
+        for (name, offline_since, body) in &rows {
+            let (Ok(node), Some(latest)) = (name.parse::<NodeName>(), from_json::<Latest>(body))
+            else {
+                continue;
+            };
+            let event = match offline_since {
+                Some(since) => {
+                    let silence = duration((latest.seen_at - since).as_seconds_f64());
+                    NewEvent::new(
+                        EventKind::NodeReturned,
+                        format!("{node} is back after {silence} without a report."),
+                    )
+                }
+                None if now - latest.seen_at.max(listening_since) > latest.longest_silence() => {
+                    let last = latest.seen_at.format("%F %T UTC");
+                    NewEvent::new(
+                        EventKind::NodeOffline,
+                        format!("{node} is offline: its last report came at {last}."),
+                    )
+                }
+                None => continue,
+            };
+            changes.push((name, offline_since.is_none().then_some(latest.seen_at)));
+            events.push(event.about(&node));
+        }
+        if changes.is_empty() {
+            return Ok(());
+        }
+        in_transaction!(self, |tx| {
+            for (name, since) in &changes {
+                query("UPDATE nodes SET offline_since = $2 WHERE name = $1")
+                    .bind(name)
+                    .bind(since)
+                    .execute(&mut *tx)
+                    .await?;
+            }
+            record_events!(tx, &events);
+        });
+        Ok(())
+    }
+
+    /// Retires the nodes that have had an agent, and have sent nothing since `cutoff`.
+    pub(crate) async fn retire_silent(&self, cutoff: Time) -> sqlx::Result<usize> {
+        let sql = "UPDATE nodes SET retired = TRUE, offline_since = NULL, revision = revision + 1
+                   WHERE NOT retired AND name IN (SELECT node FROM latest WHERE seen_at < $1)
+                   AND NOT EXISTS (SELECT 1 FROM profiles WHERE node = name AND received_at >= $1)
+                   RETURNING name";
+        let event = |node: NodeName| {
+            let text = format!(
+                "{node} is retired: it has sent nothing since before {}.",
+                cutoff.format("%F %T UTC")
+            );
+            NewEvent::new(EventKind::NodeRetired, text).about(&node)
+        };
+        Ok(in_transaction!(self, |tx| {
+            let names: Vec<String> = query_scalar(sql).bind(cutoff).fetch_all(&mut *tx).await?;
+            record_events!(
+                tx,
+                &Vec::from_iter(names.iter().flat_map(|name| name.parse()).map(event))
+            );
+            names.len()
+        }))
+    }
+}

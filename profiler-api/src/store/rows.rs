@@ -1,0 +1,31 @@
+//! A page of rows that each have a key and a JSON body.
+
+use futures::{Stream, TryStreamExt};
+use serde::de::DeserializeOwned;
+
+use super::from_json;
+
+/// A page ends early at this size, so that large rows cannot make a read exhaust the memory.
+const PAGE_BYTES: usize = 8 << 20;
+
+pub(crate) struct Rows<T> {
+    /// A body that cannot be read is `None`.
+    pub(crate) rows: Vec<(i64, Option<T>)>,
+    pub(crate) is_cut_short: bool,
+}
+
+impl<T: DeserializeOwned> Rows<T> {
+    pub(super) async fn read(
+        mut stream: impl Stream<Item = sqlx::Result<(i64, String)>> + Unpin,
+    ) -> sqlx::Result<Self> {
+        let (mut rows, mut bytes) = (Vec::new(), 0);
+        while let Some((key, body)) = stream.try_next().await? {
+            if bytes > PAGE_BYTES {
+                return Ok(Self { rows, is_cut_short: true });
+            }
+            bytes += body.len();
+            rows.push((key, from_json(&body)));
+        }
+        Ok(Self { rows, is_cut_short: false })
+    }
+}

@@ -1,0 +1,18 @@
+//! The event log.
+
+use profiler_core::event::Event;
+use profiler_core::table::Table;
+
+use crate::output::or_dash;
+
+/// Oldest first, so that the latest stand beside the prompt.
+pub(crate) fn list(newest_first: &[Event]) -> String {
+    if newest_first.is_empty() {
+        return "No events.".into();
+    }
+    let rows = newest_first.iter().rev().map(|event| {
+        let time = event.time.format("%Y-%m-%d %H:%M:%S").to_string();
+        [time, event.kind.as_str().into(), or_dash(event.actor.as_ref()), event.text.clone()]
+    });
+    Table::with_header(["TIME (UTC)", "KIND", "BY", "WHAT HAPPENED"]).rows(rows)
+}
