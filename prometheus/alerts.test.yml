@@ -8,7 +8,12 @@ tests:
       - { series: 'profiler_node_up{node="gone"}', values: 1 0x10 }
       - { series: 'profiler_node_up{node="rebooted"}', values: 1 0 0 1x8 }
       - { series: profiler_labeller_halted, values: 0 1x10 }
+      - { series: profiler_regrouping_lag_seconds, values: 5+60x10 }
+      - { series: 'profiler_database_writable{instance="a"}', values: 1 0x10 }
+      - { series: 'profiler_database_writable{instance="b"}', values: 1 0 1x9 }
     alert_rule_test:
+      - { eval_time: 2m, alertname: RegroupingStalled }
+      - { eval_time: 2m, alertname: DatabaseUnwritable }
       - { eval_time: 2m, alertname: NodeSilent }
       - { eval_time: 2m, alertname: LabellerHalted }
       - eval_time: 2m
@@ -26,3 +31,13 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning }
             exp_annotations: { summary: "A mass change of labels waits for `profiler labels confirm`." }
+      - eval_time: 8m
+        alertname: RegroupingStalled
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations: { summary: "The groups and labels are out of date. See the leader's log." }
+      - eval_time: 8m
+        alertname: DatabaseUnwritable
+        exp_alerts:
+          - exp_labels: { instance: a, severity: critical }
+            exp_annotations: { summary: "a cannot write to its database. Its /readyz gives the cause." }

@@ -18,3 +18,15 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "A mass change of labels waits for `profiler labels confirm`."
+      - alert: RegroupingStalled
+        expr: min(profiler_regrouping_lag_seconds) > 300
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "The groups and labels are out of date. See the leader's log."
+      - alert: DatabaseUnwritable
+        expr: profiler_database_writable == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot write to its database. Its /readyz gives the cause."

@@ -21,6 +21,8 @@ server:
   adminTokenSecret: ""
   # A Secret with tls.crt, tls.key and ca.crt. Without it, a CA and a certificate are made.
   tlsSecret: ""
+  # The site's own metrics, such as {hpl: {unit: GFLOP/s, better: higher, noise: 0.05}}.
+  metrics: {}
   # More lines for the server's TOML file.
   settings: ""
   resources:
@@ -31,6 +33,10 @@ agent:
   # Folders on each host: one on the disk to measure, and one for reports that wait for the server.
   scratchPath: /var/tmp/cluster-profiler
   statePath: /var/lib/cluster-profiler-agent
+  # The commands that measure the site's metrics, such as {hpl: {command: [/scripts/hpl.sh]}}.
+  benchmarks: {}
+  # Scripts for those commands, by file name. The agent finds them in /scripts.
+  scripts: {}
   # More lines for the client's TOML file.
   settings: ""
   # There are no limits, since the benchmarks would measure them and not the node.

@@ -185,6 +185,32 @@ impl Server {
         Ran::of(&mut self.command("profiler", args))
     }
 
+    /// Runs SQL on its database, and returns what that prints.
+    pub fn sql(&self, statement: &str) -> String {
+        let mut command;
+        if self.database_url.is_empty() {
+            let file = self.home.path(".local/share/cluster-profiler/profiler.db");
+            command = Command::new("sqlite3");
+            command.args(["-cmd", ".timeout 60000", &file, statement]);
+        } else {
+            command = Command::new("psql");
+            command.args([&self.database_url, "-At", "-v", "ON_ERROR_STOP=1", "-c", statement]);
+        }
+        Ran::of(&mut command).ok().trim().into()
+    }
+
+    /// The kinds of a node's events, oldest first.
+    pub fn events_of(&self, node: &str) -> Vec<String> {
+        let page = self.get(&format!("events?node={node}"));
+        let events = crate::items(&page["events"]).iter().rev();
+        events.map(|event| event["kind"].as_str().unwrap().into()).collect()
+    }
+
+    /// The text of `/metrics`.
+    pub fn metrics(&self) -> String {
+        self.request(Some(&self.token), "/metrics", None).text
+    }
+
     pub fn issue(&self, role: &str, name: &str) -> String {
         Ran::of(&mut self.command("profiler-api", &["token", "issue", role, name]))
             .ok()

@@ -7,6 +7,7 @@ echo "gone ansible_host=10.77.0.99" >>"$WORK/hosts/inventory.ini"
 export no_proxy='*' NO_PROXY='*'
 cat >"$WORK/settings.json" <<END
 {"profiler_binaries": "$PROFILER_TEST_BIN", "profiler_scratch": "/scratch", "profiler_batch": 1,
+ "profiler_benchmarks": {"hpl": {"command": ["echo", "2500"]}}, "profiler_metrics": {"hpl": {"unit": "GFLOP/s"}},
  "profiler_owners": {"h[2-3]": ["users"]}, "profiler_enforce_owners": true}
 END
 install() { playbook run_profiler.yml -v -e "@$WORK/settings.json" >"$WORK/$1.log" || { tail -40 "$WORK/$1.log"; fail "the $1 run failed"; }; }
@@ -31,7 +32,8 @@ on_host h1 "profiler --token-file /var/lib/cluster-profiler-server/admin-token r
 # Each look over SSH makes the host busy, so it is left alone for long enough between them.
 has_three() { sleep 20 && on_host h1 journalctl -u profiler-agent >"$WORK/agent.log" && [ "$(profiles)" = 3 ]; }
 eventually "the sandboxed agent takes a profile" has_three
-expect "it has every score" "$(as_user export json | jq -c '.profiles[-1] | [(.scores | length), .inventory.scratch.path]')" '[9,"/scratch/cluster-profiler"]'
+expect "it has every score" "$(as_user export json | jq -c '.profiles[-1] | [(.scores | length), .inventory.scratch.path]')" '[10,"/scratch/cluster-profiler"]'
+expect "the site's metric is a label" "$(as_user node h1 --json | jq -r '.labels["hpl-score"]')" 2500
 
 playbook remove_profiler.yml --limit h1,h2 -e profiler_scratch=/scratch >"$WORK/remove.log" || { tail -40 "$WORK/remove.log"; fail "the removal failed"; }
 for host in h1 h2; do

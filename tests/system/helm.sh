@@ -15,7 +15,9 @@ done
 chart install profiler helm/cluster-profiler >/dev/null
 secret() { kube get secret "profiler-$1" -o json | jq -r --arg key "$2" '.data[$key] | @base64d'; }
 first_token=$(secret admin token)
-chart upgrade profiler helm/cluster-profiler --set labels.mode=write >/dev/null
+chart upgrade profiler helm/cluster-profiler --set labels.mode=write \
+  --set-json 'server.metrics={"hpl": {"unit": "GFLOP/s", "noise": 0.1}}' \
+  --set-json 'agent.benchmarks={"hpl": {"command": ["echo", "2500"], "version": 2}}' >/dev/null
 [ "$(secret admin token)" = "$first_token" ] || fail "an upgrade changed the admin token"
 expect "the agent has the host's processes and no limits" \
   "$(kube get daemonset profiler-agent -o json | jq -c '.spec.template.spec | [.hostPID, .containers[0].resources.limits]')" '[true,null]'
@@ -49,5 +51,8 @@ refused "token is wrong" report stranger n1
 refused "token is wrong" report unaddressed n1
 
 eventually "the Node is labelled under the chart's RBAC" sh -c "profiler labels --json | jq -e '.kubernetes.labelled == 1'"
+kube get configmap profiler -o json | jq -r '.data["client.toml"]' >"$WORK/client.toml"
+profiler-client profile --config "$WORK/client.toml" --only hpl --wait 0 --scratch "$WORK" --state-dir "$WORK/state" --node n2 >/dev/null
+eventually "the chart's own benchmark is a label" sh -c "profiler node n2 --json | jq -e '.labels[\"hpl-score\"] == \"2500\"'"
 profiler labels prune | tail -1
 expect "it may not create a Node" "$(kubectl --kubeconfig "$WORK/limited" --cache-dir "$WORK/kube-cache" auth can-i create nodes 2>/dev/null)" no

@@ -222,7 +222,10 @@ fn the_disk_is_full_on_the_server_and_on_the_node() {
     eventually("neither can write", || {
         agent.log().contains("disk is full") && agent.log().contains("kept in memory")
     });
+    assert_eq!(server.request(None, "/readyz", None).status, 503);
+    assert!(server.metrics().contains("profiler_database_writable{} 0"));
     std::fs::remove_file(filler).unwrap();
+    eventually("it is ready", || server.request(None, "/readyz", None).status == 200);
     eventually("what was in memory has arrived", || {
         agent.log().contains("answers again") && breaks(&server, "n") == 0
     });
@@ -291,4 +294,28 @@ fn kubernetes_is_down_slow_or_refusing() {
         eventually("it has caught up", || cluster.labels("health")[index] == "ok");
     }
     assert_eq!(cluster.nodes()[0], before);
+}
+
+#[test]
+#[ignore = "needs Postgres"]
+fn a_replica_that_freezes_inside_a_transaction_does_not_stop_the_other() {
+    let healthy = Server::start();
+    let mut frozen = healthy.replica();
+    let _agents: Vec<Running> =
+        (0..8).map(|index| agent(&frozen, &format!("n{index}"), &frozen.url)).collect();
+    // Its transactions take a millisecond, so a trigger holds one open for long enough to freeze it.
+    healthy.sql(
+        "CREATE FUNCTION pause() RETURNS trigger AS $$ BEGIN PERFORM pg_sleep(0.5); RETURN NULL; END $$ LANGUAGE plpgsql;
+         CREATE TRIGGER pause AFTER INSERT ON usage EXECUTE FUNCTION pause()",
+    );
+    let holding = "SELECT COUNT(*) FROM pg_locks JOIN pg_stat_activity USING (pid)
+                   WHERE relation = 'usage'::regclass AND state = 'idle in transaction'";
+    eventually("it is frozen while it holds the roll-ups", || {
+        frozen.process.signal(Signal::SIGCONT);
+        thread::sleep(std::time::Duration::from_millis(300));
+        frozen.process.signal(Signal::SIGSTOP);
+        thread::sleep(std::time::Duration::from_secs(1));
+        healthy.sql(holding) != "0"
+    });
+    assert_eq!(healthy.post("load", &load("other", 1.0)).ok()["stored"], 1);
 }

@@ -29,3 +29,13 @@ readOnlyRootFilesystem: true
 capabilities: { drop: [ALL] }
 seccompProfile: { type: RuntimeDefault }
 {{- end }}
+
+{{- /* A TOML table [SECTION.NAME] for each entry of a map. */}}
+{{- define "profiler.tables" -}}
+{{- range $name, $table := .tables }}
+[{{ $.section }}.{{ toJson $name }}]
+{{- range $key, $value := $table }}
+{{ toJson $key }} = {{ toJson $value }}
+{{- end }}
+{{- end }}
+{{- end }}

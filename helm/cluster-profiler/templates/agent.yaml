@@ -18,7 +18,7 @@ spec:
         app.kubernetes.io/component: agent
         {{- include "profiler.labels" . | nindent 8 }}
       annotations:
-        checksum/settings: {{ .Values.agent.settings | sha256sum }}
+        checksum/settings: {{ print .Values.agent.settings .Values.agent.benchmarks | sha256sum }}
     spec:
       serviceAccountName: {{ $name }}-agent
       enableServiceLinks: false
@@ -45,12 +45,14 @@ spec:
             {{- include "profiler.sandbox" . | nindent 12 }}
           volumeMounts:
             - { name: settings, mountPath: /settings, readOnly: true }
+            - { name: scripts, mountPath: /scripts, readOnly: true }
             - { name: credentials, mountPath: /credentials, readOnly: true }
             - { name: users, mountPath: /etc/passwd, readOnly: true }
             - { name: scratch, mountPath: /scratch }
             - { name: state, mountPath: /state }
       volumes:
         - { name: settings, configMap: { name: {{ $name }} } }
+        - { name: scripts, configMap: { name: {{ $name }}-scripts, defaultMode: 0555 } }
         - { name: users, hostPath: { path: /etc/passwd, type: File } }
         - { name: scratch, hostPath: { path: {{ .Values.agent.scratchPath | quote }}, type: DirectoryOrCreate } }
         - { name: state, hostPath: { path: {{ .Values.agent.statePath | quote }}, type: DirectoryOrCreate } }

@@ -23,7 +23,7 @@ spec:
         app.kubernetes.io/component: server
         {{- include "profiler.labels" . | nindent 8 }}
       annotations:
-        checksum/settings: {{ print .Values.labels .Values.server.settings | sha256sum }}
+        checksum/settings: {{ print .Values.labels .Values.server.settings .Values.server.metrics | sha256sum }}
     spec:
       serviceAccountName: {{ $name }}-server
       enableServiceLinks: false

@@ -13,6 +13,7 @@ data:
     kubernetes.dry_run = {{ eq .Values.labels.mode "dry-run" }}
     kubernetes.agent_service_account = "{{ .Release.Namespace }}:{{ include "profiler.name" . }}-agent"
     {{- .Values.server.settings | nindent 4 }}
+    {{- include "profiler.tables" (dict "section" "metrics" "tables" .Values.server.metrics) | nindent 4 }}
   client.toml: |
     server = "https://{{ include "profiler.host" . }}:8080"
     token_file = "/credentials/token"
@@ -20,3 +21,10 @@ data:
     scratch = "/scratch"
     state_dir = "/state"
     {{- .Values.agent.settings | nindent 4 }}
+    {{- include "profiler.tables" (dict "section" "benchmarks" "tables" .Values.agent.benchmarks) | nindent 4 }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ include "profiler.name" . }}-scripts
+data: {{ toJson (.Values.agent.scripts | default dict) }}

@@ -69,3 +69,16 @@ fn local_profiles_and_monitors_the_servers_own_machine() {
         server.get("status")["nodes"][0]["free_cores"].is_number()
     });
 }
+
+#[test]
+fn a_spool_file_that_cannot_be_read_is_kept_and_named() {
+    let server = Server::start();
+    let damaged = server.home.write("state/spool/n1/000000000001.jsonl", b"\xff{ no sample\n");
+    let agent = start(&server, &["--no-profile"]);
+    eventually("the log names it", || agent.log().contains(".damaged"));
+    let kept = std::path::Path::new(&damaged).parent().unwrap().read_dir().unwrap();
+    assert!(
+        kept.flatten()
+            .any(|file| std::fs::read(file.path()).is_ok_and(|b| b.ends_with(b"no sample\n")))
+    );
+}

@@ -5,8 +5,13 @@
 mod access;
 mod agent;
 mod bad_input;
+mod bounds;
+mod events;
 mod export;
+mod fairness;
 mod fleet;
 mod live;
+mod metrics;
 mod releases;
+mod stored;
 mod utilisation;

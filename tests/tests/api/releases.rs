@@ -67,6 +67,8 @@ fn assert_shape(old: &Value, new: &Value, place: &str) {
 fn an_old_database_opens_whole_and_each_command_keeps_its_json() {
     for release in releases() {
         let server = open(&release);
+        // A command is answered by a regrouping, so what follows is this release's own result.
+        server.profiler(&["reprofile", "demo-old1"]).ok();
         for line in fs::read_to_string(release.join("commands.jsonl")).unwrap().lines() {
             let Value::Object(recorded) = serde_json::from_str(line).unwrap() else {
                 panic!("{line}")
@@ -87,6 +89,10 @@ fn an_old_database_opens_whole_and_each_command_keeps_its_json() {
             assert_shape(old, &new, command);
             match command {
                 "profiler labels" => assert_eq!(old["nodes"], new["nodes"]),
+                "profiler nodes" => {
+                    let scores = |page: &Value| profiler_tests::each(&page["nodes"], "scores");
+                    assert_eq!(scores(old), scores(&new));
+                }
                 "profiler export csv" => {
                     assert_eq!(items(&old["profiles"]).len(), items(&new["profiles"]).len())
                 }

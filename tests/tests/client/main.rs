@@ -4,4 +4,5 @@
 
 mod inventory;
 mod profile;
+mod site;
 mod slurm;

@@ -1,4 +1,4 @@
-use profiler_tests::{Cluster, Server, each, eventually, items, profile};
+use profiler_tests::{Cluster, Running, Server, each, eventually, items, profile};
 use serde_json::{Value, json};
 
 fn report(server: &Server) -> Value {
@@ -195,5 +195,52 @@ fn a_node_that_refuses_its_patch_is_reported_and_retried_and_stops_no_other() {
     cluster.kubectl(&["delete", "validatingadmissionpolicybinding", "refuse"]).ok();
     eventually("the retry works", || {
         cluster.labels("health") == ["ok"; 2] && report(&server)["errors"] == json!({})
+    });
+}
+
+#[test]
+#[ignore = "needs Kubernetes"]
+fn a_sites_own_script_under_an_agent_ends_up_as_a_label() {
+    let cluster = Cluster::new("site");
+    cluster.add_nodes(1);
+    let server = cluster.server("[metrics.hpl]", &[]);
+    let script = server.home.write("hpl.sh", "echo 2512.5");
+    let config = format!("agent.quiet_cores = 9999\nbenchmarks.hpl.command = [\"sh\", {script:?}]");
+    server.home.write(".config/cluster-profiler/client.toml", config);
+    let args =
+        ["agent", "--node", "site0", "--interval", "0.2", "--scratch", env!("CARGO_TARGET_TMPDIR")];
+    let _agent = Running::start(&mut server.command("profiler-client", &args));
+    eventually("it is labelled", || cluster.labels("hpl-score") == ["2500"]);
+    assert_eq!(cluster.labels("hpl"), ["3"]);
+}
+
+#[test]
+#[ignore = "needs Kubernetes"]
+fn confirm_approves_only_the_plan_that_was_seen_and_the_approval_outlives_the_leader() {
+    let cluster = Cluster::new("seen");
+    cluster.add_nodes(4);
+    let mut server = cluster.server("", &[]);
+    import(&server, &cluster, 1, &[100.0, 100.0, 200.0, 200.0]);
+    eventually("they are labelled", || cluster.labels("cpu-single") == ["1", "1", "3", "3"]);
+    let halted =
+        |server: &Server| server.get("labels?review=false")["kubernetes"]["halted"].clone();
+    server.profiler(&["groups", "rename", "group-1", "new"]).ok();
+    eventually("it halts", || halted(&server)["changing"] == 2);
+    server.profiler(&["labels"]).ok();
+    server.profiler(&["groups", "rename", "group-2", "old"]).ok();
+    eventually("the plan has grown", || halted(&server)["changing"] == 4);
+    server.profiler(&["labels", "confirm"]).fails_with("not the one that you reviewed");
+
+    // A dry run takes the approval and writes nothing, as a leader does that dies at once.
+    let plan = halted(&server)["plan"].as_str().unwrap().to_owned();
+    let config = std::fs::read_to_string(server.home.path("server.toml")).unwrap();
+    server.home.write("server.toml", format!("{config}\n[kubernetes]\ndry_run = true"));
+    server.restart();
+    server.profiler(&["labels", "confirm", &plan]).ok();
+    assert_eq!(cluster.labels("group")[0], "group-2");
+    server.home.write("server.toml", config);
+    server.restart();
+    eventually("the next leader applies it", || {
+        cluster.labels("group") == ["old", "old", "new", "new"]
     });
 }

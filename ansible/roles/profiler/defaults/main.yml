@@ -11,6 +11,8 @@ profiler_server_address: "{{ hostvars[profiler_server_host].ansible_host | defau
 profiler_server_port: 8080
 # An existing Postgres, as postgres://USER:PASSWORD@HOST/DATABASE. With none, Postgres is installed.
 profiler_database_url: ""
+# The site's own metrics, such as {"hpl": {"unit": "GFLOP/s", "better": "higher", "noise": 0.05}}.
+profiler_metrics: {}
 # More lines for the server's TOML file.
 profiler_server_settings: ""
 
@@ -27,6 +29,8 @@ profiler_reprofile: false
 profiler_batch: 5
 profiler_scratch: /var/tmp
 profiler_node_name: "{{ ansible_facts['nodename'] | lower }}"
+# The commands that measure the site's metrics, such as {"hpl": {"command": ["/opt/site/hpl.sh"]}}.
+profiler_benchmarks: {}
 # More lines for the client's TOML file.
 profiler_client_settings: ""
 # Who may read the token of the `profiler` command: by default every user of the node.
