@@ -75,7 +75,9 @@ async fn commit_or_isolate(
 ) -> Vec<Result<LoadReply, String>> {
     let explain =
         |error: &sqlx::Error| format!("the server cannot use its database: {}", causes(error));
-    match commit(store, schedule, reports).await {
+    let outcome = commit(store, schedule, reports).await;
+    store.note_write(&outcome).await;
+    match outcome {
         Ok(replies) => replies.into_iter().map(Ok).collect(),
         Err(error) if reports.len() > 1 && is_about_the_data(&error) => {
             let mut outcomes = Vec::new();

@@ -37,7 +37,7 @@ pub(crate) fn is_about_the_data(error: &sqlx::Error) -> bool {
 }
 
 impl Store {
-    pub(super) async fn note_write<T>(&self, outcome: &sqlx::Result<T>) {
+    pub(crate) async fn note_write<T>(&self, outcome: &sqlx::Result<T>) {
         let error = outcome.as_ref().err().filter(|error| !is_about_the_data(error));
         *self.health.failure.lock().await = error.map(|error| (Instant::now(), causes(error)));
     }

@@ -67,9 +67,7 @@ impl Store {
             (report, own_times)
         };
         let corrected: Vec<_> = reports.iter().cloned().map(correct).collect();
-        let outcome = self.add_corrected_reports(&corrected, records, now).await;
-        self.note_write(&outcome).await;
-        outcome
+        self.add_corrected_reports(&corrected, records, now).await
     }
 
     async fn add_corrected_reports(

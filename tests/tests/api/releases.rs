@@ -91,7 +91,7 @@ fn an_old_database_opens_whole_and_each_command_keeps_its_json() {
                 "profiler labels" => assert_eq!(old["nodes"], new["nodes"]),
                 "profiler nodes" => {
                     let scores = |page: &Value| profiler_tests::each(&page["nodes"], "scores");
-                    assert_eq!(scores(old), scores(&new));
+                    assert_contract(&scores(old), &scores(&new), "scores");
                 }
                 "profiler export csv" => {
                     assert_eq!(items(&old["profiles"]).len(), items(&new["profiles"]).len())
