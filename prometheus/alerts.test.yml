@@ -7,6 +7,7 @@ tests:
       - { series: 'profiler_node_degraded{node="well"}', values: 0x11 }
       - { series: 'profiler_node_up{node="gone"}', values: 1 0x10 }
       - { series: 'profiler_node_up{node="rebooted"}', values: 1 0 0 1x8 }
+      - { series: 'profiler_node_name_shared{node="twice"}', values: 1x10 }
       - { series: profiler_labeller_halted, values: 0 1x10 }
       - { series: profiler_regrouping_lag_seconds, values: 5+60x10 }
       - { series: 'profiler_database_writable{instance="a"}', values: 1 0x10 }
@@ -41,3 +42,8 @@ tests:
         exp_alerts:
           - exp_labels: { instance: a, severity: critical }
             exp_annotations: { summary: "a cannot write to its database. Its /readyz gives the cause." }
+      - eval_time: 8m
+        alertname: NodeNameShared
+        exp_alerts:
+          - exp_labels: { node: twice, severity: warning }
+            exp_annotations: { summary: "More than one agent reports as twice. Give each its own name." }

@@ -12,6 +12,11 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "The agent on {{ $labels.node }} has stopped reporting."
+      - alert: NodeNameShared
+        expr: max by (node) (profiler_node_name_shared) == 1
+        labels: { severity: warning }
+        annotations:
+          summary: "More than one agent reports as {{ $labels.node }}. Give each its own name."
       - alert: LabellerHalted
         expr: max(profiler_labeller_halted) == 1
         for: 5m

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Source this to install the programs that tests, linters and benchmarks need, where they are missing.
 TOOLS=${PROFILER_TEST_TOOLS:-/opt/cluster-profiler-tools}
-export PATH=$TOOLS/venv/bin:$TOOLS/conda/bin:$PATH
+export PATH=$TOOLS/venv/bin:$TOOLS/conda/bin:$TOOLS/qemu/bin:$PATH
 
 need_debian() {
   local package missing=()
@@ -28,4 +28,22 @@ need_conda() {
 need_python() {
   [ -x "$TOOLS/venv/bin/pip" ] || { need_debian python3-venv; python3 -m venv "$TOOLS/venv"; }
   "$TOOLS/venv/bin/pip" install --quiet --disable-pip-version-check "$@"
+}
+
+# QEMU is unpacked beside the other tools, since installing it would remove a newer qemu-utils.
+need_qemu() {
+  command -v qemu-system-x86_64 >/dev/null && return
+  local folder=$TOOLS/qemu packages=(qemu-system-x86 qemu-system-common qemu-system-data) libraries package
+  need_debian seabios
+  mapfile -t libraries < <(apt-cache depends "${packages[@]}" | awk '$1 == "Depends:" && $2 ~ /^lib/ {print $2}' | sort -u)
+  need_debian "${libraries[@]}"
+  mkdir -p "$folder/bin"
+  (cd "$folder" && apt-get download -qq "${packages[@]}" 2>/dev/null)
+  for package in "$folder"/*.deb; do dpkg -x "$package" "$folder"; done
+  cat >"$folder/bin/qemu-system-x86_64" <<END
+#!/bin/sh
+export QEMU_MODULE_DIR=$folder/usr/lib/x86_64-linux-gnu/qemu
+exec $folder/usr/bin/qemu-system-x86_64 -L $folder/usr/share/qemu -L /usr/share/seabios "\$@"
+END
+  chmod +x "$folder/bin/qemu-system-x86_64"
 }

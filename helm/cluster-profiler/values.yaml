@@ -8,6 +8,15 @@ image:
 labels:
   # "dry-run" works out the labels and writes none, "write" writes them, and "none" does neither.
   mode: dry-run
+  # With "write", uninstalling removes our labels and taints from the Nodes, unless this is true.
+  keepOnUninstall: false
+
+# With "write", a small Pod releases Nodes from the start-up gate when the server cannot.
+gate:
+  enabled: true
+  resources:
+    requests: { cpu: 10m, memory: 32Mi }
+    limits: { memory: 256Mi }
 
 server:
   # More than one needs Postgres.
@@ -16,6 +25,7 @@ server:
   databaseSecret: ""
   storage:
     size: 10Gi
+    # By default, the cluster's default StorageClass. A new EKS cluster has none.
     className: ""
   # A Secret with the key "token". Without it, one is made.
   adminTokenSecret: ""
@@ -28,6 +38,8 @@ server:
   resources:
     requests: { cpu: 100m, memory: 128Mi }
     limits: { memory: 1Gi }
+  nodeSelector: {}
+  tolerations: []
 
 agent:
   # Folders on each host: one on the disk to measure, and one for reports that wait for the server.
@@ -40,7 +52,11 @@ agent:
   # More lines for the client's TOML file.
   settings: ""
   # There are no limits, since the benchmarks would measure them and not the node.
-  requests: { cpu: 10m, memory: 32Mi }
+  # The agent idles at far less than its request, which is its share of a Node that is full.
+  requests: { cpu: 100m, memory: 32Mi }
+  priorityClassName: ""
+  # Under SELinux, this type may read the host's processes and write in its folders.
+  seLinuxOptions: { type: spc_t }
   nodeSelector: {}
   tolerations:
     - operator: Exists

@@ -4,7 +4,12 @@ mod changes;
 mod events;
 mod groups;
 mod health;
+mod kinds;
+mod labels;
+mod members;
 mod nodes;
+mod ranking;
+mod scores;
 pub mod stored;
 
 use std::collections::BTreeMap;
@@ -13,14 +18,16 @@ use profiler_core::Time;
 use profiler_core::event::NewEvent;
 use profiler_core::group::{Fit, Group, Groups};
 use profiler_core::label::{self, LabelChange};
-use profiler_core::metric::{Metric, Part};
+use profiler_core::metric::Metric;
 use profiler_core::name::{GroupName, NodeName};
 use profiler_core::node::{Node, Standing};
-use profiler_core::profile::{FIRST_VERSION, WarningKind};
+use profiler_core::profile::FIRST_VERSION;
 use serde::{Deserialize, Serialize};
 
-use crate::history::{Method, Series, Track};
+use crate::history::{Method, Track};
 use crate::{History, Settings, suite};
+use kinds::Kinds;
+use ranking::Absences;
 
 /// Groups that have lost all their nodes are remembered up to this number, in case they return.
 const MOST_DORMANT: usize = 200;
@@ -42,14 +49,12 @@ pub struct Assessment {
     waiting: Vec<NodeName>,
     dormant: Vec<Group>,
     groups_named: u32,
-}
-
-/// A node that takes part in grouping.
-struct Member<'a> {
-    name: &'a NodeName,
-    track: &'a Track,
-    /// The runs that it is grouped and labelled on.
-    graded: Vec<(Metric, &'a Series)>,
+    /// The metrics in which no node has a reliable score, so that unreliable ones are used.
+    unreliable: Vec<Metric>,
+    kinds: Kinds,
+    absences: Absences,
+    /// The time of the last profile that release 0.1.0 assessed.
+    inherited_until: Option<Time>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -83,47 +88,30 @@ impl Assessment {
         let suite = (settings.suite.clone())
             .or_else(|| suite::choose(&live, self.suite.as_deref(), now))
             .or(self.suite.clone());
-        let tracks: Vec<(&NodeName, &Track)> = histories
+        let tracks: Vec<(&NodeName, &History, &Track)> = histories
             .iter()
             .filter(|(_, history)| !history.retired)
-            .filter_map(|(name, history)| Some((name, history.track(suite.as_deref()?)?)))
+            .filter_map(|(name, history)| Some((name, history, history.track(suite.as_deref()?)?)))
             .collect();
         let with_disks =
-            |thorough| tracks.iter().filter(|(_, track)| track.has_disk_scores(thorough)).count();
+            |thorough| tracks.iter().filter(|(.., track)| track.has_disk_scores(thorough)).count();
         let thorough_disks = with_disks(true) > with_disks(false);
-        let all_tracks = tracks.iter().map(|(_, track)| *track);
+        let all_tracks = tracks.iter().map(|(.., track)| *track);
         let versions = suite::choose_versions(all_tracks, thorough_disks, &self.versions, now);
         let mut next =
             Self { suite, versions, thorough_disks, settings: settings.clone(), ..Self::default() };
-        let members = next.members(tracks);
-        let group_of = groups::form(self, &mut next, &members, with_fit);
+        let (members, unreliable) = members::choose(tracks, self, &next);
+        (next.unreliable, next.inherited_until) = (unreliable, self.inherited_until);
+        let groups::Formed { group_of, is_reshuffle } =
+            groups::form(self, &mut next, &members, with_fit);
+        ranking::rank(self, &mut next, is_reshuffle, now);
+        let kinds = if self.has_basis_of(&next) { &self.kinds } else { &Kinds::default() };
+        next.kinds = kinds.next(&members, &group_of, &next.groups, &next.dormant);
         next.nodes = nodes::describe(self, &next, histories, &members, &group_of);
         let waiting = next.nodes.values().filter(|node| node.standing == Standing::Waiting);
         next.waiting = waiting.map(|node| node.name.clone()).collect();
         let changes = changes::between(self, &next, &members, now);
         (next, changes)
-    }
-
-    /// The nodes that have scores to be grouped on.
-    fn members<'a>(&self, tracks: Vec<(&'a NodeName, &'a Track)>) -> Vec<Member<'a>> {
-        let mut members: Vec<Member> = tracks
-            .into_iter()
-            .map(|(name, track)| {
-                let series = |metric| Some((metric, track.series(metric, self.method(metric))?));
-                Member { name, track, graded: track.metrics().filter_map(series).collect() }
-            })
-            .collect();
-        // A score of memory posing as a disk would push every real disk down a tier.
-        let is_cached = |series: &Series| {
-            series.latest.warnings.iter().any(|warning| warning.kind == WarningKind::CachedStorage)
-        };
-        let has_real_disks = (members.iter().flat_map(|member| &member.graded))
-            .any(|(metric, series)| metric.part() == Part::Disk && !is_cached(series));
-        members.retain_mut(|member| {
-            member.graded.retain(|(_, series)| !(has_real_disks && is_cached(series)));
-            !member.graded.is_empty()
-        });
-        members
     }
 
     /// How the scores that the fleet is grouped on were measured.
@@ -156,6 +144,8 @@ impl Assessment {
     ) -> Result<Vec<LabelChange>, RenameError> {
         self.can_rename(old, new)?;
         self.dormant.retain(|group| group.name != *new);
+        self.kinds.rename(old, new);
+        self.absences.rename(old, new);
         self.groups
             .iter_mut()
             .filter(|group| group.name == *old)
@@ -182,8 +172,16 @@ impl Assessment {
             fit: self.fit.clone(),
             groups: self.groups.clone(),
             waiting: self.waiting.clone(),
+            unreliable: self.unreliable.clone(),
             regrouping: false,
         }
+    }
+
+    /// Whether the same scores would give the same groups and tiers in both.
+    fn has_rules_of(&self, next: &Self) -> bool {
+        let has_first_reliable_score =
+            self.unreliable.iter().any(|metric| !next.unreliable.contains(metric));
+        self.has_basis_of(next) && self.settings == next.settings && !has_first_reliable_score
     }
 
     /// Whether scores mean the same in both.

@@ -14,8 +14,18 @@ use crate::Assessment;
 pub fn explain(node: &Node, assessment: &Assessment) -> BTreeMap<String, String> {
     let group = assessment.groups.iter().find(|group| node.group.as_ref() == Some(&group.name));
     let Some(group) = group.filter(|_| node.standing == Standing::Grouped) else {
-        let kept = "Kept from before, until the node has a profile of the fleet's suite.";
-        return node.labels.keys().map(|key| (key.clone(), kept.into())).collect();
+        let origin = match (node.is_provisional(), &node.instance_type) {
+            (true, Some(name)) => format!(
+                "Taken from other {name} nodes or its twins, until it has a reliable profile."
+            ),
+            (true, None) => "Taken from its twins, until it has a reliable profile.".into(),
+            (false, _) => {
+                "Kept from before, until the node has a profile of the fleet's suite.".into()
+            }
+        };
+        let reason =
+            |key: &String| if key == label::HEALTH { health(node) } else { origin.clone() };
+        return node.labels.keys().map(|key| (key.clone(), reason(key))).collect();
     };
     let company = match group.nodes.len().saturating_sub(1) {
         0 => "No other node's scores are within noise of its own.".into(),
@@ -26,20 +36,16 @@ pub fn explain(node: &Node, assessment: &Assessment) -> BTreeMap<String, String>
     let mut reasons =
         BTreeMap::from([(label::GROUP.into(), company), (label::HEALTH.into(), health(node))]);
     for (&metric, score) in &node.scores {
-        let (Some(centroid), Some(published)) =
-            (group.centroid.get(&metric), group.published.get(&metric))
-        else {
-            continue;
-        };
+        let Some(published) = group.published.get(&metric) else { continue };
         let spec = assessment.settings.spec(metric);
         let tier = format!(
             "Its baseline is {} and its group scores {}; {}.",
             spec.display(score.normal),
-            number(*centroid),
+            number(*published),
             boundaries(metric, spec.better, &assessment.groups),
         );
         let held = format!(
-            "The group's score ({}) to two figures, held until it moves by more than {}.",
+            "The group's score ({}) to two figures, held until its members clearly move by more than {}.",
             spec.display(*published),
             percent(assessment.settings.noise_fraction(metric)),
         );
@@ -78,7 +84,7 @@ fn boundaries(metric: Metric, better: Better, groups: &[Group]) -> String {
         [Tier::FAST, Tier::MIDDLE, Tier::SLOW].into_iter().filter_map(range).collect();
     let direction = if better == Better::Lower { " (lower is better)" } else { "" };
     match ranges.len() {
-        1 => "no group differs by more than noise, so all are tier 3".into(),
+        1 => "all the groups that are present have tier 3".into(),
         _ => format!("groups are {}{direction}", ranges.join(", ")),
     }
 }

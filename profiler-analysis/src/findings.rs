@@ -7,8 +7,8 @@ use profiler_core::name::NodeName;
 use profiler_core::text::{count, percent};
 
 use crate::Settings;
-use crate::history::{RECOVERY_RUNS, Series, Track};
-use crate::stats::{median, robust_deviation};
+use crate::history::{BAND, RECOVERY_RUNS, Series, Track};
+use crate::stats::{median, robust_deviation, sorted};
 
 /// With fewer, the median cannot say which of them is the odd one.
 const FEWEST_TWINS: usize = 3;
@@ -25,24 +25,41 @@ const LUCK: f64 = 6.0;
 /// A confirmed finding ends only well inside the limit, so that a node on the line does not flap.
 const CLEARS_WITHIN: f64 = 0.75;
 
+/// Several twins that are all noisy are believed up to this many times the metric's noise.
+const LOOSEST_KIND: f64 = 5.0;
+
+/// The noise of a kind of machine: what its typical node has shown.
+pub(crate) fn kind_noise(twins: &[&Series], usual_noise: f64) -> f64 {
+    // The lower median, so that one sick node of two does not speak for both.
+    let shown = sorted(twins.iter().map(|series| series.shown_noise()));
+    match twins {
+        [] => 0.0,
+        [alone] => alone.own_noise(),
+        _ => shown[(shown.len() - 1) / 2].min(LOOSEST_KIND * usual_noise),
+    }
+}
+
 /// What a set of twins ordinarily scores in one metric.
 #[derive(Clone, Copy)]
 pub(crate) struct Twins {
     pub(crate) median: f64,
     deviation: f64,
+    /// How much their scores vary from run to run.
+    noise: f64,
     count: usize,
 }
 
 impl Twins {
     pub(crate) fn of(all: &[&Series], noise: f64) -> Option<Self> {
-        let all: Vec<&&Series> = all.iter().filter(|series| !series.is_unreliable()).collect();
+        let all: Vec<&Series> =
+            all.iter().copied().filter(|series| !series.is_unreliable()).collect();
         let baselines: Vec<f64> = all.iter().map(|series| series.baseline).collect();
         let middle = median(baselines.iter().copied()).filter(|_| all.len() >= FEWEST_TWINS)?;
         // A few twins may agree by luck, so the metric's noise (two deviations) counts as one more.
         let seen = (all.len() - 1) as f64 * robust_deviation(&baselines, middle).powi(2);
         let between = ((seen + (noise / 2.0).powi(2)) / all.len() as f64).sqrt();
-        let from_run_to_run = median(all.iter().map(|series| series.own_noise() / 2.0))?;
-        Some(Self { median: middle, deviation: between.max(from_run_to_run), count: all.len() })
+        let noise = kind_noise(&all, noise);
+        Some(Self { median: middle, deviation: between.max(noise / 2.0), noise, count: all.len() })
     }
 }
 
@@ -79,13 +96,22 @@ impl Examination<'_> {
         twins: Option<Twins>,
     ) -> Option<Finding> {
         // A node that has only come down to its twins had a lucky start.
-        let noise = self.settings.noise(metric);
+        let noise = self.settings.noise(metric).max(twins.map_or(0.0, |twins| twins.noise));
         let was_lucky = |level: f64| {
             twins.is_some_and(|twins| {
                 twins.median - level < noise && series.baseline - twins.median < LUCK * noise
             })
         };
         let drop = series.drop_under_way().filter(|drop| !was_lucky(drop.level()))?;
+        // A node with few runs of its own is judged by the noise that its twins have shown.
+        let is_standing = self.earlier.iter().any(|finding| {
+            finding.confirmed
+                && finding.kind == FindingKind::SlowerThanBefore
+                && finding.metric == Some(metric)
+        });
+        if series.baseline - drop.level() <= BAND * noise && !is_standing {
+            return None;
+        }
         let slow = Slowness {
             metric,
             speed: drop.level(),

@@ -8,7 +8,7 @@ mod point;
 mod quality;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use profiler_core::group::{Fit, Trial};
 
@@ -20,7 +20,7 @@ pub(crate) use point::{Point, Scale};
 use crate::Settings;
 
 /// Where a node stood after the last regrouping.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Place {
     /// In the group with this index, with the same baseline as then: it stays.
     Settled(usize),
@@ -63,6 +63,7 @@ fn adapt(
     free: Vec<usize>,
     settings: &Settings,
 ) -> Vec<Cluster> {
+    let free = join_twins(points, &mut clusters, free);
     // k-means needs every coordinate, so nodes are taken by the metrics that they have, richest first.
     for (axes, members) in by_axes(points, free) {
         let strangers =
@@ -76,13 +77,37 @@ fn adapt(
     }
     let refined = clusters.into_iter().flat_map(|cluster| refine(points, cluster, settings));
     cluster::merge(refined.collect(), |a, b| {
-        if a.established && b.established { MERGE_BELOW } else { 1.0 }
+        match (a.has_news || b.has_news, a.established && b.established) {
+            (false, true) => f64::NEG_INFINITY,
+            (true, true) => MERGE_BELOW,
+            (_, false) => 1.0,
+        }
     })
+}
+
+/// Adds each node that follows its twins to the cluster that has most of them, and returns the others.
+fn join_twins(points: &[Point], clusters: &mut [Cluster], mut free: Vec<usize>) -> Vec<usize> {
+    let mut twins = HashMap::<usize, BTreeMap<usize, usize>>::new();
+    for (index, cluster) in clusters.iter().enumerate() {
+        for hardware in cluster.members.iter().filter_map(|&member| points[member].hardware) {
+            *twins.entry(hardware).or_default().entry(index).or_default() += 1;
+        }
+    }
+    free.retain(|&index| {
+        let counts = points[index]
+            .hardware
+            .filter(|_| points[index].follows_twins)
+            .and_then(|hardware| twins.get(&hardware));
+        let home =
+            counts.and_then(|counts| counts.iter().min_by_key(|(_, count)| Reverse(**count)));
+        home.map(|(&home, _)| clusters[home].add(points, index)).is_none()
+    });
+    free
 }
 
 /// Splits a group that existed before, if newcomers or better estimates now show a clear gap in it.
 fn refine(points: &[Point], cluster: Cluster, settings: &Settings) -> Vec<Cluster> {
-    if !cluster.established {
+    if !cluster.established || !cluster.has_news {
         return vec![cluster];
     }
     let parts = partition_richest(points, &cluster.members, |members, axes| {

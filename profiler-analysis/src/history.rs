@@ -1,6 +1,7 @@
 //! A node's profiles, folded in order into its baselines and how it has departed from them.
 
 mod hardware;
+mod jitter;
 mod machines;
 mod series;
 mod track;
@@ -10,7 +11,7 @@ use std::collections::BTreeMap;
 use profiler_core::Time;
 use profiler_core::profile::Profile;
 
-pub(crate) use series::{RECOVERY_RUNS, Series};
+pub(crate) use series::{BAND, RECOVERY_RUNS, Series};
 pub(crate) use track::{Method, Track};
 
 use crate::Settings;
@@ -28,6 +29,10 @@ pub fn twin_text(profile: &Profile) -> Option<String> {
 pub struct History {
     /// A retired node keeps its past, and has no group or labels.
     pub retired: bool,
+    /// What Kubernetes says that it is.
+    pub instance_type: Option<String>,
+    /// Its agent's fingerprint of the hardware, by which its twins are known before its first profile.
+    pub announced_basis: Option<String>,
     /// Boxed, because a map takes room for eleven entries and most nodes have one.
     tracks: BTreeMap<String, Box<Track>>,
     machines: Machines,
@@ -46,6 +51,12 @@ impl History {
             self.tracks.retain(|_, track| Some(track.profiled_at) != oldest);
         }
         self.tracks.entry(profile.suite.clone()).or_default().push(profile, time, settings);
+    }
+
+    /// Starts afresh, because another machine took the name at `time`.
+    pub fn replace(&mut self, time: Time) {
+        (self.tracks, self.machines) = Default::default();
+        self.replaced_at = Some(time);
     }
 
     /// Takes what the node now scores as its baseline.

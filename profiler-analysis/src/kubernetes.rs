@@ -1,15 +1,22 @@
 //! Plans the changes that bring Kubernetes Nodes in line with the fleet's labels.
 
+mod fleet;
+mod gate;
 mod matching;
+mod patches;
 mod rules;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::net::IpAddr;
 
-use profiler_core::kubernetes::{Ambiguity, NodePatch};
-use profiler_core::label::{Health, Labels};
+use profiler_core::Time;
+use profiler_core::kubernetes::{Ambiguity, Gate, NodePatch};
+use profiler_core::label::{self, Health, Labels};
 use profiler_core::name::{NodeName, is_label_value};
 
+use fleet::Machine;
+pub use fleet::{Binding, Fleet, KnownNode, Rebinding};
+pub use gate::release_overdue;
 use matching::Match;
 pub use rules::{InvalidRules, Rules};
 
@@ -22,6 +29,10 @@ pub struct ClusterNode {
     /// The labels that [`Rules::owns`].
     pub labels: BTreeMap<String, String>,
     pub tainted: bool,
+    pub gate: Gate,
+    pub provider_id: Option<String>,
+    pub instance_type: Option<String>,
+    pub created_at: Time,
 }
 
 /// A node whose labels are decided. With none, it is retired.
@@ -38,6 +49,8 @@ pub struct Plan {
     pub additions: Vec<NodePatch>,
     /// For Nodes that have some, on which Pods may depend.
     pub changes: Vec<NodePatch>,
+    /// The parts of `changes` that wait for an admin if there are many of them.
+    pub disruptive: Vec<NodePatch>,
     /// How many Nodes have any of our labels.
     pub labelled: usize,
     /// How many Nodes have exactly the labels that they should.
@@ -47,84 +60,141 @@ pub struct Plan {
     pub ambiguous: Vec<Ambiguity>,
     /// By Node: a label that Kubernetes would refuse, and that was left out.
     pub invalid: BTreeMap<String, String>,
+    /// The Nodes that wait at the start-up gate.
+    pub gated: Vec<String>,
+    /// The Nodes that the gate keeps out, each with the reason.
+    pub held: BTreeMap<String, String>,
+    /// What the server should learn about its nodes.
+    pub rebindings: Vec<Rebinding>,
 }
 
-/// A Node changes only on positive evidence: one that matches no profiled node is left as it is.
+impl Plan {
+    /// The patches to send, without the `withheld` ones among its disruptive parts.
+    pub fn patches(&self, withheld: &[&NodePatch]) -> Vec<NodePatch> {
+        let withheld: HashMap<&String, _> =
+            withheld.iter().map(|part| (&part.node, part)).collect();
+        let sendable = |patch: &NodePatch| match withheld.get(&patch.node) {
+            Some(part) => patches::without(patch, part),
+            None => Some(patch.clone()),
+        };
+        self.additions.iter().chain(&self.changes).filter_map(sendable).collect()
+    }
+}
+
+/// As [`plan_at`], for nodes of which only the labels are known.
 pub fn plan(cluster: &[&ClusterNode], fleet: &[ProfiledNode], rules: &Rules) -> Plan {
+    let fleet = Fleet { nodes: fleet.iter().map(KnownNode::from).collect(), ..Fleet::default() };
+    plan_at(cluster, &fleet, rules, Time::UNIX_EPOCH)
+}
+
+/// A Node changes only on positive evidence: labels that it has are left while nothing is known of it.
+pub fn plan_at(cluster: &[&ClusterNode], fleet: &Fleet, rules: &Rules, now: Time) -> Plan {
     let mut plan = Plan {
         labelled: cluster.iter().filter(|node| !node.labels.is_empty()).count(),
         ..Plan::default()
     };
-    let mut pairs = Vec::new();
-    let mut mentioned = BTreeSet::new();
-    for (&node, found) in cluster.iter().zip(matching::pair(cluster, fleet)) {
-        match found {
-            Match::None => plan.unprofiled.push(node.name.clone()),
-            Match::One(index) => {
-                mentioned.insert(index);
-                pairs.push((node, &fleet[index]));
-            }
-            Match::Ambiguous(indices) => {
-                let candidates = indices.iter().map(|&index| fleet[index].name.clone()).collect();
-                plan.ambiguous.push(Ambiguity { node: node.name.clone(), candidates });
-                mentioned.extend(indices);
-            }
-        }
-    }
-    let unmatched = fleet
-        .iter()
-        .enumerate()
-        .filter(|(index, node)| !mentioned.contains(index) && !node.labels.is_empty());
-    plan.unmatched = unmatched.map(|(_, node)| node.name.clone()).collect();
-
+    let pairs = pair(cluster, &fleet.nodes, now, &mut plan);
     let tainted = to_taint(&pairs, rules.most_tainted(cluster.len()));
-    for (node, profiled) in pairs {
-        let mut wanted = rules.keys_for(&profiled.labels);
-        wanted.retain(|key, value| {
-            let valid = is_label_value(value) && key.rsplit('/').next().is_some_and(is_label_value);
-            if !valid {
-                plan.invalid
-                    .insert(node.name.clone(), format!("{key}={value} is not a valid label"));
-            }
-            valid
-        });
-        match difference(node, &wanted, tainted.contains(node.name.as_str())) {
-            None => plan.correct += usize::from(!wanted.is_empty()),
+    plan.held = gate::to_hold(&pairs, rules);
+    for (node, known) in pairs {
+        let own = known.filter(|known| known.retired || !known.labels.is_empty());
+        let is_blank = node.labels.keys().all(|key| *key == rules.key(label::HEALTH));
+        let may_borrow = (is_blank || node.labels.contains_key(&rules.key(label::PROVISIONAL)))
+            && own.is_none_or(|known| !known.retired && !known.labels.contains_key(label::GROUP));
+        let of_its_type =
+            node.instance_type.as_ref().and_then(|name| fleet.by_instance_type.get(name));
+        let labels = of_its_type.filter(|_| may_borrow).or(own.map(|known| &known.labels));
+        if own.is_none() && plan.ambiguous.iter().all(|ambiguity| ambiguity.node != node.name) {
+            plan.unprofiled.push(node.name.clone());
+        }
+        let gate = if plan.held.contains_key(&node.name) {
+            Gate::Held
+        } else {
+            gate::next(node, known, rules, now)
+        };
+        plan.gated.extend((gate == Gate::Waiting).then(|| node.name.clone()));
+        let (wanted, is_tainted) = match labels {
+            Some(labels) => (
+                valid_keys(labels, node, rules, &mut plan.invalid),
+                tainted.contains(node.name.as_str()),
+            ),
+            None => (node.labels.clone(), node.tainted),
+        };
+        match patches::difference(node, &wanted, is_tainted, gate) {
+            None => plan.correct += usize::from(labels.is_some() && !wanted.is_empty()),
             Some(patch) if node.labels.is_empty() => plan.additions.push(patch),
-            Some(patch) => plan.changes.push(patch),
+            Some(patch) => {
+                plan.disruptive.extend(patches::disruptive_part(&patch, node, rules));
+                plan.changes.push(patch);
+            }
         }
     }
     plan
 }
 
-/// The patches that remove all our labels and our taint, and nothing else.
+/// The patches that remove all our labels and taints, and nothing else.
 pub fn prune(cluster: &[&ClusterNode]) -> Vec<NodePatch> {
-    cluster.iter().filter_map(|node| difference(node, &BTreeMap::new(), false)).collect()
+    cluster
+        .iter()
+        .filter_map(|node| patches::difference(node, &BTreeMap::new(), false, Gate::Open))
+        .collect()
+}
+
+/// Each Node, with what is known of that very machine. What does not pair up is noted in `plan`.
+fn pair<'a>(
+    cluster: &[&'a ClusterNode],
+    fleet: &'a [KnownNode],
+    now: Time,
+    plan: &mut Plan,
+) -> Vec<(&'a ClusterNode, Option<&'a KnownNode>)> {
+    let (mut pairs, mut mentioned) = (Vec::new(), vec![false; fleet.len()]);
+    for (&node, found) in cluster.iter().zip(matching::pair(cluster, fleet)) {
+        let known = match found {
+            Match::None => None,
+            Match::One(index) => {
+                mentioned[index] = true;
+                plan.rebindings.extend(fleet[index].rebinding(Some(node), now));
+                Some(&fleet[index]).filter(|known| known.machine(node, now) == Machine::Same)
+            }
+            Match::Ambiguous(indices) => {
+                indices.iter().for_each(|&index| mentioned[index] = true);
+                let candidates = indices.iter().map(|&index| fleet[index].name.clone()).collect();
+                plan.ambiguous.push(Ambiguity { node: node.name.clone(), candidates });
+                None
+            }
+        };
+        pairs.push((node, known));
+    }
+    for (known, _) in fleet.iter().zip(mentioned).filter(|(_, mentioned)| !mentioned) {
+        plan.rebindings.extend(known.rebinding(None, now));
+        plan.unmatched.extend((!known.labels.is_empty()).then(|| known.name.clone()));
+    }
+    pairs
+}
+
+/// The labels under their whole keys, without any that Kubernetes would refuse.
+fn valid_keys(
+    labels: &Labels,
+    node: &ClusterNode,
+    rules: &Rules,
+    invalid: &mut BTreeMap<String, String>,
+) -> BTreeMap<String, String> {
+    let mut wanted = rules.keys_for(labels);
+    wanted.retain(|key, value| {
+        let valid = is_label_value(value) && key.rsplit('/').next().is_some_and(is_label_value);
+        if !valid {
+            invalid.insert(node.name.clone(), format!("{key}={value} is not a valid label"));
+        }
+        valid
+    });
+    wanted
 }
 
 /// At most `most` degraded Nodes, those already tainted first.
-fn to_taint<'a>(pairs: &[(&'a ClusterNode, &ProfiledNode)], most: usize) -> BTreeSet<&'a str> {
-    let degraded =
-        pairs.iter().filter(|(_, profiled)| Health::of(&profiled.labels) == Some(Health::Degraded));
+fn to_taint<'a>(pairs: &[(&'a ClusterNode, Option<&KnownNode>)], most: usize) -> BTreeSet<&'a str> {
+    let is_degraded = |known: &KnownNode| Health::of(&known.labels) == Some(Health::Degraded);
+    let degraded = pairs.iter().filter(|(_, known)| known.is_some_and(is_degraded));
     let mut nodes: Vec<&ClusterNode> = degraded.map(|(node, _)| *node).collect();
     nodes.sort_by_key(|node| (!node.tainted, &node.name));
     nodes.into_iter().take(most).map(|node| node.name.as_str()).collect()
-}
-
-fn difference(
-    node: &ClusterNode,
-    wanted: &BTreeMap<String, String>,
-    tainted: bool,
-) -> Option<NodePatch> {
-    let removed =
-        node.labels.keys().filter(|key| !wanted.contains_key(*key)).map(|key| (key.clone(), None));
-    let set = wanted.iter().filter(|(key, value)| node.labels.get(*key) != Some(value));
-    let labels: BTreeMap<_, _> =
-        set.map(|(key, value)| (key.clone(), Some(value.clone()))).chain(removed).collect();
-    let taint = (node.tainted != tainted).then_some(tainted);
-    (!labels.is_empty() || taint.is_some()).then(|| NodePatch {
-        node: node.name.clone(),
-        labels,
-        taint,
-    })
 }

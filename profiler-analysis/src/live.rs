@@ -20,6 +20,17 @@ const MISSED_REPORTS: f64 = 3.0;
 /// A degraded node, or one with only unreliable scores, is looked at again this often.
 const RECHECK: Duration = Duration::from_hours(24);
 
+/// A profile that met other work is repeated in the next quiet gap. If that meets work too, the
+/// pause begins at the first of these and doubles up to the second.
+const BUSY_PAUSES: [Duration; 2] = [Duration::from_mins(1), Duration::from_hours(4)];
+
+fn pause_after(busy_runs: u32) -> Duration {
+    let [first, longest] = BUSY_PAUSES;
+    busy_runs
+        .checked_sub(2)
+        .map_or(Duration::ZERO, |doublings| longest.min(first * (1 << doublings.min(16))))
+}
+
 /// When nodes are profiled: the `[profiles]` table.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default)]
@@ -52,6 +63,10 @@ pub struct AssessmentSummary {
     pub(crate) unconfirmed: bool,
     #[serde(rename = "spoilt")]
     pub(crate) unreliable: bool,
+    /// How many of its latest profiles in a row were taken while it was busy.
+    pub busy_runs: u32,
+    /// Whether its profiles have come from more than one machine by turns.
+    pub(crate) contested: bool,
 }
 
 /// Its name in release 0.1.0.
@@ -64,7 +79,10 @@ impl AssessmentSummary {
             group: node.group.clone(),
             health: Health::of(&node.labels),
             scores: comparable.map(|(&metric, score)| (metric, score.value)).collect(),
-            unconfirmed: node.findings.iter().any(|finding| !finding.confirmed),
+            unconfirmed: node.wants_repeat
+                || node.findings.iter().any(|finding| !finding.confirmed),
+            busy_runs: node.busy_runs,
+            contested: !node.claimed_by.is_empty(),
             unreliable: node
                 .scores
                 .values()
@@ -83,6 +101,12 @@ pub struct Record {
     pub profiled: Option<(Time, String)>,
     pub asked: bool,
     pub retired: bool,
+    /// The machine id in its last measured profile.
+    pub machine_id: Option<String>,
+    /// Whether its Kubernetes Node waits at the start-up gate.
+    pub gated: bool,
+    /// Whether its samples overlap in time, as those of two agents do.
+    pub name_shared: bool,
 }
 
 /// A node's last report.
@@ -114,6 +138,9 @@ impl Record {
             profiled: None,
             asked: false,
             retired: false,
+            machine_id: None,
+            gated: false,
+            name_shared: false,
         }
     }
 
@@ -125,6 +152,14 @@ impl Record {
             .filter(|speed| SCORE_RANGE.contains(speed))
     }
 
+    /// Whether the agent runs on another machine than the one that was profiled.
+    pub fn is_other_machine(&self, agent: &AgentState) -> bool {
+        self.machine_id
+            .as_ref()
+            .zip(agent.machine_id.as_ref())
+            .is_some_and(|(known, now)| known != now)
+    }
+
     pub fn due(&self, agent: &AgentState, schedule: &Schedule, now: Time) -> Option<Due> {
         if self.asked || self.retired {
             return self.asked.then_some(Due::Asked);
@@ -133,7 +168,10 @@ impl Record {
         let age = (now - *time).to_std().unwrap_or_default();
         // However soon it is wanted, a node is not profiled without a pause.
         let rested = age >= schedule.confirm_after;
+        let busy_runs = self.brief.busy_runs;
         let reasons = [
+            (Due::First, self.is_other_machine(agent) && !self.brief.contested),
+            (Due::Spoilt, busy_runs > 0 && age >= pause_after(busy_runs)),
             (
                 Due::Changed,
                 rested && agent.profile_basis.as_ref().is_some_and(|present| present != basis),
@@ -189,6 +227,7 @@ impl Record {
             owners: agent.map(|agent| agent.owners).unwrap_or_default(),
             scores: self.brief.scores,
             overdue,
+            name_shared: self.name_shared && is_online,
         }
     }
 }

@@ -7,6 +7,12 @@ pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     Some(f64::midpoint(sorted[(sorted.len() - 1) / 2], upper))
 }
 
+/// The higher of the two middle values. Noise mostly slows a run, so of two speeds it is the truer.
+pub(crate) fn upper_median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let sorted = sorted(values);
+    sorted.get(sorted.len() / 2).copied()
+}
+
 /// An estimate of the standard deviation that a few wild values do not move.
 pub(crate) fn robust_deviation(values: &[f64], median_value: f64) -> f64 {
     // The median absolute deviation of a normal distribution is 1 / 1.4826 of its deviation.

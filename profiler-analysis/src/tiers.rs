@@ -7,17 +7,8 @@ use profiler_core::label::Tier;
 /// Walking down from the best, speeds within `noise` of a level's best share that level. Levels at
 /// or above the upper quartile are fast, and those at or below the lower one slow.
 pub(crate) fn tiers(speeds: &[f64], noise: f64) -> Vec<Tier> {
-    let mut order: Vec<usize> = (0..speeds.len()).collect();
-    order.sort_by(|&a, &b| speeds[b].total_cmp(&speeds[a]));
-    let mut levels = vec![0; speeds.len()];
-    let mut last = 0;
-    let mut best = order.first().map_or(0.0, |&index| speeds[index]);
-    for index in order {
-        if best - speeds[index] > noise {
-            (last, best) = (last + 1, speeds[index]);
-        }
-        levels[index] = last;
-    }
+    let levels = levels(speeds, noise);
+    let last = levels.iter().copied().max().unwrap_or(0);
     let tier = |level: usize| match 4 * level {
         quarters if quarters <= last => Tier::FAST,
         quarters if quarters >= 3 * last => Tier::SLOW,
@@ -26,11 +17,42 @@ pub(crate) fn tiers(speeds: &[f64], noise: f64) -> Vec<Tier> {
     levels.into_iter().map(tier).collect()
 }
 
-/// Whether no faster speed has a lower tier.
-pub(crate) fn are_in_order(speeds: &[f64], tiers: &[Tier]) -> bool {
-    let mut pairs: Vec<(f64, Tier)> = speeds.iter().copied().zip(tiers.iter().copied()).collect();
-    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
-    pairs.is_sorted_by_key(|pair| pair.1)
+pub(crate) fn count_levels(speeds: &[f64], noise: f64) -> usize {
+    levels(speeds, noise).into_iter().max().map_or(0, |last| last + 1)
+}
+
+/// The level of each speed, from 0 for the best.
+fn levels(speeds: &[f64], noise: f64) -> Vec<usize> {
+    let mut levels = vec![0; speeds.len()];
+    let (mut level, mut best) = (0, None);
+    for index in slowest_first(speeds).into_iter().rev() {
+        if *best.get_or_insert(speeds[index]) - speeds[index] > noise {
+            (level, best) = (level + 1, Some(speeds[index]));
+        }
+        levels[index] = level;
+    }
+    levels
+}
+
+/// Raises tiers until no faster speed has a lower one.
+pub(crate) fn raise_into_order(speeds: &[f64], tiers: &mut [Tier]) {
+    let mut least = Tier::SLOW;
+    for equals in slowest_first(speeds).chunk_by(|&a, &b| speeds[a] == speeds[b]) {
+        least = equals.iter().map(|&index| tiers[index]).fold(least, Tier::max);
+        equals.iter().for_each(|&index| tiers[index] = least);
+    }
+}
+
+/// The index of the speed that is nearest to `wanted`.
+pub(crate) fn nearest(speeds: &[f64], wanted: f64) -> Option<usize> {
+    let distance = |&index: &usize| (speeds[index] - wanted).abs();
+    (0..speeds.len()).min_by(|a, b| distance(a).total_cmp(&distance(b)))
+}
+
+fn slowest_first(speeds: &[f64]) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..speeds.len()).collect();
+    order.sort_by(|&a, &b| speeds[a].total_cmp(&speeds[b]));
+    order
 }
 
 #[cfg(test)]

@@ -148,7 +148,7 @@ impl Config {
         .with_context(|| format!("{name} is not a valid configuration"))
     }
 
-    fn validate(&self) -> Result<()> {
+    pub(crate) fn validate(&self) -> Result<()> {
         self.grouping.validate()?;
         self.labels.validate()?;
         let shortest =
@@ -193,6 +193,7 @@ impl StorageFlags {
     pub(crate) fn load(self) -> Result<Config> {
         let file = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
         Ok(Config {
+            grouping: Settings { catalogue: file.metrics.clone(), ..file.grouping },
             database_url: self.database_url.or(file.database_url),
             data_dir: self.data_dir.or(file.data_dir),
             ..file
@@ -265,7 +266,7 @@ impl ServeFlags {
             tls_cert: self.tls_cert.or(file.tls_cert),
             tls_key: self.tls_key.or(file.tls_key),
             kubernetes,
-            grouping: Settings { catalogue: file.metrics.clone(), ..file.grouping },
+
             ..file
         };
         config.validate()?;

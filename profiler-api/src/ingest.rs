@@ -99,8 +99,9 @@ async fn commit(
     reports: &[(LoadReport, Time)],
 ) -> sqlx::Result<Vec<LoadReply>> {
     let now = chrono::Utc::now();
-    let records: HashMap<NodeName, Record> =
-        store.enrol(reports.iter().map(|(report, _)| &report.node).collect()).await?;
+    let records: HashMap<NodeName, Record> = store
+        .enrol(reports.iter().map(|(report, _)| (&report.node, &report.agent)).collect(), now)
+        .await?;
     let stored = store.add_reports(reports, &records, now).await?;
 
     let due = |report: &LoadReport| records[&report.node].due(&report.agent, schedule, now);
@@ -109,13 +110,18 @@ async fn commit(
             && report.agent.profile_basis.is_some()
             && (report.agent.obstacle.is_none() || report.agent.profiling)
     };
-    let waiting: Vec<&LoadReport> =
-        reports.iter().map(|(report, _)| report).filter(is_ready).collect();
-    let chosen = if waiting.is_empty() {
+    // A Node at the start-up gate is empty, and Pods wait for it, so it needs no turn.
+    let (gated, waiting): (Vec<_>, Vec<_>) = reports
+        .iter()
+        .map(|(report, _)| report)
+        .filter(is_ready)
+        .partition(|report| records[&report.node].gated);
+    let mut chosen = if waiting.is_empty() {
         Vec::new()
     } else {
         store.take_turns(&waiting, schedule.at_once, now).await?
     };
+    chosen.extend(gated.iter().map(|report| &report.node));
     let replies = reports.iter().zip(stored).map(|((report, _), stored)| LoadReply {
         stored,
         duplicates: report.samples.len() - stored,

@@ -3,6 +3,7 @@
 mod approval;
 mod labeller;
 mod patch;
+pub(crate) mod standalone;
 mod view;
 
 use std::time::Duration;
@@ -12,7 +13,7 @@ use kube::Client;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 
 use crate::config::Kubernetes;
-pub(crate) use labeller::{Fleet, label};
+pub(crate) use labeller::{Published, label};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -21,6 +22,10 @@ pub(crate) async fn connect(settings: &Kubernetes) -> Result<Option<Client>> {
     if !settings.labels && settings.agent_service_account.is_none() {
         return Ok(None);
     }
+    client(settings).await.map(Some)
+}
+
+async fn client(settings: &Kubernetes) -> Result<Client> {
     let config = match &settings.kubeconfig {
         Some(path) => {
             let context = || format!("cannot use the kubeconfig {}", path.display());
@@ -34,5 +39,5 @@ pub(crate) async fn connect(settings: &Kubernetes) -> Result<Option<Client>> {
             .context("no Kubernetes credentials were found: give --kubeconfig")?,
     };
     tracing::info!("using Kubernetes at {}", config.cluster_url);
-    Ok(Some(Client::try_from(config)?))
+    Ok(Client::try_from(config)?)
 }

@@ -23,6 +23,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use tracing_subscriber::EnvFilter;
 
+use kubernetes::standalone::{self, ClusterFlags};
+
 /// Keeps the nodes' profiles, groups the nodes, and serves the result.
 #[derive(Parser)]
 #[command(name = "profiler-api", version)]
@@ -39,6 +41,16 @@ enum Command {
     Serve(config::ServeFlags),
     /// Issue, list and revoke tokens
     Token(token::TokenArgs),
+    /// Release Kubernetes Nodes that have waited too long at the start-up gate; run it beside the server
+    Gate(ClusterFlags),
+    /// Remove our labels and taints from every Kubernetes Node, once the server has been stopped
+    Unlabel {
+        #[command(flatten)]
+        cluster: ClusterFlags,
+        /// Only say what would be removed
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Print a shell's completions
     Completions { shell: clap_complete::Shell },
     /// The child process in which `serve --local` profiles this machine again
@@ -55,6 +67,8 @@ impl Cli {
         match self.command {
             Command::Serve(flags) => serve::run(flags.apply(config)?),
             Command::Token(args) => args.run(&config),
+            Command::Gate(cluster) => standalone::gate(cluster, config),
+            Command::Unlabel { cluster, dry_run } => standalone::unlabel(cluster, dry_run, config),
             Command::Completions { shell } => {
                 clap_complete::generate(
                     shell,

@@ -60,6 +60,11 @@ impl Gauges {
         each("node_degraded", "Whether it has a confirmed finding.", |node| {
             node.health.map(|health| (health == Health::Degraded).into())
         });
+        each(
+            "node_name_shared",
+            "Present while more than one agent reports under its name.",
+            |node| node.name_shared.then_some(1.0),
+        );
         each("node_profile_overdue", "Whether it wants a profile.", |node| {
             Some(node.overdue.is_some().into())
         });
@@ -158,6 +163,16 @@ impl Gauges {
             "labeller_pending_nodes",
             "Nodes whose labels differ.",
             Some(report.pending_count as f64),
+        );
+        self.single(
+            "labeller_gated_nodes",
+            "Nodes that wait at the start-up gate.",
+            Some(report.gated.len() as f64),
+        );
+        self.single(
+            "labeller_held_nodes",
+            "Nodes that the gate keeps out for being slow.",
+            Some(report.held.len() as f64),
         );
         self.single(
             "labeller_failing_nodes",

@@ -85,7 +85,7 @@ fn bind(address: SocketAddr) -> Result<TcpListener> {
     // Each agent keeps a connection open, and the usual soft limit is 1,024 files.
     let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files).ok();
-    let listen = || {
+    let listen = |address: SocketAddr| {
         let socket = if address.is_ipv4() {
             tokio::net::TcpSocket::new_v4()
         } else {
@@ -96,7 +96,16 @@ fn bind(address: SocketAddr) -> Result<TcpListener> {
         socket.bind(address)?;
         socket.listen(BACKLOG)?.into_std()
     };
-    listen().with_context(|| format!("cannot listen on {address} (choose another with --listen)"))
+    // `[::]` means every address, also on a kernel that has no IPv6.
+    let without_ipv6 = |error: std::io::Error| match error.raw_os_error() {
+        Some(nix::libc::EAFNOSUPPORT) if address.ip().is_unspecified() => {
+            listen(SocketAddr::from(([0; 4], address.port())))
+        }
+        _ => Err(error),
+    };
+    listen(address)
+        .or_else(without_ipv6)
+        .with_context(|| format!("cannot listen on {address} (choose another with --listen)"))
 }
 
 async fn tls(config: &Config) -> Result<Option<RustlsConfig>> {

@@ -55,6 +55,7 @@ mod health;
 mod leadership;
 mod live;
 mod load;
+mod machines;
 mod nodes;
 mod presence;
 mod profiles;

@@ -35,7 +35,7 @@ impl Format {
         match self {
             Self::Csv => {
                 let page = server.profiles()?;
-                let table = scores::table::write(&page.profiles)?;
+                let table = scores::table::write(&page.profiles, &server.catalogue()?)?;
                 out.show(&page, |_| table)
             }
             Self::Affinity(wish) => {

@@ -65,7 +65,11 @@ impl Wish {
             groups: own_groups(),
         };
         let wanted = self.count.or(defaults.count).map_or(1, usize::from);
-        let mut ranking = rank_with(&server.status()?.nodes, &job, &catalogue);
+        let nodes = server.status()?.nodes;
+        crate::status::shared_names(&nodes)
+            .lines()
+            .for_each(|warning| eprintln!("warning: {warning}"));
+        let mut ranking = rank_with(&nodes, &job, &catalogue);
         if ranking.fitting.len() >= wanted {
             let nodes = &ranking.fitting[..wanted];
             let names = || join(nodes.iter().map(|node| &node.name), ",");

@@ -80,6 +80,17 @@ pub(crate) fn free_cores(node: &NodeStatus) -> String {
     or_dash(node.free_cores.zip(node.usable_cores).map(|(free, usable)| format!("{free}/{usable}")))
 }
 
+/// A warning for each name that more than one agent reports under.
+pub(crate) fn shared_names(nodes: &[NodeStatus]) -> String {
+    let warning = |node: &NodeStatus| {
+        format!(
+            "More than one agent reports as {}, so its load is unsure. Give each its own --node.",
+            node.name
+        )
+    };
+    join(nodes.iter().filter(|node| node.name_shared).map(warning), "\n")
+}
+
 fn list(nodes: &[NodeStatus]) -> String {
     let any_owned = nodes.iter().any(|node| !node.owners.is_empty());
     let rows = nodes.iter().map(|node| {
@@ -112,5 +123,5 @@ fn list(nodes: &[NodeStatus]) -> String {
         let more = overdue.split_off(MOST_OVERDUE).len();
         overdue.push(format!("So do {more} more: see `overdue` in --json."));
     }
-    paragraphs([Table::with_header(header).rows(rows), overdue.join("\n")])
+    paragraphs([Table::with_header(header).rows(rows), shared_names(nodes), overdue.join("\n")])
 }

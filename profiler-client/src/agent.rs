@@ -123,6 +123,7 @@ struct Agent<'a> {
 impl Agent<'_> {
     fn adapt(&mut self, inventory: &Inventory) {
         self.sampler.adapt(inventory);
+        self.state.machine_id.clone_from(&inventory.system.machine_id);
         self.state.profile_basis = self
             .options
             .profiles

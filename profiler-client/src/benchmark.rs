@@ -5,6 +5,7 @@ mod conditions;
 mod cpu;
 mod disk;
 mod memory;
+mod passes;
 mod random;
 mod sampler;
 mod site;
@@ -41,8 +42,13 @@ trait Benchmark {
     /// Scores of different versions are never compared.
     fn version(&self) -> u32;
 
-    /// An error is a failure, unless it is a [`Skip`].
-    fn measure(&self, machine: &Machine) -> Result<Score>;
+    /// How many times it is measured, at moments spread over the profile. The best counts.
+    fn passes(&self, _thorough: bool) -> usize {
+        1
+    }
+
+    /// Makes one pass. An error is a failure, unless it is a [`Skip`].
+    fn measure(&self, machine: &Machine, pass: usize) -> Result<Score>;
 }
 
 /// An error that says that a benchmark does not apply to this node.
@@ -130,28 +136,33 @@ pub(crate) fn run(options: &Options, progress: impl Fn(usize, usize, &str)) -> R
         skipped: metrics().filter(|m| !is_wanted(m)).map(|m| (m, "not asked for".into())).collect(),
         ..Profile::imported(options.node.clone(), [])
     };
-    let steps: Vec<_> =
-        benchmarks.iter().filter(|benchmark| is_wanted(&benchmark.metric())).collect();
+    let wanted: Vec<_> =
+        benchmarks.iter().copied().filter(|benchmark| is_wanted(&benchmark.metric())).collect();
+    let steps = passes::schedule(&wanted, options.thorough);
 
     conditions::wait_for_quiet(&machine, options.longest_wait, || {
         progress(0, steps.len(), "Waiting for a quiet moment")
     });
-    let mut disk_traffic = None;
-    for (done, benchmark) in steps.iter().enumerate() {
+    let mut outcomes = BTreeMap::<Metric, Vec<Result<Score>>>::new();
+    let (mut disk_traffic, mut has_used_disk) = (None, false);
+    for (done, &(benchmark, pass)) in steps.iter().enumerate() {
         let metric = benchmark.metric();
         progress(done, steps.len(), metric.spec().title);
         let watch = Watch::start(&machine);
-        let outcome = benchmark.measure(&machine).map(|mut score| {
+        let outcome = benchmark.measure(&machine, pass).map(|mut score| {
             score.warnings.extend(watch.warnings(metric));
-            // Others' IO can be told from ours only while we do none.
-            match metric.part() {
-                Part::Disk => score.warnings.extend(disk_traffic.clone()),
-                Part::Cpu | Part::Memory => disk_traffic = watch.disk_traffic(),
-                Part::Site => {}
-            }
+            score.warnings.extend(disk_traffic.clone().filter(|_| metric.part() == Part::Disk));
             score
         });
-        record(&mut profile, metric, outcome);
+        // Others' IO can be told from ours only while we have done none.
+        has_used_disk |= metric.part() == Part::Disk;
+        if !has_used_disk {
+            disk_traffic = watch.disk_traffic();
+        }
+        outcomes.entry(metric).or_default().push(outcome);
+    }
+    for (metric, passes) in outcomes {
+        record(&mut profile, metric, passes::best(passes));
     }
     Ok(Profile {
         taken_at: Some(chrono::Utc::now()),

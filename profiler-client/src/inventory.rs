@@ -40,7 +40,7 @@ pub(crate) fn read(root: &Dir, scratch: Option<&Path>) -> Result<Inventory> {
     let cgroup = Cgroup::of(root);
     let allowed = allowed_cpus(root, &cgroup).map(|cpus| cpus.len() as u32);
     let limits = Limits {
-        cpuset_cpus: allowed.filter(|&allowed| allowed < cpu.logical),
+        cpuset_cpus: allowed.filter(|&allowed| allowed < cpu.logical && !speaks_for_whole_node()),
         cpu_quota_cores: cgroup.quota_cores(),
         memory_bytes: cgroup.memory_limit().filter(|&limit| limit < total.unwrap_or(1 << 62)),
     };
@@ -59,6 +59,12 @@ pub(crate) fn read(root: &Dir, scratch: Option<&Path>) -> Result<Inventory> {
         gpus,
         limits,
     })
+}
+
+/// Whether the CPUs outside this process's cpuset are the node's too. In a Pod they are: the kubelet
+/// has only lent them to other Pods.
+pub(crate) fn speaks_for_whole_node() -> bool {
+    std::env::var_os("PROFILER_WHOLE_NODE").is_some_and(|value| value == "true")
 }
 
 /// The CPUs on which this process may run.

@@ -26,6 +26,7 @@ pub(crate) struct Sampler {
     /// The CPUs that work may use, and how many of them the quota leaves.
     pub(crate) cpus: CpuSet,
     usable_cores: f64,
+    online_cpus: u32,
     first_user_uid: u32,
     counters: Counters,
     read_at: Instant,
@@ -58,6 +59,7 @@ impl Sampler {
         let mut sampler = Self {
             cpus: CpuSet::new(),
             usable_cores: 0.0,
+            online_cpus: 0,
             first_user_uid,
             counters: Counters::default(),
             read_at: Instant::now(),
@@ -78,8 +80,10 @@ impl Sampler {
     pub(crate) fn adapt(&mut self, inventory: &Inventory) {
         let all =
             || inventory.cpu.classes.iter().flat_map(|class| class.cpus.iter().copied()).collect();
-        self.cpus =
-            inventory::allowed_cpus(&self.root, &Cgroup::of(&self.root)).unwrap_or_else(all);
+        self.cpus = inventory::allowed_cpus(&self.root, &Cgroup::of(&self.root))
+            .filter(|_| !inventory::speaks_for_whole_node())
+            .unwrap_or_else(all);
+        self.online_cpus = inventory.cpu.logical;
         self.usable_cores = inventory.usable_cores();
     }
 
@@ -91,8 +95,16 @@ impl Sampler {
         let memory = memory();
         let cores_used = round(self.counters.cpus.cores_used_since(&before.cpus, &self.cpus))
             .min(self.usable_cores);
-        let (users, logged_in) =
-            users::summarise(&self.processes, seconds, self.first_user_uid, &mut self.accounts);
+        // A starved agent reads the last process long after the first, so their ticks may cover more time.
+        let ticks: u64 = self.processes.iter().map(|process| process.recent_ticks).sum();
+        let shortest =
+            ticks as f64 / procfs::ticks_per_second() as f64 / f64::from(self.online_cpus.max(1));
+        let (users, logged_in) = users::summarise(
+            &self.processes,
+            seconds.max(shortest),
+            self.first_user_uid,
+            &mut self.accounts,
+        );
         Sample {
             taken_at: chrono::SubsecRound::trunc_subsecs(chrono::Utc::now(), 3),
             // A process that was stopped for long knows nothing of most of that time.

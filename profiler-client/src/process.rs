@@ -1,5 +1,6 @@
 //! The processes of a node, and how much CPU each used between two looks.
 
+pub(crate) mod termination;
 pub(crate) mod tree;
 
 use std::collections::HashMap;

@@ -82,6 +82,8 @@ kinds! {
     NodeReturned "node_returned",
     NodeReplaced "node_replaced",
     NodeRetired "node_retired",
+    NameShared "name_shared",
+    NodeHeld "node_held",
     LabellerHalted "labeller_halted",
     FindingsAccepted "findings_accepted",
     GroupRenamed "group_renamed",

@@ -13,12 +13,12 @@ use crate::name::{GroupName, NodeName};
 pub struct Group {
     pub name: GroupName,
     pub nodes: Vec<NodeName>,
-    /// The geometric mean of the members' normal scores.
+    /// The group's scores: the members' median when it last moved beyond noise.
     #[serde(deserialize_with = "metric::known")]
     pub centroid: BTreeMap<Metric, f64>,
     #[serde(deserialize_with = "metric::known")]
     pub tiers: BTreeMap<Metric, Tier>,
-    /// What the score labels are made from: the members' median when it last moved beyond noise.
+    /// The same as `centroid`.
     #[serde(deserialize_with = "metric::known")]
     pub published: BTreeMap<Metric, f64>,
 }
@@ -47,9 +47,12 @@ pub struct Groups {
     pub fit: Fit,
     /// Fastest first.
     pub groups: Vec<Group>,
-    /// Nodes with no scores of that suite.
+    /// Nodes with no reliable scores of that suite.
     #[serde(default)]
     pub waiting: Vec<NodeName>,
+    /// The metrics in which the groups rest on unreliable scores, since no node has a reliable one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unreliable: Vec<Metric>,
     /// Whether changes have arrived that the groups do not reflect yet.
     #[serde(default)]
     pub regrouping: bool,

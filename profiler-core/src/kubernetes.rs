@@ -30,6 +30,10 @@ pub struct LabellerReport {
     /// Profiled nodes that match no Kubernetes Node.
     pub unmatched: Vec<NodeName>,
     pub ambiguous: Vec<Ambiguity>,
+    /// The Nodes that wait at the start-up gate for their first profile.
+    pub gated: Vec<String>,
+    /// The Nodes that the gate keeps out, each with the reason.
+    pub held: BTreeMap<String, String>,
     /// The last error for each Node that could not be changed.
     pub errors: BTreeMap<String, String>,
 }
@@ -43,6 +47,22 @@ pub struct NodePatch {
     pub labels: BTreeMap<String, Option<String>>,
     /// Whether to add or remove the taint of degraded nodes; null leaves it.
     pub taint: Option<bool>,
+    /// What becomes of the start-up taint; absent leaves it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gate: Option<Gate>,
+}
+
+/// Where a Node stands with the start-up gate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Gate {
+    /// It has no start-up taint.
+    #[default]
+    Open,
+    /// It waits for its first profile.
+    Waiting,
+    /// It has measured well below its instance type, and stays out.
+    Held,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

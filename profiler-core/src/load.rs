@@ -127,6 +127,8 @@ pub struct AgentState {
     pub owners: Vec<String>,
     /// A fingerprint of the hardware and the benchmarks' versions. Null if the agent takes no profiles.
     pub profile_basis: Option<String>,
+    /// The same as in the inventory. Another one than was profiled shows that the machine is new.
+    pub machine_id: Option<String>,
     /// Why it cannot start a profile now.
     pub obstacle: Option<String>,
     /// Whether a profile is running, which keeps the node's turn.
@@ -141,6 +143,7 @@ impl Default for AgentState {
             interval_s: 5.0,
             owners: Vec::new(),
             profile_basis: None,
+            machine_id: None,
             obstacle: None,
             profiling: false,
             site_benchmarks_s: 0.0,

@@ -47,9 +47,26 @@ pub struct Node {
     /// The machines that have lately reported under this name, where there is more than one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub claimed_by: Vec<String>,
+    /// The `node.kubernetes.io/instance-type` of its Kubernetes Node.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instance_type: Option<String>,
+    /// How many of its latest profiles in a row were taken while it was busy.
+    #[serde(default)]
+    pub busy_runs: u32,
+    /// Whether it differs from others of its kind in too few runs to be sure, and so is profiled again soon.
+    #[serde(default)]
+    pub wants_repeat: bool,
+    /// How its latest run falls well below its instance type, if it does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub below_type: Option<String>,
 }
 
 impl Node {
+    /// Whether its labels come from its instance type or its twins.
+    pub fn is_provisional(&self) -> bool {
+        self.labels.contains_key(crate::label::PROVISIONAL)
+    }
+
     /// A node of which nothing is known yet.
     pub fn new(name: NodeName) -> Self {
         Self {
@@ -66,6 +83,10 @@ impl Node {
             normal_since: None,
             replaced_at: None,
             claimed_by: Vec::new(),
+            instance_type: None,
+            busy_runs: 0,
+            wants_repeat: false,
+            below_type: None,
         }
     }
 }
@@ -74,7 +95,7 @@ impl Node {
 #[serde(rename_all = "snake_case")]
 pub enum Standing {
     Grouped,
-    /// It has no scores of the fleet's suite, and keeps the labels that it had.
+    /// It has no reliable scores of the fleet's suite. It keeps the labels that it had, or has provisional ones.
     Waiting,
     Retired,
 }
@@ -92,6 +113,17 @@ pub struct NodeScore {
     pub warnings: Vec<Warning>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub devices: Vec<DeviceScore>,
+}
+
+impl NodeScore {
+    /// How the warnings of a later, unreliable run begin. They cast no doubt on `value`.
+    pub const SET_ASIDE: &str = "a later run is set aside: ";
+
+    pub fn is_unreliable(&self) -> bool {
+        self.warnings
+            .iter()
+            .any(|warning| warning.kind.spoils() && !warning.message.starts_with(Self::SET_ASIDE))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -141,6 +141,10 @@ impl Score {
         }
     }
 
+    pub fn has_warning(&self, kind: WarningKind) -> bool {
+        self.warnings.iter().any(|warning| warning.kind == kind)
+    }
+
     /// Whether it says more about the circumstances of the run than about the node.
     pub fn is_spoilt(&self) -> bool {
         self.warnings.iter().any(|warning| warning.kind.spoils())

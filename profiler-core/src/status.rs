@@ -39,6 +39,9 @@ pub struct NodeStatus {
     #[serde(deserialize_with = "metric::known")]
     pub scores: BTreeMap<Metric, f64>,
     pub overdue: Option<Overdue>,
+    /// Whether more than one agent reports under this name, so that the figures are now one's and now another's.
+    #[serde(default)]
+    pub name_shared: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]

@@ -12,7 +12,8 @@ chart lint --strict --kube-version "$version" helm/cluster-profiler
 for values in labels.mode=none server.databaseSecret=db,server.replicas=2; do
   chart template other helm/cluster-profiler --kube-version "$version" --set $values | kube apply --dry-run=server -f - >/dev/null
 done
-chart install profiler helm/cluster-profiler >/dev/null
+chart install profiler helm/cluster-profiler >"$WORK/notes"
+grep -q "no default StorageClass" "$WORK/notes" || fail "the missing StorageClass is not mentioned"
 secret() { kube get secret "profiler-$1" -o json | jq -r --arg key "$2" '.data[$key] | @base64d'; }
 first_token=$(secret admin token)
 chart upgrade profiler helm/cluster-profiler --set labels.mode=write \

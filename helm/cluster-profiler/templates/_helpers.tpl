@@ -39,3 +39,24 @@ seccompProfile: { type: RuntimeDefault }
 {{- end }}
 {{- end }}
 {{- end }}
+
+{{- define "profiler.serverSettings" -}}
+listen = "[::]:8080"
+data_dir = "/data"
+tls_cert = "/tls/tls.crt"
+tls_key = "/tls/tls.key"
+open_reads = false
+kubernetes.labels = {{ ne .Values.labels.mode "none" }}
+kubernetes.dry_run = {{ eq .Values.labels.mode "dry-run" }}
+kubernetes.agent_service_account = "{{ .Release.Namespace }}:{{ include "profiler.name" . }}-agent"
+{{ .Values.server.settings }}
+{{- include "profiler.tables" (dict "section" "metrics" "tables" .Values.server.metrics) }}
+{{- end }}
+
+{{- /* What the Pods that run profiler-api have in common. */}}
+{{- define "profiler.serverPod" -}}
+enableServiceLinks: false
+imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
+securityContext: { runAsNonRoot: true, runAsUser: 65532, runAsGroup: 65532, fsGroup: 65532 }
+nodeSelector: {{ toJson (merge (dict "kubernetes.io/os" "linux") (.Values.server.nodeSelector | default dict)) }}
+{{- end }}

@@ -29,6 +29,31 @@ spec:
       hostPID: true
       hostNetwork: true
       dnsPolicy: ClusterFirstWithHostNet
+      priorityClassName: {{ .Values.agent.priorityClassName | default "" | quote }}
+      securityContext:
+        # The kubelet makes the host's folders for root.
+        runAsUser: 0
+        seLinuxOptions: {{ toJson .Values.agent.seLinuxOptions }}
+      initContainers:
+        # A host may lack any of these files, as Talos lacks /etc/passwd. Copying them also keeps the
+        # rest of the host's files from the agent.
+        - name: host-files
+          image: {{ include "profiler.image" . }}
+          command:
+            - sh
+            - -c
+            - |
+              cat /host/etc/passwd >/copies/passwd || cat /etc/passwd >/copies/passwd
+              cat /host/etc/machine-id >/copies/machine-id || true
+              [ -L /host/etc/os-release ] || cat /host/etc/os-release >/copies/os-release || true
+              [ -s /copies/os-release ] || cat /host/usr/lib/os-release >/copies/os-release || true
+          resources:
+            requests: {{ toJson .Values.agent.requests }}
+          securityContext:
+            {{- include "profiler.sandbox" . | nindent 12 }}
+          volumeMounts:
+            - { name: host, mountPath: /host, readOnly: true }
+            - { name: copies, mountPath: /copies }
       containers:
         - name: agent
           image: {{ include "profiler.image" . }}
@@ -37,23 +62,26 @@ spec:
             - name: PROFILER_NODE
               valueFrom:
                 fieldRef: { fieldPath: spec.nodeName }
+            # CPUs that the kubelet gives to one Pod alone are still the Node's.
+            - { name: PROFILER_WHOLE_NODE, value: "true" }
           resources:
             requests: {{ toJson .Values.agent.requests }}
           securityContext:
-            # The kubelet makes the host's folders for root.
-            runAsUser: 0
             {{- include "profiler.sandbox" . | nindent 12 }}
           volumeMounts:
             - { name: settings, mountPath: /settings, readOnly: true }
             - { name: scripts, mountPath: /scripts, readOnly: true }
             - { name: credentials, mountPath: /credentials, readOnly: true }
-            - { name: users, mountPath: /etc/passwd, readOnly: true }
+            {{- range list "passwd" "machine-id" "os-release" }}
+            - { name: copies, subPath: {{ . }}, mountPath: /etc/{{ . }}, readOnly: true }
+            {{- end }}
             - { name: scratch, mountPath: /scratch }
             - { name: state, mountPath: /state }
       volumes:
         - { name: settings, configMap: { name: {{ $name }} } }
         - { name: scripts, configMap: { name: {{ $name }}-scripts, defaultMode: 0555 } }
-        - { name: users, hostPath: { path: /etc/passwd, type: File } }
+        - { name: host, hostPath: { path: / } }
+        - { name: copies, emptyDir: {} }
         - { name: scratch, hostPath: { path: {{ .Values.agent.scratchPath | quote }}, type: DirectoryOrCreate } }
         - { name: state, hostPath: { path: {{ .Values.agent.statePath | quote }}, type: DirectoryOrCreate } }
         - name: credentials

@@ -26,9 +26,8 @@ spec:
         checksum/settings: {{ print .Values.labels .Values.server.settings .Values.server.metrics | sha256sum }}
     spec:
       serviceAccountName: {{ $name }}-server
-      enableServiceLinks: false
-      imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
-      securityContext: { runAsNonRoot: true, runAsUser: 65532, runAsGroup: 65532, fsGroup: 65532 }
+      {{- include "profiler.serverPod" . | nindent 6 }}
+      tolerations: {{ toJson (.Values.server.tolerations | default list) }}
       containers:
         - name: server
           image: {{ include "profiler.image" . }}
@@ -79,6 +78,7 @@ metadata:
   labels:
     {{- include "profiler.labels" . | nindent 4 }}
 spec:
+  ipFamilyPolicy: PreferDualStack
   selector:
     app.kubernetes.io/component: server
     {{- include "profiler.labels" . | nindent 4 }}

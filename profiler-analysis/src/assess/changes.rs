@@ -7,7 +7,8 @@ use profiler_core::label::{self, LabelChange};
 use profiler_core::name::NodeName;
 use profiler_core::node::{Node, Standing};
 
-use super::{Assessment, Member, events};
+use super::members::Member;
+use super::{Assessment, events};
 use crate::history::Track;
 
 /// A node's first labels are no change.
@@ -77,6 +78,18 @@ impl Cause<'_> {
                     "the fleet is now grouped on suite {}{disks}",
                     self.next.suite.as_deref().unwrap_or_default()
                 )
+            }
+            _ if self.before.is_provisional() && self.after.standing == Standing::Grouped => {
+                "it has a reliable profile of its own".into()
+            }
+            _ if self.before.standing == Standing::Grouped
+                && self.after.standing == Standing::Waiting
+                && key != label::HEALTH =>
+            {
+                "its scores are unreliable, and another node's are not".into()
+            }
+            _ if self.after.is_provisional() && self.before.group != self.after.group => {
+                "more has been learnt of its kind of machine".into()
             }
             _ if self.previous.versions != self.next.versions => {
                 "the fleet is now grouped on another version of a benchmark".into()

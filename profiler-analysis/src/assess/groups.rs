@@ -1,94 +1,136 @@
-//! Turns clusters into named groups with centroids, published scores and tiers.
+//! Turns clusters into named groups with scores.
 
 use std::collections::{BTreeMap, HashMap};
 
 use profiler_core::group::Group;
-use profiler_core::label::Tier;
-use profiler_core::metric::{Metric, MetricSpec};
+use profiler_core::metric::Metric;
 use profiler_core::name::GroupName;
 use profiler_core::node::Standing;
 
-use super::{Assessment, MOST_DORMANT, Member};
+use super::members::Member;
+use super::scores::{self, Change, Levels};
+use super::{Assessment, MOST_DORMANT};
+use crate::Settings;
 use crate::grouping::{self, Cluster, Place, Point, Scale, naming};
-use crate::stats::median;
-use crate::{Settings, tiers};
 
-/// Fills in `next`'s groups, and returns the index of each member's group.
+pub(super) struct Formed {
+    /// The index of each member's group.
+    pub(super) group_of: Vec<usize>,
+    /// Whether groups were split or merged, and no new kind of machine has come.
+    pub(super) is_reshuffle: bool,
+}
+
+/// Fills in `next`'s groups, but for their tiers.
 pub(super) fn form(
     previous: &Assessment,
     next: &mut Assessment,
     members: &[Member],
     with_fit: bool,
-) -> Vec<usize> {
-    let comparable = previous.has_basis_of(next);
+) -> Formed {
+    let settings = next.settings.clone();
     let earlier: Vec<&Group> = previous.groups.iter().chain(&previous.dormant).collect();
-    let places = places(previous, members, comparable && previous.settings == next.settings);
-    let mut scale = Scale::new(&next.settings);
-    let mut first_twin = HashMap::new();
-    let point = |(index, member): (usize, &Member)| {
-        let mut point = scale
-            .point(member.graded.iter().map(|(metric, s)| (*metric, s.baseline, s.own_noise())));
-        point.hardware =
-            member.track.twin_text().map(|text| *first_twin.entry(text).or_insert(index));
-        point
-    };
-    let points: Vec<Point> = members.iter().enumerate().map(point).collect();
-    let mut clusters = grouping::regroup(&points, &places, &next.settings);
+    let places = places(previous, members, previous.has_rules_of(next));
+    let mut scale = Scale::new(&settings);
+    let points: Vec<Point> =
+        members.iter().map(|member| point(member, &mut scale, previous, next)).collect();
+    let mut clusters = grouping::regroup(&points, &places, &settings);
     clusters.iter_mut().for_each(|cluster| cluster.members.sort_unstable());
     if with_fit {
         next.fit = grouping::fit(&points, &clusters);
     }
-    let (clusters, summaries) = fastest_first(clusters, members, &next.settings);
+    let (clusters, levels) = fastest_first(clusters, members, &settings);
 
-    let centre = |group: &&Group| {
-        let same_method =
-            group.centroid.iter().filter(|(m, _)| previous.method(**m) == next.method(**m));
-        let point = scale.point(
-            same_method
-                .map(|(&metric, &score)| (metric, next.settings.spec(metric).speed(score), 0.0)),
-        );
-        comparable.then(|| Cluster::of(&[point], vec![0]))
+    let earlier_scores: Vec<_> =
+        earlier.iter().map(|group| comparable_scores(group, previous, next)).collect();
+    let centre = |scores: &BTreeMap<Metric, f64>| {
+        let speeds = scores
+            .iter()
+            .map(|(&metric, &score)| (metric, settings.spec(metric).speed(score), 0.0));
+        (!scores.is_empty()).then(|| Cluster::of(&[scale.point(speeds)], vec![0]))
     };
-    let centres: Vec<_> = earlier.iter().map(centre).collect();
-    let heirs = naming::heirs(&clusters, &places, &centres);
+    let heirs =
+        naming::heirs(&clusters, &places, &Vec::from_iter(earlier_scores.iter().map(centre)));
     next.groups_named = previous.groups_named;
-    let mut group_of = vec![0; members.len()];
+    let (mut group_of, mut renewed) = (vec![0; members.len()], Vec::new());
     for (index, cluster) in clusters.iter().enumerate() {
-        let ancestor = heirs[index].map(|group| earlier[group]);
-        let name = ancestor
-            .map_or_else(|| new_name(&mut next.groups_named, &earlier), |group| group.name.clone());
         cluster.members.iter().for_each(|&member| group_of[member] = index);
+        let change = change(cluster, heirs[index], &points, &places, previous);
+        if matches!(change, Change::NewBaselines) {
+            renewed.push(cluster);
+        }
+        let score = |(&metric, level): (_, &scores::Level)| {
+            let earlier =
+                heirs[index].and_then(|group| earlier_scores[group].get(&metric).copied());
+            (metric, level.score(metric, earlier, change, &settings))
+        };
+        let scores: BTreeMap<Metric, f64> = levels[index].iter().map(score).collect();
         next.groups.push(Group {
-            name,
+            name: heirs[index].map_or_else(
+                || new_name(&mut next.groups_named, &earlier),
+                |group| earlier[group].name.clone(),
+            ),
             nodes: cluster.members.iter().map(|&member| members[member].name.clone()).collect(),
-            centroid: summaries[index]
-                .iter()
-                .map(|(&metric, level)| (metric, level.score(&next.settings.spec(metric))))
-                .collect(),
-            published: publish(&summaries[index], ancestor.filter(|_| comparable), next),
+            centroid: scores.clone(),
+            published: scores,
             tiers: BTreeMap::new(),
         });
     }
-    let held = comparable && previous.settings == next.settings;
-    for metric in next.settings.catalogue.clone().metrics() {
-        rank(metric, next, if held { &previous.groups } else { &[] });
-    }
-    let gone = earlier
-        .iter()
+    let gone = earlier_scores
+        .into_iter()
         .enumerate()
-        .filter(|(index, _)| comparable && !heirs.contains(&Some(*index)));
-    next.dormant = gone
-        .map(|(_, &group)| Group { nodes: Vec::new(), ..group.clone() })
-        .take(MOST_DORMANT)
-        .collect();
-    group_of
+        .filter(|(index, scores)| !scores.is_empty() && !heirs.contains(&Some(*index)));
+    let dormant = |(index, scores): (usize, BTreeMap<Metric, f64>)| Group {
+        name: earlier[index].name.clone(),
+        nodes: Vec::new(),
+        centroid: scores.clone(),
+        published: scores,
+        tiers: BTreeMap::new(),
+    };
+    next.dormant = gone.map(dormant).take(MOST_DORMANT).collect();
+    let has_old_member = |cluster: &&Cluster| {
+        cluster.members.iter().any(|&member| matches!(places[member], Place::Settled(_)))
+    };
+    Formed { group_of, is_reshuffle: !renewed.is_empty() && renewed.iter().all(has_old_member) }
+}
+
+fn point(member: &Member, scale: &mut Scale, previous: &Assessment, next: &Assessment) -> Point {
+    let mut point =
+        scale.point(member.scores.iter().map(|score| (score.metric, score.speed, score.noise)));
+    let before = previous.nodes.get(member.name).filter(|_| previous.versions == next.versions);
+    point.hardware = member.hardware;
+    point.follows_twins = member.scores.iter().all(|score| score.follows_twins);
+    point.has_news = before.is_none_or(|node| node.profiled_at < Some(member.track.profiled_at));
+    point
+}
+
+/// Those of an earlier group's scores that mean the same as today's.
+fn comparable_scores(
+    group: &Group,
+    previous: &Assessment,
+    next: &Assessment,
+) -> BTreeMap<Metric, f64> {
+    let is_comparable = |metric: Metric| {
+        previous.has_basis_of(next)
+            && next.settings.catalogue.has(metric)
+            && previous.method(metric) == next.method(metric)
+            && (!previous.unreliable.contains(&metric) || next.unreliable.contains(&metric))
+    };
+    group
+        .published
+        .iter()
+        .filter(|(metric, _)| is_comparable(**metric))
+        .map(|(&metric, &score)| (metric, score))
+        .collect()
 }
 
 fn places(previous: &Assessment, members: &[Member], same_rules: bool) -> Vec<Place> {
     let index: HashMap<&GroupName, usize> =
         previous.groups.iter().map(|group| &group.name).zip(0..).collect();
     let place = |member: &Member| {
-        let node = previous.nodes.get(member.name)?;
+        let node = previous
+            .nodes
+            .get(member.name)
+            .filter(|node| node.replaced_at >= member.history.replaced_at)?;
         let group = *index.get(node.group.as_ref()?)?;
         let unchanged = node.standing == Standing::Grouped
             && node.normal_since == Some(member.track.baseline_since);
@@ -97,109 +139,57 @@ fn places(previous: &Assessment, members: &[Member], same_rules: bool) -> Vec<Pl
     members.iter().map(|member| place(member).unwrap_or(Place::New)).collect()
 }
 
-/// Where a group stands in one metric.
-#[derive(Clone, Copy)]
-struct Level {
-    speed: f64,
-    /// The members' median, which one odd member cannot drag.
-    typical: f64,
-    /// The noise that its typical member has shown.
-    own_noise: f64,
-}
-
-impl Level {
-    /// Rounded, so that a score comes back from its logarithm as it went in.
-    fn score(self, spec: &MetricSpec) -> f64 {
-        profiler_core::text::significant(spec.score(self.speed), 12)
+/// How a cluster differs from the earlier group whose name it takes.
+fn change(
+    cluster: &Cluster,
+    ancestor: Option<usize>,
+    points: &[Point],
+    places: &[Place],
+    previous: &Assessment,
+) -> Change {
+    let Some(group) = ancestor else { return Change::NewBaselines };
+    let stayed =
+        cluster.members.iter().filter(|&&member| places[member] == Place::Settled(group)).count();
+    let newcomers = cluster.members.iter().filter(|&&member| places[member] == Place::New).count();
+    let is_reshaped = || {
+        let were = places.iter().filter(|&&place| place == Place::Settled(group)).count();
+        stayed < were
+            || cluster
+                .members
+                .iter()
+                .any(|&member| matches!(places[member], Place::Settled(other) if other != group))
+    };
+    // A kind that returns takes up its group's scores as they were, and one run does not move them.
+    let has_returned = group >= previous.groups.len() && newcomers == cluster.members.len();
+    if (stayed == 0 && !has_returned) || is_reshaped() {
+        Change::NewBaselines
+    } else if stayed < cluster.members.len()
+        || cluster.members.iter().any(|&member| points[member].has_news)
+    {
+        Change::NewRuns
+    } else {
+        Change::None
     }
 }
-
-type Summary = BTreeMap<Metric, Level>;
 
 fn fastest_first(
     clusters: Vec<Cluster>,
     members: &[Member],
     settings: &Settings,
-) -> (Vec<Cluster>, Vec<Summary>) {
-    let mut all: Vec<(Cluster, Summary)> = clusters
-        .into_iter()
-        .map(|cluster| {
-            let summary = summarise(&cluster, members);
-            (cluster, summary)
-        })
-        .collect();
+) -> (Vec<Cluster>, Vec<Levels>) {
+    let with_levels = |cluster: Cluster| {
+        let levels = scores::levels(cluster.members.iter().map(|&member| &members[member]));
+        (cluster, levels)
+    };
+    let mut all: Vec<(Cluster, Levels)> = clusters.into_iter().map(with_levels).collect();
     // By the first metric in the catalogue that tells them apart.
-    all.sort_by_cached_key(|(cluster, summary)| {
+    all.sort_by_cached_key(|(cluster, levels)| {
         let slowness = settings.catalogue.metrics().map(|metric| {
-            summary.get(&metric).map_or(i64::MAX, |level| (-level.speed * 1e9) as i64)
+            levels.get(&metric).map_or(i64::MAX, |level| (-level.speed * 1e9) as i64)
         });
         (slowness.collect::<Vec<_>>(), cluster.members[0])
     });
     all.into_iter().unzip()
-}
-
-fn summarise(cluster: &Cluster, members: &[Member]) -> Summary {
-    let mut by_metric = BTreeMap::<Metric, Vec<_>>::new();
-    for &(metric, series) in cluster.members.iter().flat_map(|&member| &members[member].graded) {
-        by_metric.entry(metric).or_default().push(series);
-    }
-    let levels = by_metric.into_iter().map(|(metric, all)| {
-        let speed = all.iter().map(|series| series.baseline).sum::<f64>() / all.len() as f64;
-        (
-            metric,
-            Level {
-                speed,
-                typical: median(all.iter().map(|series| series.baseline)).unwrap_or(speed),
-                own_noise: median(all.iter().map(|series| series.own_noise())).unwrap_or(0.0),
-            },
-        )
-    });
-    levels.collect()
-}
-
-/// Keeps each published score until the members' median has moved from it by more than noise.
-fn publish(
-    summary: &Summary,
-    ancestor: Option<&Group>,
-    next: &Assessment,
-) -> BTreeMap<Metric, f64> {
-    let published = summary.iter().map(|(&metric, level)| {
-        let spec = next.settings.spec(metric);
-        let noise = next.settings.noise(metric).max(level.own_noise);
-        let held = ancestor.and_then(|group| group.published.get(&metric).copied());
-        let held = held.filter(|&held| (spec.speed(held) - level.typical).abs() <= noise);
-        (metric, held.unwrap_or_else(|| Level { speed: level.typical, ..*level }.score(&spec)))
-    });
-    published.collect()
-}
-
-/// Gives tiers in one metric. The earlier ones stand while no published score has changed, no group
-/// has come or gone, and they still follow the centroids' order.
-fn rank(metric: Metric, next: &mut Assessment, earlier: &[Group]) {
-    let mut groups: Vec<&mut Group> =
-        next.groups.iter_mut().filter(|group| group.centroid.contains_key(&metric)).collect();
-    let speeds: Vec<f64> = groups
-        .iter()
-        .map(|group| next.settings.spec(metric).speed(group.centroid[&metric]))
-        .collect();
-    let earlier: HashMap<&GroupName, &Group> = earlier
-        .iter()
-        .filter(|group| group.tiers.contains_key(&metric))
-        .map(|group| (&group.name, group))
-        .collect();
-    let held = |group: &&mut Group| {
-        let before = earlier
-            .get(&group.name)
-            .filter(|before| before.published.get(&metric) == group.published.get(&metric))?;
-        before.tiers.get(&metric).copied()
-    };
-    let held: Option<Vec<Tier>> = groups.iter().map(held).collect();
-    let held =
-        held.filter(|held| held.len() == earlier.len() && tiers::are_in_order(&speeds, held));
-    let tiers = held.unwrap_or_else(|| tiers::tiers(&speeds, next.settings.noise(metric)));
-    for (group, tier) in groups.iter_mut().zip(tiers) {
-        group.tiers.insert(metric, tier);
-    }
 }
 
 /// Numbers are never used again, so an old selector cannot come to mean other hardware.

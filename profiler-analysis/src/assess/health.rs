@@ -5,14 +5,21 @@ use std::collections::HashMap;
 use profiler_core::finding::Finding;
 use profiler_core::metric::Metric;
 use profiler_core::name::{GroupName, NodeName};
+use profiler_core::text::percent;
 
 use super::Assessment;
+use super::kinds::Kind;
+use super::members::{Member, MemberScore};
 use crate::findings::{Examination, Twins};
 use crate::history::{Method, Series, Track};
 
+/// A node is well below its instance type beyond this many units of noise, and this share of the speed.
+const WELL_BELOW_NOISES: f64 = 3.0;
+const WELL_BELOW_SHARE: f64 = 0.2;
+
 /// Twins have the same hardware; where that is unknown, the same group.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Kind<'a> {
+pub(super) enum Twinship<'a> {
     Hardware(String),
     Group(&'a GroupName),
 }
@@ -21,11 +28,11 @@ pub(super) enum Kind<'a> {
 pub(super) struct Subject<'a> {
     pub(super) suite: &'a str,
     pub(super) track: &'a Track,
-    pub(super) kind: Option<Kind<'a>>,
+    pub(super) kind: Option<Twinship<'a>>,
 }
 
 /// What each kind of machine scores, by each suite and method that it has run.
-pub(super) struct TwinScores<'a>(HashMap<(&'a Kind<'a>, &'a str), ByMetric>);
+pub(super) struct TwinScores<'a>(HashMap<(&'a Twinship<'a>, &'a str), ByMetric>);
 
 type ByMetric = HashMap<(Metric, Method), Twins>;
 
@@ -75,5 +82,34 @@ pub(super) fn examine(
             twins.and_then(|twins| examination.slower_than_twins(metric, series, twins)),
         ]
     });
-    [examination.hardware_lost(track)].into_iter().chain(slow).flatten().collect()
+    // A benchmark that now fails can neither confirm nor clear a finding, however often it is run.
+    let can_be_settled = |finding: &Finding| {
+        finding.confirmed || finding.metric.is_none_or(|metric| !track.failed.contains_key(&metric))
+    };
+    [examination.hardware_lost(track)]
+        .into_iter()
+        .chain(slow)
+        .flatten()
+        .filter(can_be_settled)
+        .collect()
+}
+
+/// How the member's latest run falls well below what its instance type scores, if it does.
+pub(super) fn below_type(member: &Member, next: &Assessment) -> Option<String> {
+    let instance_type = member.history.instance_type.as_ref()?;
+    let name = next.kinds.group_for([(Kind::InstanceType, instance_type.clone())].into_iter())?;
+    let group = next.groups.iter().find(|group| group.name == *name)?;
+    member.scores.iter().find_map(|MemberScore { metric, series, noise, .. }| {
+        let (spec, expected) = (next.settings.spec(*metric), *group.published.get(metric)?);
+        let gap = spec.speed(expected) - spec.speed(series.latest.value);
+        let (shortfall, noise) = (-(-gap).exp_m1(), next.settings.noise(*metric).max(*noise));
+        let counts = !series.accepted && !series.is_unreliable();
+        (counts && gap > WELL_BELOW_NOISES * noise && shortfall > WELL_BELOW_SHARE).then(|| {
+            let (value, expected) = (spec.display(series.latest.value), spec.display(expected));
+            format!(
+                "{metric} is {value}, {} slower than the {expected} of {instance_type}",
+                percent(shortfall)
+            )
+        })
+    })
 }

@@ -2,16 +2,18 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use profiler_core::group::Group;
-use profiler_core::label::{self, Health, Labels};
+use profiler_core::label::{self, Health};
 use profiler_core::metric::Metric;
 use profiler_core::name::NodeName;
 use profiler_core::node::{Node, NodeScore, Standing};
 use profiler_core::profile::{Score, Warning};
 use profiler_core::text::significant;
 
-use super::health::{self, Kind, Subject, TwinScores};
-use super::{Assessment, Member};
+use super::Assessment;
+use super::health::{self, Subject, TwinScores, Twinship};
+use super::kinds::Kind;
+use super::labels::GroupLabels;
+use super::members::Member;
 use crate::findings::Twins;
 use crate::history::{Method, Track};
 use crate::{History, suite};
@@ -23,23 +25,20 @@ pub(super) fn describe(
     members: &[Member],
     group_of: &[usize],
 ) -> BTreeMap<NodeName, Node> {
-    let placed: HashMap<&NodeName, (&Member, usize)> = members
-        .iter()
-        .zip(group_of)
-        .map(|(member, &group)| (member.name, (member, group)))
-        .collect();
+    let groups = group_of.iter().map(|&group| &next.groups[group].name);
+    let placed: HashMap<&NodeName, _> =
+        members.iter().zip(groups).map(|pair| (pair.0.name, pair)).collect();
     let subjects: Vec<Option<Subject>> = histories
         .iter()
         .map(|(name, history)| {
             let (suite, track) = suite::examined(history, next.suite.as_deref())?;
-            let by_group =
-                || placed.get(name).map(|&(_, group)| Kind::Group(&next.groups[group].name));
-            let kind = track.twin_text().map(Kind::Hardware).or_else(by_group);
+            let by_group = || placed.get(name).map(|&(_, group)| Twinship::Group(group));
+            let kind = track.twin_text().map(Twinship::Hardware).or_else(by_group);
             Some(Subject { suite, track, kind: kind.filter(|_| !history.retired) })
         })
         .collect();
     let twin_scores = TwinScores::of(subjects.iter().flatten(), next);
-    let group_labels: Vec<_> = next.groups.iter().map(metric_labels).collect();
+    let labels = GroupLabels::of(next);
 
     let nodes = histories.iter().zip(&subjects).map(|((name, history), subject)| {
         // What was said of another machine does not carry over.
@@ -48,6 +47,7 @@ pub(super) fn describe(
         let mut node = Node {
             replaced_at: history.replaced_at,
             claimed_by: history.claimed_by(),
+            instance_type: history.instance_type.clone(),
             ..Node::new(name.clone())
         };
         if let Some(subject) = subject {
@@ -57,26 +57,23 @@ pub(super) fn describe(
                 Some((member, _)) => add_scores(&mut node, member.track, |_, _| None, next),
                 None => add_scores(&mut node, subject.track, &twins_of, next),
             }
-            node.suite = Some(subject.suite.into());
+            (node.suite, node.busy_runs) = (Some(subject.suite.into()), subject.track.busy_runs);
             if !history.retired {
                 let earlier = before.map_or(&[][..], |node| &node.findings);
                 node.findings = health::examine(name, subject.track, twins_of, earlier, next);
             }
         }
-        match (placed.get(name), before) {
+        match placed.get(name) {
             _ if history.retired => node.standing = Standing::Retired,
-            (Some(&(member, group)), _) => {
-                node.standing = Standing::Grouped;
+            Some(&(member, group)) => {
+                (node.standing, node.group) = (Standing::Grouped, Some(group.clone()));
                 node.suite.clone_from(&next.suite);
-                node.group = Some(next.groups[group].name.clone());
-                node.labels =
-                    labels(member, &next.groups[group], &group_labels[group], before, next);
+                node.labels = labels.of_member(member, group, before);
+                node.below_type = health::below_type(member, next);
+                node.wants_repeat = member.wants_repeat(next)
+                    || (node.below_type.is_some() && !member.is_confirmed(next));
             }
-            // A node that waits for a profile keeps the labels that it had.
-            (None, Some(before)) => {
-                (node.group, node.labels) = (before.group.clone(), before.labels.clone())
-            }
-            (None, None) => {}
+            None => label_waiting(&mut node, history, before, &labels, next),
         }
         if !node.labels.is_empty() {
             let is_degraded = node.findings.iter().any(|finding| finding.confirmed);
@@ -86,6 +83,31 @@ pub(super) fn describe(
         (name.clone(), node)
     });
     nodes.collect()
+}
+
+/// Labels a node that has nothing to be grouped on.
+fn label_waiting(
+    node: &mut Node,
+    history: &History,
+    before: Option<&Node>,
+    labels: &GroupLabels,
+    next: &Assessment,
+) {
+    let of_the_suite = next.suite.as_deref().and_then(|suite| history.track(suite));
+    let is_unreliable =
+        of_the_suite.is_some_and(|track| track.metrics().any(|metric| !track.has_reliable(metric)));
+    let examined = suite::examined(history, next.suite.as_deref()).map(|(_, track)| track);
+    match before.filter(|node| node.group.is_some() && !node.is_provisional() && !is_unreliable) {
+        // It has labels of its own, from another suite.
+        Some(before) => (node.group, node.labels) = (before.group.clone(), before.labels.clone()),
+        None if let Some(group) = next.kinds.group_for(Kind::all_of(history, examined)) => {
+            (node.group, node.labels) = (Some(group.clone()), labels.provisional(group));
+        }
+        None if is_unreliable || before.is_some_and(|node| !node.labels.is_empty()) => {
+            node.labels.insert(label::HEALTH.into(), Health::Ok.as_str().into());
+        }
+        None => {}
+    }
 }
 
 /// Each score is by the method that the fleet is grouped on, or else by the node's latest.
@@ -119,7 +141,7 @@ fn add_scores(
             score.normal = significant(spec.score(series.baseline), 12);
         }
         score.warnings.extend(series.set_aside.iter().map(|warning| Warning {
-            message: format!("a later run is set aside: {}", warning.message),
+            message: format!("{}{}", NodeScore::SET_ASIDE, warning.message),
             ..warning.clone()
         }));
         node.scores.insert(metric, score);
@@ -128,40 +150,4 @@ fn add_scores(
     node.profiled_at = Some(track.profiled_at);
     node.hardware = track.twin_text();
     node.normal_since = Some(track.baseline_since);
-}
-
-type MetricLabels = BTreeMap<Metric, [(String, String); 2]>;
-
-fn metric_labels(group: &Group) -> MetricLabels {
-    let pairs = group.tiers.iter().map(|(&metric, tier)| {
-        let score = label::score_value(group.published[&metric]);
-        (
-            metric,
-            [
-                (label::tier_key(metric), tier.to_string()),
-                (label::score_key(metric), score.to_string()),
-            ],
-        )
-    });
-    pairs.collect()
-}
-
-/// A node has no label for a metric that it has not measured. Where it has measured one only with
-/// another version of the benchmark than the fleet's, it keeps the labels that it had.
-fn labels(
-    member: &Member,
-    group: &Group,
-    metric_labels: &MetricLabels,
-    before: Option<&Node>,
-    next: &Assessment,
-) -> Labels {
-    let measured = member.graded.iter().flat_map(|(metric, _)| metric_labels[metric].clone());
-    let outdated = member
-        .track
-        .metrics()
-        .filter(|&metric| member.track.series(metric, next.method(metric)).is_none());
-    let kept = outdated
-        .flat_map(|metric| [label::tier_key(metric), label::score_key(metric)])
-        .filter_map(|key| Some((key.clone(), before?.labels.get(&key)?.clone())));
-    measured.chain(kept).chain([(label::GROUP.into(), group.name.to_string())]).collect()
 }

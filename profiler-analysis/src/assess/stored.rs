@@ -17,6 +17,8 @@ use profiler_core::profile::{DeviceScore, Warning};
 use serde::{Deserialize, Serialize};
 
 use super::Assessment;
+use super::kinds::Kinds;
+use super::ranking::Absences;
 use crate::Settings;
 use crate::live::AssessmentSummary;
 
@@ -50,6 +52,10 @@ pub struct StoredAssessment {
     #[serde(alias = "settings")]
     grouping: Settings,
     metrics: Catalogue,
+    unreliable: Vec<Metric>,
+    kinds: Kinds,
+    absences: Absences,
+    inherited_until: Option<Time>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -82,6 +88,10 @@ impl From<&Assessment> for StoredAssessment {
             waiting: assessment.waiting.clone(),
             grouping: assessment.settings.clone(),
             metrics: assessment.settings.catalogue.clone(),
+            unreliable: assessment.unreliable.clone(),
+            kinds: assessment.kinds.clone(),
+            absences: assessment.absences.clone(),
+            inherited_until: assessment.inherited_until,
         }
     }
 }
@@ -105,6 +115,10 @@ impl From<StoredAssessment> for Assessment {
             versions: stored.versions,
             thorough_disks: stored.thorough_disks,
             waiting: stored.waiting,
+            unreliable: stored.unreliable,
+            kinds: stored.kinds,
+            absences: stored.absences,
+            inherited_until: stored.inherited_until,
             settings: Settings { catalogue: stored.metrics, ..stored.grouping },
         }
     }
@@ -113,6 +127,9 @@ impl From<StoredAssessment> for Assessment {
 impl Assessment {
     /// Adds a stored node. If the stored groups were lost, its group's name is recovered from it.
     pub fn restore(&mut self, stored: StoredNode) {
+        if stored.format.0 == 1 {
+            self.inherited_until = self.inherited_until.max(stored.profiled_at);
+        }
         let node = Node::from(stored);
         if let Some(name) = node.group.as_ref().filter(|_| node.standing == Standing::Grouped)
             && self.groups.iter().all(|group| group.name != *name)
@@ -144,6 +161,12 @@ pub struct StoredNode {
     replaced_at: Option<Time>,
     #[serde(default)]
     claimed_by: Vec<String>,
+    instance_type: Option<String>,
+    #[serde(default)]
+    busy_runs: u32,
+    #[serde(default)]
+    wants_repeat: bool,
+    below_type: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -207,6 +230,10 @@ impl From<Node> for StoredNode {
             baseline_since: node.normal_since,
             replaced_at: node.replaced_at,
             claimed_by: node.claimed_by,
+            instance_type: node.instance_type,
+            busy_runs: node.busy_runs,
+            wants_repeat: node.wants_repeat,
+            below_type: node.below_type,
         }
     }
 }
@@ -242,6 +269,10 @@ impl From<StoredNode> for Node {
             normal_since: stored.baseline_since,
             replaced_at: stored.replaced_at,
             claimed_by: stored.claimed_by,
+            instance_type: stored.instance_type,
+            busy_runs: stored.busy_runs,
+            wants_repeat: stored.wants_repeat,
+            below_type: stored.below_type,
         }
     }
 }
@@ -258,11 +289,21 @@ pub struct StoredSummary {
     unconfirmed: bool,
     #[serde(rename = "spoilt")]
     unreliable: bool,
+    busy_runs: u32,
+    contested: bool,
 }
 
 impl From<AssessmentSummary> for StoredSummary {
     fn from(summary: AssessmentSummary) -> Self {
-        let AssessmentSummary { group, health, scores, unconfirmed, unreliable } = summary;
+        let AssessmentSummary {
+            group,
+            health,
+            scores,
+            unconfirmed,
+            unreliable,
+            busy_runs,
+            contested,
+        } = summary;
         let (scores, site_scores) =
             scores.into_iter().partition(|(metric, _)| metric.is_built_in());
         Self {
@@ -273,6 +314,8 @@ impl From<AssessmentSummary> for StoredSummary {
             site_scores,
             unconfirmed,
             unreliable,
+            busy_runs,
+            contested,
         }
     }
 }
@@ -280,9 +323,17 @@ impl From<AssessmentSummary> for StoredSummary {
 impl From<StoredSummary> for AssessmentSummary {
     fn from(stored: StoredSummary) -> Self {
         let StoredSummary {
-            group, health, mut scores, site_scores, unconfirmed, unreliable, ..
+            group,
+            health,
+            mut scores,
+            site_scores,
+            unconfirmed,
+            unreliable,
+            busy_runs,
+            contested,
+            ..
         } = stored;
         scores.extend(site_scores);
-        Self { group, health, scores, unconfirmed, unreliable }
+        Self { group, health, scores, unconfirmed, unreliable, busy_runs, contested }
     }
 }

@@ -5,15 +5,25 @@ use super::point::Point;
 /// Large, tight sets differ when their centroids are this many units of noise apart in some metric.
 pub(super) const SEPARATION: f64 = 2.0;
 
-/// A gap must also be this many standard errors: a lone node's score is one noisy measurement.
-const STANDARD_ERRORS: f64 = 3.0;
+/// A lone node needs this much more. Far-out runs are commoner than a normal distribution says, and
+/// nothing backs this one up.
+const LONE_ALLOWANCE: f64 = 1.5;
+
+/// A metric's noise is two standard deviations of one run.
+const DEVIATION: f64 = 0.5;
+
+/// A gap must also be one that chance gives in only this share of fleets, in any metric of any node.
+const FALSE_ALARMS: f64 = 0.01;
+
+/// The metric's ordinary deviation counts as this many members when a set's own is estimated.
+const PRIOR_MEMBERS: f64 = 4.0;
 
 /// Twins get this much more of the metric's noise: a smaller gap is a finding, and no new kind of
 /// machine. It is added to their own noise, since multiplying would hide a factor of two in speed.
 const TWIN_ALLOWANCE: f64 = 1.0;
 
 /// Groups that exist split only above this gap and merge only below that, so that they hold still.
-pub(super) const SPLIT_ABOVE: f64 = 1.15;
+pub(super) const SPLIT_ABOVE: f64 = 1.05;
 pub(super) const MERGE_BELOW: f64 = 0.85;
 
 /// A node leaves for a new group only if the rest of its own is this many times as far away.
@@ -25,6 +35,8 @@ pub(crate) struct Cluster {
     pub(crate) members: Vec<usize>,
     /// Whether it is a group from the last regrouping.
     pub(super) established: bool,
+    /// Whether any member has a new profile. A group with none is neither split nor merged.
+    pub(super) has_news: bool,
     axes: Vec<Moments>,
     /// The hardware that all members have, if they are known to have the same.
     hardware: Option<usize>,
@@ -43,10 +55,9 @@ impl Moments {
         (self.count > 0.0).then(|| self.sum / self.count)
     }
 
-    /// The members' variance, from 0 to 1 unit. One unit is assumed until members show less.
-    fn variance(&self, unit: f64) -> f64 {
-        let scatter = (self.squares - self.sum * self.sum / self.count).max(0.0) / (unit * unit);
-        ((scatter + 1.0) / self.count).min(1.0)
+    /// The sum of the members' squared distances from their mean.
+    fn scatter(&self) -> f64 {
+        (self.squares - self.sum * self.sum / self.count).max(0.0)
     }
 
     fn absorb(&mut self, other: Self) {
@@ -72,6 +83,7 @@ impl Cluster {
         let hardware = points[index].hardware;
         self.hardware = hardware.filter(|_| self.members.is_empty() || self.hardware == hardware);
         self.members.push(index);
+        self.has_news |= points[index].has_news;
         self.include(&points[index]);
     }
 
@@ -82,18 +94,27 @@ impl Cluster {
     /// Above 1, the two differ by more than noise in some metric. With no metric in common they differ.
     ///
     /// Metrics are tested one by one, since several often rise and fall together and would add up
-    /// to a distance out of nothing. A set's own scatter widens the gap that it needs: cut any one
-    /// cloud in two, and the halves' centroids are already 1.6 deviations apart.
+    /// to a distance out of nothing. A gap must be beyond noise, and beyond chance. Only the second
+    /// depends on how the members scatter, and it shrinks as sets grow, so merging cannot feed itself.
     pub(crate) fn gap(&self, other: &Self) -> f64 {
         let are_twins = self.hardware.is_some() && self.hardware == other.hardware;
         let allowance = if are_twins { TWIN_ALLOWANCE } else { 0.0 };
+        let trials = (self.members.len() + other.members.len())
+            * self.axes.iter().filter(|axis| axis.count > 0.0).count();
+        // So many deviations are passed once in `trials / FALSE_ALARMS` draws, near enough.
+        let deviations = (2.0 * (trials as f64 / FALSE_ALARMS).ln()).sqrt() - 0.4;
         let gaps = self.axes.iter().zip(&other.axes).filter_map(|(a, b)| {
-            let apart = (a.mean()? - b.mean()?).abs();
             let unit = (a.looseness / a.count).max(b.looseness / b.count);
-            let scatter = a.variance(unit) + b.variance(unit);
-            let beyond_scatter = SEPARATION * (1.0 + scatter / 2.0).sqrt();
-            let beyond_chance = STANDARD_ERRORS * (1.0 / a.count + 1.0 / b.count).sqrt();
-            Some(apart / (unit + allowance) / beyond_scatter.max(beyond_chance))
+            let apart = (a.mean()? - b.mean()?).abs() / (unit + allowance);
+
+            let scatter =
+                (a.scatter() + b.scatter()) / (unit * unit) + PRIOR_MEMBERS * DEVIATION.powi(2);
+            let deviation =
+                (scatter / (a.count + b.count - 2.0 + PRIOR_MEMBERS)).sqrt().clamp(DEVIATION, 1.0);
+            let beyond_chance = deviations * deviation * (1.0 / a.count + 1.0 / b.count).sqrt();
+            let is_lone = a.count.min(b.count) == 1.0;
+            let beyond_noise = SEPARATION + if is_lone { LONE_ALLOWANCE } else { 0.0 };
+            Some(apart / beyond_noise.max(beyond_chance))
         });
         gaps.reduce(f64::max).unwrap_or(f64::INFINITY)
     }
@@ -144,6 +165,7 @@ impl Cluster {
     fn absorb(&mut self, other: Self) {
         self.members.extend(other.members);
         self.established |= other.established;
+        self.has_news |= other.has_news;
         self.hardware = self.hardware.filter(|_| self.hardware == other.hardware);
         self.axes.iter_mut().zip(other.axes).for_each(|(mine, theirs)| mine.absorb(theirs));
     }

@@ -13,6 +13,10 @@ pub(crate) struct Point {
     pub(super) coordinates: Vec<Option<Coordinate>>,
     /// The same number for nodes that are known to have the same hardware.
     pub(crate) hardware: Option<usize>,
+    /// Whether none of its own scores is a reason to part it from its twins.
+    pub(crate) follows_twins: bool,
+    /// Whether it has had a profile since the last regrouping.
+    pub(crate) has_news: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -76,7 +80,7 @@ impl<'a> Scale<'a> {
 
     /// The point for some metrics, each with a speed and the noise that the node has shown in it.
     pub(crate) fn point(&mut self, speeds: impl IntoIterator<Item = (Metric, f64, f64)>) -> Point {
-        let mut point = Point { coordinates: vec![None; self.axes.len()], hardware: None };
+        let mut point = Point { coordinates: vec![None; self.axes.len()], ..Point::default() };
         for (metric, speed, own_noise) in speeds {
             let (weight, noise) = (self.settings.weight(metric), self.settings.noise(metric));
             if let Some(axis) = self.axes.binary_search(&metric).ok().filter(|_| weight > 0.0) {

@@ -5,8 +5,9 @@
 use std::collections::VecDeque;
 
 use profiler_core::Time;
-use profiler_core::profile::{Score, Warning};
+use profiler_core::profile::{Score, Warning, WarningKind};
 
+use super::jitter::Jitter;
 use crate::stats::{median, sorted};
 
 /// The baseline is the median of this many ordinary runs and then stands, so slow decay shows too.
@@ -16,7 +17,7 @@ const SETTLING_RUNS: usize = 10;
 const MEMORY_RUNS: usize = 60;
 
 /// A run departs from the baseline beyond this many units of noise.
-const BAND: f64 = 2.0;
+pub(crate) const BAND: f64 = 2.0;
 
 /// A node's band reaches this much further than the dips that it has repeatedly come back from.
 const DIP_MARGIN: f64 = 1.5;
@@ -51,6 +52,7 @@ pub(crate) struct Series {
     ordinary: VecDeque<f64>,
     /// How far below the baseline the node has repeatedly been, and come back from.
     dip: f64,
+    jitter: Jitter,
     recent: VecDeque<Run>,
     departure: Option<Departure>,
 }
@@ -95,6 +97,7 @@ impl Series {
             spread: score.spread.unwrap_or(0.0),
             ordinary: [speed].into(),
             dip: 0.0,
+            jitter: Jitter::new(score.has_warning(WarningKind::StealTime)),
             recent: [run].into(),
             departure: None,
         }
@@ -114,12 +117,22 @@ impl Series {
                     .collect();
                 return false;
             }
-            (true, false) => {
-                *self = Self::new(run, score, self.usual_noise);
+            // Other work only slows a run, so the faster of two unreliable ones is nearer the truth.
+            (true, true) if speed - self.baseline <= self.usual_noise => {
+                self.latest = score.clone();
+                return false;
+            }
+            (true, _) => {
+                *self = Self {
+                    first_run_at: self.first_run_at,
+                    ..Self::new(run, score, self.usual_noise)
+                };
                 return true;
             }
-            _ => (self.latest, self.set_aside) = (score.clone(), Vec::new()),
+            (false, false) => (self.latest, self.set_aside) = (score.clone(), Vec::new()),
         }
+        let step = self.recent.back().map_or(0.0, |last| speed - last.speed);
+        self.jitter.push(step, score.has_warning(WarningKind::StealTime));
         push_bounded(&mut self.recent, run, confirm_runs);
         let band = BAND * self.usual_noise.max(self.own_noise());
         push_bounded(&mut self.drops, self.baseline - speed > band, 3 * confirm_runs);
@@ -179,9 +192,27 @@ impl Series {
         self.latest.is_spoilt()
     }
 
-    /// The noise that the node's own runs have shown.
+    /// The noise that the node's runs have shown, however large.
+    pub(crate) fn shown_noise(&self) -> f64 {
+        // A hypervisor that takes time away also shares the cores, caches and disks.
+        let of_sharing = if self.jitter.has_met_steal() { LOOSEST * self.usual_noise } else { 0.0 };
+        let of_dips = self.dip * DIP_MARGIN / BAND;
+        self.spread.ln_1p().max(of_dips).max(self.jitter.noise()).max(of_sharing)
+    }
+
+    /// As much of that as one node's word is taken for.
     pub(crate) fn own_noise(&self) -> f64 {
-        self.spread.ln_1p().max(self.dip * DIP_MARGIN / BAND).min(LOOSEST * self.usual_noise)
+        self.shown_noise().min(LOOSEST * self.usual_noise)
+    }
+
+    /// How many runs the baseline rests on.
+    pub(crate) fn baseline_runs(&self) -> usize {
+        self.settling.len()
+    }
+
+    /// Whether the baseline is more than the luck of a run or two.
+    pub(crate) fn is_confirmed(&self, confirm_runs: usize) -> bool {
+        self.accepted || self.baseline_runs() >= confirm_runs.min(SETTLING_RUNS)
     }
 
     pub(crate) fn drop_under_way(&self) -> Option<&Departure> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use profiler_core::Time;
 use profiler_core::metric::{MAX_SITE_METRICS, Metric, Part};
-use profiler_core::profile::{Profile, SCORE_RANGE, Score};
+use profiler_core::profile::{self, Profile, SCORE_RANGE, Score, WarningKind};
 
 use super::hardware::{Difference, Hardware, Loss};
 use super::series::{RECOVERY_RUNS, Run, Series};
@@ -40,6 +40,12 @@ pub(crate) struct Track {
     pub(crate) undeclared: BTreeMap<Metric, Score>,
     /// The benchmarks whose latest run failed, each with the cause.
     pub(crate) failed: BTreeMap<Metric, String>,
+    /// How many of the latest profiles in a row were taken on a busy node.
+    pub(crate) busy_runs: u32,
+    /// The fingerprint that an agent on this hardware sends.
+    pub(crate) basis: Option<String>,
+    /// For how many profiles in a row the node has lacked each site benchmark that it had.
+    missing_runs: BTreeMap<Metric, usize>,
     hardware: Option<Hardware>,
     series: BTreeMap<Metric, Vec<(Method, Series)>>,
 }
@@ -81,8 +87,34 @@ impl Track {
                 if first { "it was first profiled" } else { "its hardware changed" },
             );
         }
+        let was_busy =
+            profile.scores.values().any(|score| score.has_warning(WarningKind::BusyNode));
+        self.busy_runs = if was_busy { self.busy_runs + 1 } else { 0 };
+        if let Some(inventory) = &profile.inventory {
+            self.basis = Some(profile::basis(inventory, &profile.suite, &profile.versions));
+            self.forget_removed_benchmarks(profile, settings.confirm_runs);
+        }
         self.first_profiled_at.get_or_insert(time);
         self.profiled_at = time;
+    }
+
+    /// A site benchmark that several profiles in a row do not mention has been removed from the node.
+    fn forget_removed_benchmarks(&mut self, profile: &Profile, runs: usize) {
+        let known = self.series.keys().chain(self.undeclared.keys()).chain(self.failed.keys());
+        let is_mentioned = |metric: &Metric| {
+            profile.scores.contains_key(metric)
+                || profile.failed.contains_key(metric)
+                || profile.skipped.contains_key(metric)
+        };
+        let missing = known.filter(|metric| !metric.is_built_in() && !is_mentioned(metric));
+        let counts =
+            missing.map(|&metric| (metric, self.missing_runs.get(&metric).unwrap_or(&0) + 1));
+        self.missing_runs = counts.collect();
+        for (metric, _) in self.missing_runs.iter().filter(|(_, missing)| **missing >= runs) {
+            self.series.remove(metric);
+            self.undeclared.remove(metric);
+            self.failed.remove(metric);
+        }
     }
 
     /// Adds one score, and says why it began a new baseline, if it did.
@@ -102,10 +134,10 @@ impl Track {
             methods.push((method, Series::new(run, score, settings.noise(metric))));
             return (methods.len() == 1).then_some("it has a score that it lacked before");
         };
-        let because = if series.is_unreliable() && !score.is_spoilt() {
-            "a reliable run replaced an unreliable one"
-        } else {
-            "it kept to a new speed for several runs in a row"
+        let because = match (series.is_unreliable(), score.is_spoilt()) {
+            (true, false) => "a reliable run replaced an unreliable one",
+            (true, true) => "a less disturbed run replaced an unreliable one",
+            (false, _) => "it kept to a new speed for several runs in a row",
         };
         series.push(run, score, settings.confirm_runs).then_some(because)
     }
@@ -130,6 +162,13 @@ impl Track {
     pub(crate) fn series(&self, metric: Metric, method: Method) -> Option<&Series> {
         let methods = self.series.get(&metric)?;
         methods.iter().find(|(known, _)| *known == method).map(|(_, series)| series)
+    }
+
+    /// Whether it has a reliable score of the metric, by any method.
+    pub(crate) fn has_reliable(&self, metric: Metric) -> bool {
+        self.series
+            .get(&metric)
+            .is_some_and(|all| all.iter().any(|(_, series)| !series.is_unreliable()))
     }
 
     /// Each metric's runs by the version of its benchmark that the node ran last.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
 
-use super::{ClusterNode, ProfiledNode};
+use super::{ClusterNode, KnownNode};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Match {
@@ -13,14 +13,15 @@ pub(super) enum Match {
 }
 
 /// Each Node's match among `fleet`. What one kind of evidence has paired, a weaker kind leaves alone.
-pub(super) fn pair(cluster: &[&ClusterNode], fleet: &[ProfiledNode]) -> Vec<Match> {
+pub(super) fn pair(cluster: &[&ClusterNode], fleet: &[KnownNode]) -> Vec<Match> {
     let mut pairing = Pairing {
         cluster,
         fleet,
         matches: vec![Match::None; cluster.len()],
         taken: vec![false; fleet.len()],
+        is_allowed: |_, _| true,
     };
-    let name = |node: &ProfiledNode| vec![node.name.to_string()];
+    let name = |node: &KnownNode| vec![node.name.to_string()];
     let names = |node: &ClusterNode| -> Vec<String> {
         [&node.name]
             .into_iter()
@@ -34,6 +35,7 @@ pub(super) fn pair(cluster: &[&ClusterNode], fleet: &[ProfiledNode]) -> Vec<Matc
     // A short name fits a qualified one, but two qualified names must agree.
     pairing.round(|node| names(node).iter().filter_map(|name| short(name)).collect(), name);
     pairing.round(names, |node| short(node.name.as_str()).into_iter().collect());
+    pairing.is_allowed = KnownNode::may_match_by_address;
     pairing.round(
         |node| addresses(&node.addresses),
         |node| [addresses(&node.addresses), name(node)].concat(),
@@ -48,16 +50,17 @@ fn short(name: &str) -> Option<String> {
 
 struct Pairing<'a> {
     cluster: &'a [&'a ClusterNode],
-    fleet: &'a [ProfiledNode],
+    fleet: &'a [KnownNode],
     matches: Vec<Match>,
     taken: Vec<bool>,
+    is_allowed: fn(&KnownNode, &ClusterNode) -> bool,
 }
 
 impl Pairing<'_> {
     fn round(
         &mut self,
         theirs: impl Fn(&ClusterNode) -> Vec<String>,
-        ours: impl Fn(&ProfiledNode) -> Vec<String>,
+        ours: impl Fn(&KnownNode) -> Vec<String>,
     ) {
         let mut index = HashMap::<String, Vec<usize>>::new();
         for (position, node) in
@@ -70,8 +73,13 @@ impl Pairing<'_> {
         for (position, node) in
             self.cluster.iter().enumerate().filter(|(i, _)| self.matches[*i] == Match::None)
         {
-            let candidates: BTreeSet<usize> =
-                theirs(node).iter().filter_map(|key| index.get(key)).flatten().copied().collect();
+            let candidates: BTreeSet<usize> = theirs(node)
+                .iter()
+                .filter_map(|key| index.get(key))
+                .flatten()
+                .copied()
+                .filter(|&candidate| (self.is_allowed)(&self.fleet[candidate], node))
+                .collect();
             candidates.iter().for_each(|&candidate| *suitors.entry(candidate).or_default() += 1);
             found.push((position, Vec::from_iter(candidates)));
         }

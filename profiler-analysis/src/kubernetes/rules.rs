@@ -1,6 +1,7 @@
 //! Which keys are ours, and how much may change at once.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use profiler_core::label::{self, Labels};
 use profiler_core::metric::Metric;
@@ -17,6 +18,9 @@ const TAREMA_KEYS: [(&str, Metric); 7] = [
     ("RAND_W", Metric::RandWrite),
 ];
 
+/// The cluster autoscaler takes any taint with this prefix for one that will soon go.
+const AUTOSCALER_STARTUP_PREFIX: &str = "startup-taint.cluster-autoscaler.kubernetes.io";
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default)]
 pub struct Rules {
@@ -27,6 +31,11 @@ pub struct Rules {
     pub taint_degraded: bool,
     pub max_tainted_share: f64,
     pub tarema: bool,
+    /// A Node waits at the start-up gate for at most this long after it was created.
+    #[serde(with = "humantime_serde")]
+    pub gate_timeout: Duration,
+    /// The share of the Nodes that the gate may keep out for being slow.
+    pub max_held_share: f64,
 }
 
 impl Default for Rules {
@@ -37,6 +46,8 @@ impl Default for Rules {
             taint_degraded: false,
             max_tainted_share: 0.1,
             tarema: false,
+            gate_timeout: Duration::from_mins(5),
+            max_held_share: 0.1,
         }
     }
 }
@@ -47,7 +58,7 @@ pub enum InvalidRules {
         "the label prefix {0:?} must be a lower-case DNS name outside kubernetes.io and k8s.io"
     )]
     Prefix(String),
-    #[error("labels.max_change_share and labels.max_tainted_share must be from 0 to 1")]
+    #[error("labels.max_change_share, max_tainted_share and max_held_share must be from 0 to 1")]
     Share,
 }
 
@@ -63,7 +74,7 @@ impl Rules {
         if self.prefix.len() > 253 || reserved || !self.prefix.split('.').all(is_part) {
             return Err(InvalidRules::Prefix(self.prefix.clone()));
         }
-        let shares = [self.max_change_share, self.max_tainted_share];
+        let shares = [self.max_change_share, self.max_tainted_share, self.max_held_share];
         shares
             .iter()
             .all(|share| (0.0..=1.0).contains(share))
@@ -78,6 +89,25 @@ impl Rules {
 
     pub fn taint_key(&self) -> String {
         format!("{}/degraded", self.prefix)
+    }
+
+    /// Whether this is the key of our start-up taint, in either of its spellings.
+    pub fn is_gate_key(&self, key: &str) -> bool {
+        key.split_once('/').is_some_and(|parts| {
+            parts == (&self.prefix, "starting")
+                || parts == (AUTOSCALER_STARTUP_PREFIX, &self.prefix)
+        })
+    }
+
+    /// Whether the key is that of a tier, in which a higher number is better.
+    pub(super) fn is_tier_key(&self, key: &str) -> bool {
+        let name = key.rsplit('/').next().unwrap_or(key);
+        ![label::GROUP, label::HEALTH, label::PROVISIONAL].contains(&name)
+            && !name.ends_with("-score")
+    }
+
+    pub(super) fn key(&self, name: &str) -> String {
+        format!("{}/{name}", self.prefix)
     }
 
     /// Whether changing so many of the labelled Nodes needs an admin's word. One Node never does.
@@ -96,8 +126,7 @@ impl Rules {
 
     /// A node's labels under their whole keys.
     pub(super) fn keys_for(&self, labels: &Labels) -> BTreeMap<String, String> {
-        let ours =
-            labels.iter().map(|(key, value)| (format!("{}/{key}", self.prefix), value.clone()));
+        let ours = labels.iter().map(|(key, value)| (self.key(key), value.clone()));
         let tarema = TAREMA_KEYS.iter().filter(|_| self.tarema).filter_map(|(key, metric)| {
             let tier: u8 = labels.get(&label::tier_key(*metric))?.parse().ok()?;
             Some((key.to_string(), tier.checked_sub(1)?.to_string()))

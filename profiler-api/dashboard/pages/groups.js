@@ -20,7 +20,7 @@ function plot({ groups, scores }, across, up) {
       title(across),
       title(up),
     ),
-    note("Crosses are centroids. Both axes are logarithmic."),
+    note("Crosses are the groups' scores. Both axes are logarithmic."),
   ];
 }
 
@@ -115,9 +115,12 @@ export function open(main) {
       get("labels", { limit: 1, review: false }),
     ]);
     const { groups, waiting } = result;
-    const unplaced = waiting.length > 0 && note(`${count(waiting.length, "node")} waiting for a profile.`);
+    const unplaced = [
+      waiting.length > 0 && note(`${count(waiting.length, "node")} waiting for a reliable profile.`),
+      result.unreliable && note(`No node has a reliable score of ${result.unreliable.join(", ")}, so unreliable ones are used.`),
+    ];
     plotCard.hidden = groups.length === 0;
-    if (groups.length === 0) return fill(rest, unplaced ? card("No groups yet", unplaced) : firstNode());
+    if (groups.length === 0) return fill(rest, waiting.length > 0 ? card("No groups yet", unplaced) : firstNode());
     const metrics = catalogue.metrics.filter((metric) => groups.some((group) => group.centroid[metric.name]));
     const offered = metrics.map((metric) => metric.name).join();
     if (offered !== view.offered) offer(metrics);

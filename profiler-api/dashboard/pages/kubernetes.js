@@ -30,11 +30,12 @@ function list(title, rows, heading, describe) {
   return rows.length > 0 && card(title, table(headings, rows));
 }
 
-function change({ labels, taint }) {
+function change({ labels, taint, gate }) {
   const each = Object.entries(labels).map(([key, value]) =>
     value === null ? `−${key.split("/").pop()}` : `${key.split("/").pop()}=${value}`,
   );
-  return h("code", {}, [...each, ...(taint === null ? [] : [taint ? "+taint" : "−taint"])].join(" "));
+  const taints = [taint !== null && (taint ? "+taint" : "−taint"), gate && (gate === "held" ? "hold" : "release")];
+  return h("code", {}, [...each, ...taints.filter(Boolean)].join(" "));
 }
 
 function draw(report, prefix) {
@@ -59,7 +60,7 @@ function draw(report, prefix) {
       ],
       ["Up to date", number(report.labelled), `under ${prefix}/`],
       ["Pending", number(report.pending_count), "Nodes whose labels differ"],
-      ["No profile", number(report.unprofiled.length), "Nodes that are left alone"],
+      ["No profile", number(report.unprofiled.length), "Nodes with no labels of their own"],
       ["Unmatched", number(report.unmatched.length), "profiled, but no such Node"],
     ),
     unreachable && card("Kubernetes cannot be reached", h("p", {}, unreachable)),
@@ -76,6 +77,13 @@ function draw(report, prefix) {
       "Error",
       (row) => row.error,
     ),
+    list(
+      "Held at the start-up gate",
+      Object.entries(report.held).map(([node, reason]) => ({ node, reason })),
+      "Reason",
+      (row) => row.reason,
+    ),
+    names("Waiting at the start-up gate", report.gated, (name) => name),
     list("Ambiguous, and so left alone", report.ambiguous, "Could be", (row) => row.candidates.join(" or ")),
     list(
       report.pending_count > report.pending.length ? `Pending: the first ${report.pending.length}` : "Pending",

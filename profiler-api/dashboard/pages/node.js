@@ -21,7 +21,7 @@ function overview(node, status) {
       node.profiled_at ? `profiled ${time(node.profiled_at)}` : "never profiled",
       node.labels.health === "degraded" && "warn",
     ],
-    ["Group", node.group ?? "none", node.standing === "waiting" && "waits for a profile"],
+    ["Group", node.group ?? "none", node.standing === "waiting" && (node.labels.provisional ? "provisional" : "waits for a profile")],
     isOnline && [
       "CPU in use",
       percent(status.cpu_percent / 100),
@@ -45,6 +45,8 @@ function warnings(node, status) {
     ),
     ...Object.entries(node.failed ?? {}).map(([metric, cause]) => `The benchmark ${metric} failed: ${cause}`),
     node.claimed_by && `More than one machine has reported under this name: ${node.claimed_by.join("; ")}.`,
+    status?.name_shared && "More than one agent reports under this name. Give each its own --node.",
+    node.below_type && `It is well below its instance type: ${node.below_type}.`,
     status?.overdue && `It is due a profile; ${status.overdue.obstacle}.`,
   ].filter(Boolean);
   return (

@@ -37,7 +37,7 @@ impl Approvals {
         digest(&self.held, 4)
     }
 
-    /// Returns those of the `changes` that may be sent, and the halt of any that may not.
+    /// Returns those of the `changes` that must wait, and the halt that holds them.
     pub(super) fn admit<'a>(
         &mut self,
         changes: &'a [NodePatch],
@@ -50,10 +50,10 @@ impl Approvals {
         self.approved = approved.iter().map(|(digest, _)| digest.clone()).collect();
         if !rules.is_mass_change(unapproved.len(), labelled) {
             self.held.clear();
-            return (changes.iter().collect(), None);
+            return (Vec::new(), None);
         }
         // A plan that only shrinks, as when Nodes leave, is still the one that was reviewed.
-        let held: BTreeSet<String> = unapproved.into_iter().map(|(digest, _)| digest).collect();
+        let (held, withheld): (BTreeSet<String>, Vec<&NodePatch>) = unapproved.into_iter().unzip();
         let (changing, is_new_halt) = (held.len(), !self.is_halted());
         if !held.is_subset(&self.held) {
             self.held = held;
@@ -62,7 +62,7 @@ impl Approvals {
             self.first_plan = self.plan();
         }
         let halt = Halt { changing, labelled, plan: self.plan() };
-        (approved.into_iter().map(|(_, patch)| patch).collect(), Some(halt))
+        (withheld, Some(halt))
     }
 
     /// Approves the halted plan if it is the `reviewed` one. An admin who has reviewed none is taken

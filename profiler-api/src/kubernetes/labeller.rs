@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use k8s_openapi::api::core::v1::Node;
 use kube::Api;
 use kube::api::ListParams;
-use profiler_analysis::kubernetes::{Plan, ProfiledNode, plan};
+use profiler_analysis::kubernetes::{Fleet, Plan, Rebinding, plan_at};
 use profiler_core::event::{EventKind, NewEvent};
 use profiler_core::kubernetes::{LabellerReport, NodePatch};
 use tokio::sync::watch;
@@ -23,24 +23,32 @@ use crate::command::{Command, LabelCommand};
 use crate::errors::causes;
 use crate::store::{Document, LabelControl};
 
-/// The nodes whose labels are decided, once the leader has read them.
-pub(crate) type Fleet = Option<Arc<Vec<ProfiledNode>>>;
+/// The fleet, once the leader has read it.
+pub(crate) type Published = Option<Arc<Fleet>>;
 
 /// How often to look for admins' commands, and for retries that are due.
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// A pass runs at least this often, so that the report shows that the labeller lives.
 const LONGEST_SILENCE: Duration = Duration::from_secs(30);
+const GATE_CHECK: Duration = Duration::from_secs(2);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
 const MOST_LISTED: usize = 200;
 
 /// Returns only where there is nothing to label.
-pub(crate) async fn label(app: App, fleet: watch::Receiver<Fleet>) {
+pub(crate) async fn label(app: App, fleet: watch::Receiver<Published>) {
     let Some(client) = app.kubernetes.clone().filter(|_| app.config.kubernetes.labels) else {
         return;
     };
     let (api, view) = (Api::all(client), View::default());
-    let labeller = Labeller { app: &app, api: &api, view: &view, failures: BTreeMap::new() };
+    let labeller = Labeller {
+        app: &app,
+        api: &api,
+        view: &view,
+        failures: BTreeMap::new(),
+        stored: Vec::new(),
+        is_any_gated: false,
+    };
     tokio::join!(view.follow(&api, &app.config.labels), labeller.run(fleet));
 }
 
@@ -55,10 +63,14 @@ struct Labeller<'a> {
     api: &'a Api<Node>,
     view: &'a View,
     failures: BTreeMap<String, Failure>,
+    /// The rebindings that have been stored, and that the fleet does not reflect yet.
+    stored: Vec<Rebinding>,
+    /// Whether the last pass left a Node at the start-up gate, whose time may run out.
+    is_any_gated: bool,
 }
 
 impl Labeller<'_> {
-    async fn run(mut self, mut fleet: watch::Receiver<Fleet>) {
+    async fn run(mut self, mut fleet: watch::Receiver<Published>) {
         let mut last_pass = None::<Instant>;
         loop {
             let woken = tokio::select! {
@@ -66,7 +78,8 @@ impl Labeller<'_> {
                 Ok(()) = fleet.changed() => true,
                 () = sleep(POLL_INTERVAL) => false,
             };
-            let due = woken || last_pass.is_none_or(|last| last.elapsed() > LONGEST_SILENCE);
+            let silence = if self.is_any_gated { GATE_CHECK } else { LONGEST_SILENCE };
+            let due = woken || last_pass.is_none_or(|last| last.elapsed() > silence);
             let fleet = fleet.borrow_and_update().clone();
             match self.pass_if_needed(fleet, due).await {
                 Ok(true) => last_pass = Some(Instant::now()),
@@ -80,7 +93,7 @@ impl Labeller<'_> {
     }
 
     /// Makes a pass if there is a reason to, and says whether it did.
-    async fn pass_if_needed(&mut self, fleet: Fleet, due: bool) -> sqlx::Result<bool> {
+    async fn pass_if_needed(&mut self, fleet: Published, due: bool) -> sqlx::Result<bool> {
         let store = &self.app.store;
         let commands = store.commands(LabelCommand::TASK).await?;
         let retry = self.failures.values().any(|failure| failure.since.elapsed() >= failure.wait);
@@ -92,8 +105,8 @@ impl Labeller<'_> {
         }
         let before: Approvals = store.document().await?;
         let (mut approvals, control) = (before.clone(), store.document().await?);
-        let (report, requests) =
-            self.decide(fleet.as_deref().map(Vec::as_slice), control, &mut approvals);
+        let (report, requests, rebindings) = self.decide(fleet.as_deref(), control, &mut approvals);
+        self.is_any_gated = !report.gated.is_empty();
         let halt = report.halted.as_ref().filter(|_| !before.is_halted()).map(|halt| {
             let text = format!(
                 "The labeller has halted, since {} of {} labelled Nodes would change: see `profiler labels`.",
@@ -106,11 +119,51 @@ impl Labeller<'_> {
         if approvals != before {
             documents.push(approvals.replacement()?);
         }
-        store.put_all(&documents, halt.as_slice()).await?;
+        let newly_held = self.newly_held(&report).await?;
+        store.put_all(&documents, &Vec::from_iter(halt.into_iter().chain(newly_held))).await?;
+        self.store_rebindings(rebindings).await?;
         if !requests.is_empty() {
             self.send(requests).await;
         }
         Ok(true)
+    }
+
+    /// An event for each Node that the gate holds now, and did not in the stored report.
+    async fn newly_held(&self, report: &LabellerReport) -> sqlx::Result<Vec<NewEvent>> {
+        if report.held.is_empty() {
+            return Ok(Vec::new());
+        }
+        let before: LabellerReport = self.app.store.document().await?;
+        let event = |(node, reason): (&String, _)| NewEvent {
+            node: node.parse().ok(),
+            ..NewEvent::new(
+                EventKind::NodeHeld,
+                format!("{node} stays behind the start-up gate: {reason}."),
+            )
+        };
+        Ok(report
+            .held
+            .iter()
+            .filter(|(node, _)| !before.held.contains_key(*node))
+            .map(event)
+            .collect())
+    }
+
+    async fn store_rebindings(&mut self, mut rebindings: Vec<Rebinding>) -> sqlx::Result<()> {
+        // In order of name, as every other writer locks these rows.
+        rebindings.sort_by(|a, b| a.name.cmp(&b.name));
+        let is_stored = |new: &Rebinding| {
+            self.stored
+                .binary_search_by(|old| old.name.cmp(&new.name))
+                .is_ok_and(|index| self.stored[index] == *new)
+        };
+        let new: Vec<&Rebinding> = rebindings.iter().filter(|new| !is_stored(new)).collect();
+        if !new.is_empty() {
+            self.app.store.rebind(&new, chrono::Utc::now()).await?;
+            self.app.changed.notify_one();
+        }
+        self.stored = rebindings;
+        Ok(())
     }
 
     /// A watch that resumes says nothing until a Node changes, so an error is checked by asking.
@@ -133,23 +186,24 @@ impl Labeller<'_> {
 
     fn decide(
         &mut self,
-        fleet: Option<&[ProfiledNode]>,
+        fleet: Option<&Fleet>,
         control: LabelControl,
         approvals: &mut Approvals,
-    ) -> (LabellerReport, Vec<Request>) {
+    ) -> (LabellerReport, Vec<Request>, Vec<Rebinding>) {
         let (config, state) = (&self.app.config, self.view.state());
         let rules = &config.labels;
         let cluster: Vec<_> =
             state.nodes.iter().flat_map(BTreeMap::values).map(|seen| &seen.node).collect();
-        let plan =
-            fleet.filter(|_| state.nodes.is_some()).map(|fleet| plan(&cluster, fleet, rules));
+        let plan = fleet
+            .filter(|_| state.nodes.is_some())
+            .map(|fleet| plan_at(&cluster, fleet, rules, chrono::Utc::now()));
         // Until both sides have been read there is no plan, and what was halted or approved stays so.
-        let (free, halted) = match &plan {
-            Some(plan) => approvals.admit(&plan.changes, plan.labelled, rules),
+        let (withheld, halted) = match &plan {
+            Some(plan) => approvals.admit(&plan.disruptive, plan.labelled, rules),
             None => (Vec::new(), None),
         };
-        let sendable: Vec<&NodePatch> =
-            plan.iter().flat_map(|plan| &plan.additions).chain(free).collect();
+        let sendable: Vec<NodePatch> =
+            plan.iter().flat_map(|plan| plan.patches(&withheld)).collect();
         let acts = !config.kubernetes.dry_run && !control.pruned && state.unreachable.is_none();
         let names: HashSet<&String> =
             sendable.iter().filter(|_| acts).map(|patch| &patch.node).collect();
@@ -182,9 +236,12 @@ impl Labeller<'_> {
             unprofiled: plan.unprofiled,
             unmatched: plan.unmatched,
             ambiguous: plan.ambiguous,
+            gated: plan.gated,
+            held: plan.held,
             errors: plan.invalid.into_iter().chain(failures).collect(),
         };
-        (report, requests)
+        // While Kubernetes cannot be reached the view may be stale, and a missing Node proves nothing.
+        (report, requests, if state.unreachable.is_none() { plan.rebindings } else { Vec::new() })
     }
 
     /// Sends the requests, and returns the errors by Node.

@@ -8,12 +8,12 @@ use k8s_openapi::api::core::v1::{Node, Taint};
 use kube::Api;
 use kube::api::{Patch, PatchParams};
 use profiler_analysis::kubernetes::Rules;
-use profiler_core::kubernetes::NodePatch;
+use profiler_core::kubernetes::{Gate, NodePatch};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::REQUEST_TIMEOUT;
-use super::view::Seen;
+use super::view::{HELD, Seen};
 use crate::config::Config;
 use crate::errors::causes;
 
@@ -22,11 +22,26 @@ pub(super) type Request = (String, Value);
 
 pub(super) fn request(patch: &NodePatch, seen: &Seen, rules: &Rules) -> Request {
     let mut body = json!({ "metadata": { "labels": patch.labels } });
-    if let Some(add) = patch.taint {
-        let ours =
-            Taint { key: rules.taint_key(), effect: "PreferNoSchedule".into(), ..Taint::default() };
-        let others = seen.taints.iter().filter(|taint| taint.key != ours.key);
-        body["spec"] = json!({ "taints": others.chain(add.then_some(&ours)).collect::<Vec<_>>() });
+    if patch.taint.is_some() || patch.gate.is_some() {
+        let mut taints = seen.taints.clone();
+        if let Some(add) = patch.taint {
+            let ours = Taint {
+                key: rules.taint_key(),
+                effect: "PreferNoSchedule".into(),
+                ..Taint::default()
+            };
+            taints.retain(|taint| taint.key != ours.key);
+            taints.extend(add.then_some(ours));
+        }
+        taints.retain_mut(|taint| match patch.gate.filter(|_| rules.is_gate_key(&taint.key)) {
+            Some(Gate::Open) => false,
+            Some(Gate::Held) => {
+                taint.value = Some(HELD.into());
+                true
+            }
+            Some(Gate::Waiting) | None => true,
+        });
+        body["spec"] = json!({ "taints": taints });
         // A merge patch replaces a list whole, so it must fail if anyone has changed the Node.
         body["metadata"]["resourceVersion"] = json!(seen.resource_version);
     }

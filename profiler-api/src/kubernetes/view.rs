@@ -9,12 +9,19 @@ use k8s_openapi::api::core::v1::{Node, Taint};
 use kube::Api;
 use kube::runtime::watcher::{self, Event};
 use profiler_analysis::kubernetes::{ClusterNode, Rules};
+use profiler_core::Time;
+use profiler_core::kubernetes::Gate;
 use tokio::sync::Notify;
 
 use crate::errors::causes;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
+
+const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
+
+/// The value of the start-up taint on a Node that stays out, which no timeout removes.
+pub(super) const HELD: &str = "slow";
 
 /// A Node, without the parts that are of no concern here.
 #[derive(Clone)]
@@ -27,20 +34,27 @@ pub(super) struct Seen {
 impl Seen {
     pub(super) fn new(node: Node, rules: &Rules) -> Self {
         let addresses = node.status.and_then(|status| status.addresses).unwrap_or_default();
-        let taints = node.spec.and_then(|spec| spec.taints).unwrap_or_default();
+        let spec = node.spec.unwrap_or_default();
+        let (taints, labels) =
+            (spec.taints.unwrap_or_default(), node.metadata.labels.unwrap_or_default());
+        let gate = taints.iter().find(|taint| rules.is_gate_key(&taint.key)).map(|taint| {
+            if taint.value.as_deref() == Some(HELD) { Gate::Held } else { Gate::Waiting }
+        });
+        let created_at = node
+            .metadata
+            .creation_timestamp
+            .and_then(|time| Time::from_timestamp(time.0.as_second(), 0));
         let (ips, names): (Vec<_>, Vec<_>) =
             addresses.into_iter().partition(|address| address.type_.ends_with("IP"));
         let cluster_node = ClusterNode {
             name: node.metadata.name.unwrap_or_default(),
             host_names: names.into_iter().map(|name| name.address).collect(),
             addresses: ips.iter().filter_map(|ip| ip.address.parse().ok()).collect(),
-            labels: node
-                .metadata
-                .labels
-                .into_iter()
-                .flatten()
-                .filter(|(key, _)| rules.owns(key))
-                .collect(),
+            gate: gate.unwrap_or_default(),
+            provider_id: spec.provider_id.filter(|id| !id.is_empty()),
+            instance_type: labels.get(INSTANCE_TYPE).cloned(),
+            created_at: created_at.unwrap_or_default(),
+            labels: labels.into_iter().filter(|(key, _)| rules.owns(key)).collect(),
             tainted: taints.iter().any(|taint| taint.key == rules.taint_key()),
         };
         Self {
@@ -75,10 +89,14 @@ impl View {
     }
 
     /// Takes in a Node, unless a newer copy is here, as it is when an event trails our own patch.
-    pub(super) fn update(&self, seen: Seen, may_add: bool) {
+    pub(super) fn update(&self, mut seen: Seen, may_add: bool) {
         let mut state = self.state();
         let Some(nodes) = &mut state.nodes else { return };
         let before = nodes.get(&seen.node.name);
+        // Kubernetes gives only the second of a Node's creation. Seeing it appear narrows that down.
+        let second = seen.node.created_at;
+        let appeared_at = before.map_or_else(chrono::Utc::now, |before| before.node.created_at);
+        seen.node.created_at = appeared_at.clamp(second, second + chrono::TimeDelta::seconds(1));
         if before.map_or(may_add, |before| before.age() < seen.age()) {
             if before.is_none_or(|before| before.node != seen.node) {
                 self.changed.notify_one();

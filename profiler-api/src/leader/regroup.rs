@@ -7,17 +7,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use profiler_analysis::kubernetes::ProfiledNode;
+use profiler_analysis::kubernetes::{Fleet, KnownNode};
 use profiler_analysis::{Assessment, History};
 use profiler_core::name::NodeName;
-use profiler_core::node::Standing;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use crate::app::{App, Shared};
 use crate::command::{Command, FleetCommand};
 use crate::errors::causes;
-use crate::kubernetes::Fleet;
+use crate::kubernetes::Published;
 use crate::store::{Outcome, Pending, Queued, RegroupProgress};
 
 /// How often to look for what other replicas have stored.
@@ -32,7 +31,7 @@ const SETTLE_TIMEOUT: Duration = Duration::from_secs(60);
 const REFRESH_INTERVAL: Duration = Duration::from_hours(1);
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
 
-pub(super) async fn run(app: App, publish: watch::Sender<Fleet>) {
+pub(super) async fn run(app: App, publish: watch::Sender<Published>) {
     loop {
         let Err(error) = keep_up(&app, &publish).await;
         tracing::warn!("regrouping starts over: {}", causes(error.as_ref()));
@@ -40,10 +39,13 @@ pub(super) async fn run(app: App, publish: watch::Sender<Fleet>) {
     }
 }
 
-async fn keep_up(app: &Shared, publish: &watch::Sender<Fleet>) -> Result<std::convert::Infallible> {
+async fn keep_up(
+    app: &Shared,
+    publish: &watch::Sender<Published>,
+) -> Result<std::convert::Infallible> {
     let (assessment, version) = app.store.whole_assessment().await?;
     let mut cache =
-        RegroupCache { assessment, version, histories: BTreeMap::new(), revisions: HashMap::new() };
+        RegroupCache { assessment, version, histories: BTreeMap::new(), rows: HashMap::new() };
     let (mut regrouped_at, mut noted_at) = (None::<Instant>, None::<Instant>);
     loop {
         let (start, caught_up_at) = (Instant::now(), Some(chrono::Utc::now()));
@@ -76,7 +78,8 @@ struct RegroupCache {
     assessment: Assessment,
     version: i64,
     histories: BTreeMap<NodeName, History>,
-    revisions: HashMap<NodeName, i64>,
+    /// Each node's row as it was when its history was read, so that its binding and its labels agree.
+    rows: HashMap<NodeName, Pending>,
 }
 
 impl RegroupCache {
@@ -88,10 +91,8 @@ impl RegroupCache {
     ) -> Result<()> {
         let (store, settings, now) = (&app.store, &app.config.grouping, chrono::Utc::now());
         for node in pending {
-            let mut history = store.history(&node.name, settings).await?;
-            history.retired = node.retired;
-            self.histories.insert(node.name.clone(), history);
-            self.revisions.insert(node.name.clone(), node.revision);
+            self.histories.insert(node.name.clone(), store.history(node, settings).await?);
+            self.rows.insert(node.name.clone(), node.clone());
         }
         let applied = commands::apply_to_histories(queued, &mut self.histories);
         let (mut next, mut changes) =
@@ -105,7 +106,7 @@ impl RegroupCache {
         let outcome = Outcome {
             follows: self.version,
             assessment: &next,
-            nodes: differing.map(|node| (node, self.revisions[&node.name])).collect(),
+            nodes: differing.map(|node| (node, self.rows[&node.name].revision)).collect(),
             changes: &changes,
             completions,
             effects,
@@ -127,20 +128,21 @@ impl RegroupCache {
         Ok(())
     }
 
-    /// The nodes whose labels are decided: those that have some, and the retired.
-    async fn fleet(&self, app: &Shared) -> Result<Vec<ProfiledNode>> {
+    /// What the labeller needs to know.
+    async fn fleet(&self, app: &Shared) -> Result<Fleet> {
         let mut addresses = app.store.addresses().await?;
-        let decided = self
-            .assessment
-            .nodes
-            .values()
-            .filter(|node| !node.labels.is_empty() || node.standing == Standing::Retired);
-        let nodes = decided.map(|node| ProfiledNode {
-            name: node.name.clone(),
-            addresses: addresses.remove(node.name.as_str()).unwrap_or_default(),
-            labels: node.labels.clone(),
+        let nodes = self.assessment.nodes.values().map(|node| {
+            let mut known = KnownNode::from(node);
+            known.addresses = addresses.remove(node.name.as_str()).unwrap_or_default();
+            known.binding = self.rows.get(&node.name).and_then(|row| row.binding.clone());
+            known
         });
-        Ok(nodes.collect())
+        let mut nodes: Vec<KnownNode> = nodes.collect();
+        let heard_at = app.store.last_heard().await?;
+        nodes
+            .iter_mut()
+            .for_each(|known| known.heard_at = heard_at.get(known.name.as_str()).copied());
+        Ok(Fleet { nodes, by_instance_type: self.assessment.labels_by_instance_type() })
     }
 }
 

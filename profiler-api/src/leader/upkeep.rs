@@ -37,6 +37,10 @@ pub(super) async fn watch_presence(app: App) {
         }
         let round = async {
             app.store.note_presence(listening_since, now).await?;
+            app.store.note_shared_names().await?;
+            if app.store.retire_deleted(now).await? > 0 {
+                app.changed.notify_one();
+            }
             if last_retirements
                 < ago(now, PRUNE_INTERVAL.min(app.config.retention.retire_after / 2))
             {

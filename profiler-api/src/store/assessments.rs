@@ -2,6 +2,7 @@
 
 use futures::TryStreamExt;
 use profiler_analysis::Assessment;
+use profiler_analysis::kubernetes::Binding;
 use profiler_analysis::live::AssessmentSummary;
 use profiler_analysis::stored::{StoredAssessment, StoredNode, StoredSummary};
 use profiler_core::Time;
@@ -21,7 +22,8 @@ const RENAME_USAGE: &str = "
     UPDATE usage SET name = $2 WHERE scope = 'group' AND name = $1
     AND NOT EXISTS (SELECT 1 FROM usage u WHERE u.scope = 'group' AND u.name = $2)";
 const RETIRE: &str = "
-    UPDATE nodes SET retired = TRUE, retired_by_admin = TRUE, offline_since = NULL WHERE name = $1";
+    UPDATE nodes SET retired = TRUE, retired_by_admin = TRUE, retired_with_node = FALSE, offline_since = NULL
+    WHERE name = $1";
 const ACCEPT: &str = "INSERT INTO acceptances (node, accepted_at) VALUES ($1, $2)";
 const ASK_FOR_PROFILE: &str = "UPDATE nodes SET profile_asked = TRUE WHERE name = $1";
 
@@ -34,10 +36,54 @@ pub(crate) enum Effect {
 }
 
 /// A node whose history must be read again.
+#[derive(Clone)]
 pub(crate) struct Pending {
     pub(crate) name: NodeName,
     pub(crate) revision: i64,
     pub(crate) retired: bool,
+    pub(crate) replaced_at: Option<Time>,
+    pub(crate) announced_basis: Option<String>,
+    pub(crate) binding: Option<Binding>,
+}
+
+#[derive(sqlx::FromRow)]
+struct PendingRow {
+    name: String,
+    revision: i64,
+    retired: bool,
+    replaced_at: Option<Time>,
+    announced_basis: Option<String>,
+    kube_node: Option<String>,
+    provider_id: Option<String>,
+    instance_type: Option<String>,
+    gated: bool,
+    deleted: bool,
+}
+
+impl PendingRow {
+    fn parse(self) -> Option<Pending> {
+        let Self {
+            revision,
+            retired,
+            replaced_at,
+            announced_basis,
+            provider_id,
+            instance_type,
+            gated,
+            deleted,
+            ..
+        } = self;
+        let binding =
+            self.kube_node.map(|node| Binding { node, provider_id, instance_type, gated, deleted });
+        Some(Pending {
+            name: self.name.parse().ok()?,
+            revision,
+            retired,
+            replaced_at,
+            announced_basis,
+            binding,
+        })
+    }
 }
 
 pub(crate) struct Outcome<'a> {
@@ -56,14 +102,13 @@ impl Store {
     /// The nodes that have changed since they were assessed, or all of them.
     pub(crate) async fn pending_nodes(&self, all: bool) -> sqlx::Result<Vec<Pending>> {
         let sql =
-            "SELECT name, n.revision, retired FROM nodes n LEFT JOIN assessments a ON node = name
+            "SELECT name, n.revision, retired, replaced_at, announced_basis,
+                       kube_node, provider_id, instance_type, gated, deleted_at IS NOT NULL AS deleted
+                   FROM nodes n LEFT JOIN assessments a ON node = name
                    WHERE $1 OR n.revision <> COALESCE(a.revision, -1)";
-        let rows: Vec<(String, i64, bool)> =
+        let rows: Vec<PendingRow> =
             with_pool!(self, |pool| query_as(sql).bind(all).fetch_all(pool).await?);
-        let pending = |(name, revision, retired): (String, _, _)| {
-            Some(Pending { name: name.parse().ok()?, revision, retired })
-        };
-        Ok(rows.into_iter().filter_map(pending).collect())
+        Ok(rows.into_iter().filter_map(PendingRow::parse).collect())
     }
 
     /// Whether any node awaits the leader, and how many assessments there have been.

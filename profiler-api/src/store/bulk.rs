@@ -25,16 +25,31 @@ pub(super) trait Bulk {
     ) -> sqlx::Result<HashSet<(String, i64)>>;
 
     /// Each row is a node, JSON, and when it will be offline.
-    async fn replace_latest(
-        &mut self,
-        rows: &[(&str, String, Time)],
-        now: Time,
-    ) -> sqlx::Result<()>;
+    async fn replace_latest(&mut self, rows: &[LatestRow<'_>], now: Time) -> sqlx::Result<()>;
 
     async fn add_usage(&mut self, rows: &[UsageRow<'_>]) -> sqlx::Result<()>;
 }
 
-const ON_LATEST: &str = "ON CONFLICT (node) DO UPDATE SET seen_at = excluded.seen_at, body = excluded.body, fresh_until = excluded.fresh_until";
+pub(super) struct LatestRow<'a> {
+    pub(super) node: &'a str,
+    pub(super) body: String,
+    pub(super) fresh_until: Time,
+    /// What the sample surely covers, in microseconds by the node's own clock.
+    pub(super) covers: [i64; 2],
+}
+
+fn replace_latest_from(source: &str) -> String {
+    let overlaps = "excluded.sample_start_us < latest.sample_end_us AND excluded.sample_end_us <> latest.sample_end_us";
+    format!(
+        "INSERT INTO latest (node, body, fresh_until, sample_start_us, sample_end_us, seen_at) {source}
+         ON CONFLICT (node) DO UPDATE SET
+             seen_at = excluded.seen_at, body = excluded.body, fresh_until = excluded.fresh_until,
+             sample_start_us = excluded.sample_start_us, sample_end_us = excluded.sample_end_us,
+             overlap_count = CASE WHEN latest.overlap_until < excluded.seen_at THEN 0 ELSE latest.overlap_count END
+                 + CASE WHEN {overlaps} THEN 1 ELSE 0 END,
+             overlap_until = CASE WHEN {overlaps} THEN excluded.fresh_until ELSE latest.overlap_until END"
+    )
+}
 
 fn add_usage_from(source: &str) -> String {
     let additions =
@@ -67,22 +82,19 @@ impl Bulk for PgConnection {
         Ok(insert.bind(now).fetch_all(self).await?.into_iter().collect())
     }
 
-    async fn replace_latest(
-        &mut self,
-        rows: &[(&str, String, Time)],
-        now: Time,
-    ) -> sqlx::Result<()> {
+    async fn replace_latest(&mut self, rows: &[LatestRow<'_>], now: Time) -> sqlx::Result<()> {
         static SQL: LazyLock<String> = LazyLock::new(|| {
-            format!(
-                "INSERT INTO latest (node, body, fresh_until, seen_at)
-                 SELECT *, $4 FROM UNNEST($1::text[], $2::text[], $3::timestamptz[]) {ON_LATEST}"
+            replace_latest_from(
+                "SELECT *, $6 FROM UNNEST($1::text[], $2::text[], $3::timestamptz[], $4::bigint[], $5::bigint[])",
             )
         });
-        let bodies: Vec<&str> = rows.iter().map(|row| row.1.as_str()).collect();
+        let bodies: Vec<&str> = rows.iter().map(|row| row.body.as_str()).collect();
         query(SQL.as_str())
-            .bind(column(rows, |row| row.0))
+            .bind(column(rows, |row| row.node))
             .bind(bodies)
-            .bind(column(rows, |row| row.2))
+            .bind(column(rows, |row| row.fresh_until))
+            .bind(column(rows, |row| row.covers[0]))
+            .bind(column(rows, |row| row.covers[1]))
             .bind(now)
             .execute(self)
             .await
@@ -131,21 +143,16 @@ impl Bulk for SqliteConnection {
         Ok(new)
     }
 
-    async fn replace_latest(
-        &mut self,
-        rows: &[(&str, String, Time)],
-        now: Time,
-    ) -> sqlx::Result<()> {
-        static SQL: LazyLock<String> = LazyLock::new(|| {
-            format!(
-                "INSERT INTO latest (node, body, fresh_until, seen_at) VALUES ($1, $2, $3, $4) {ON_LATEST}"
-            )
-        });
-        for (node, body, fresh_until) in rows {
+    async fn replace_latest(&mut self, rows: &[LatestRow<'_>], now: Time) -> sqlx::Result<()> {
+        static SQL: LazyLock<String> =
+            LazyLock::new(|| replace_latest_from("VALUES ($1, $2, $3, $4, $5, $6)"));
+        for LatestRow { node, body, fresh_until, covers: [start, end] } in rows {
             query(SQL.as_str())
                 .bind(node)
                 .bind(body)
                 .bind(fresh_until)
+                .bind(start)
+                .bind(end)
                 .bind(now)
                 .execute(&mut *self)
                 .await?;

@@ -1,14 +1,17 @@
 //! Each node's record and latest report.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
-use profiler_analysis::live::{Latest, Record};
+use profiler_analysis::live::{AssessmentSummary, Latest, Record};
 use profiler_analysis::stored::StoredSummary;
 use profiler_core::Time;
+use profiler_core::load::AgentState;
 use profiler_core::name::{NodeName, sort_key};
 use sqlx::{query, query_as};
 
+use super::machines::REPLACE_MACHINE;
 use super::nodes::{key_after, parse_name};
+use super::presence::OVERLAPS_OF_A_SHARED_NAME;
 use super::{Pool, Slice, Store, from_json, to_json};
 
 #[derive(sqlx::FromRow)]
@@ -19,18 +22,31 @@ struct Row {
     profile_asked: bool,
     profiled_at: Option<Time>,
     profile_basis: Option<String>,
+    machine_id: Option<String>,
+    gated: bool,
     brief: Option<String>,
+    is_assessed: Option<bool>,
+    #[sqlx(default)]
+    overlap_count: Option<i64>,
     #[sqlx(default)]
     latest: Option<String>,
 }
 
 macro_rules! select {
-    ($more:literal, $rest:literal) => {
+    ($rest:literal) => {
+        select!("", "", $rest)
+    };
+    (with_latest $rest:literal) => {
+        select!(", l.body AS latest, overlap_count", " LEFT JOIN latest l ON l.node = name", $rest)
+    };
+    ($columns:literal, $join:literal, $rest:literal) => {
         concat!(
-            "SELECT name, retired, retired_by_admin, profile_asked, profiled_at, profile_basis,
-             (SELECT brief FROM assessments WHERE node = name) AS brief",
-            $more,
-            " FROM nodes WHERE ",
+            "SELECT name, retired, retired_by_admin, profile_asked, profiled_at, profile_basis, machine_id, gated,
+                    brief, a.revision = n.revision AS is_assessed",
+            $columns,
+            " FROM nodes n LEFT JOIN assessments a ON a.node = name",
+            $join,
+            " WHERE ",
             $rest
         )
     };
@@ -42,9 +58,17 @@ impl Row {
     }
 
     fn record(&self, summary: Option<StoredSummary>) -> sqlx::Result<Record> {
+        let mut brief = AssessmentSummary::from(summary.unwrap_or_default());
+        if self.is_assessed != Some(true) {
+            // The repeat of a busy profile may have come already.
+            brief.busy_runs = 0;
+        }
         Ok(Record {
             name: parse_name(&self.name)?,
-            brief: summary.unwrap_or_default().into(),
+            brief,
+            machine_id: self.machine_id.clone(),
+            gated: self.gated,
+            name_shared: self.overlap_count >= Some(OVERLAPS_OF_A_SHARED_NAME),
             profiled: self.profiled_at.zip(self.profile_basis.clone()),
             asked: self.profile_asked,
             retired: self.retired_by_admin,
@@ -58,9 +82,7 @@ impl Store {
         &self,
         slice: Slice<NodeName>,
     ) -> sqlx::Result<Vec<(Record, Option<Latest>)>> {
-        let sql = select!(
-            ", (SELECT body FROM latest WHERE node = name) AS latest",
-            "sort_key > $1 AND NOT retired ORDER BY sort_key LIMIT $2"
+        let sql = select!(with_latest "sort_key > $1 AND NOT retired ORDER BY sort_key LIMIT $2"
         );
         let rows: Vec<Row> = with_pool!(self, |pool| query_as(sql)
             .bind(key_after(&slice))
@@ -86,7 +108,7 @@ impl Store {
         &self,
         name: &NodeName,
     ) -> sqlx::Result<(Record, Option<Latest>)> {
-        let sql = select!(", (SELECT body FROM latest WHERE node = name) AS latest", "name = $1");
+        let sql = select!(with_latest "name = $1");
         let row =
             with_pool!(self, |pool| query_as(sql).bind(name.as_str()).fetch_one(pool).await?);
         self.read_live(row).await
@@ -95,36 +117,53 @@ impl Store {
     /// The records of nodes that have just reported. New ones are added, and silent ones return.
     pub(crate) async fn enrol(
         &self,
-        names: BTreeSet<&NodeName>,
+        agents: BTreeMap<&NodeName, &AgentState>,
+        now: Time,
     ) -> sqlx::Result<HashMap<NodeName, Record>> {
-        let list: Vec<&str> = names.iter().map(|name| name.as_str()).collect();
+        let list: Vec<&str> = agents.keys().map(|name| name.as_str()).collect();
         let rows: Vec<Row> = match &self.pool {
             Pool::Postgres(pool) => {
-                query_as(select!("", "name = ANY($1)")).bind(&list).fetch_all(pool).await?
+                query_as(select!("name = ANY($1)")).bind(&list).fetch_all(pool).await?
             }
             Pool::Sqlite(pool) => {
-                query_as(select!("", "name IN (SELECT value FROM json_each($1))"))
+                query_as(select!("name IN (SELECT value FROM json_each($1))"))
                     .bind(to_json(&list)?)
                     .fetch_all(pool)
                     .await?
             }
         };
         let rows: HashMap<&str, &Row> = rows.iter().map(|row| (row.name.as_str(), row)).collect();
-        let arriving: Vec<&&str> = list
-            .iter()
-            .filter(|name| rows.get(*name).is_none_or(|row| row.retired && !row.retired_by_admin))
-            .collect();
+        let (mut records, mut arriving) = (HashMap::new(), Vec::new());
+        for (name, agent) in agents {
+            let row = rows.get(name.as_str());
+            let mut record =
+                row.map_or_else(|| Ok(Record::new(name.clone())), |row| row.record(row.summary()))?;
+            // While the known machine is still there, another may be a rival and not its successor.
+            let is_successor = row.is_some_and(|row| row.retired) && record.is_other_machine(agent);
+            if is_successor || row.is_none_or(|row| row.retired && !row.retired_by_admin) {
+                arriving.push((name.as_str(), agent, is_successor));
+            }
+            if is_successor {
+                record = Record::new(name.clone());
+            }
+            records.insert(name.clone(), record);
+        }
         if !arriving.is_empty() {
-            let sql = "INSERT INTO nodes (name, sort_key, revision) VALUES ($1, $2, 0)
-                       ON CONFLICT (name) DO UPDATE SET retired = nodes.retired_by_admin, revision = nodes.revision + 1";
-            in_transaction!(self, |tx| for name in &arriving {
-                query(sql).bind(name).bind(sort_key(name)).execute(&mut *tx).await?;
+            let sql = "INSERT INTO nodes (name, sort_key, revision, announced_basis) VALUES ($1, $2, 0, $3)
+                       ON CONFLICT (name) DO UPDATE
+                       SET retired = nodes.retired_by_admin, revision = nodes.revision + 1, announced_basis = $3";
+            in_transaction!(self, |tx| for &(name, agent, is_successor) in &arriving {
+                for statement in REPLACE_MACHINE.into_iter().filter(|_| is_successor) {
+                    query(statement).bind(name).bind(now).execute(&mut *tx).await?;
+                }
+                query(sql)
+                    .bind(name)
+                    .bind(sort_key(name))
+                    .bind(&agent.profile_basis)
+                    .execute(&mut *tx)
+                    .await?;
             });
         }
-        let record = |name: &NodeName| {
-            rows.get(name.as_str())
-                .map_or_else(|| Ok(Record::new(name.clone())), |row| row.record(row.summary()))
-        };
-        names.into_iter().map(|name| Ok((name.clone(), record(name)?))).collect()
+        Ok(records)
     }
 }

@@ -10,7 +10,7 @@ use profiler_core::name::NodeName;
 use sqlx::types::Json;
 use sqlx::{query, query_as};
 
-use super::bulk::{Bulk, SampleRow};
+use super::bulk::{Bulk, LatestRow, SampleRow};
 use super::usage::Rollups;
 use super::{Rows, Slice, Store, to_json};
 
@@ -19,6 +19,9 @@ const NOTABLE_SKEW: TimeDelta = TimeDelta::seconds(5);
 
 /// How long after its end a sample still describes the present, in addition to its own length.
 const PRESENT: TimeDelta = TimeDelta::seconds(10);
+
+/// A sample's time is taken a little after its counters, so only this share of it is sure to be covered.
+const SURELY_COVERED: f64 = 0.75;
 
 /// What to add to the times of a node that says that it sent something at `sent_at`.
 pub(crate) fn clock_error(sent_at: Option<Time>, received_at: Time) -> TimeDelta {
@@ -76,7 +79,8 @@ impl Store {
         records: &HashMap<NodeName, Record>,
         now: Time,
     ) -> sqlx::Result<Vec<usize>> {
-        let (mut samples, mut newest) = (Vec::<SampleRow>::new(), BTreeMap::<&str, Latest>::new());
+        let (mut samples, mut newest) =
+            (Vec::<SampleRow>::new(), BTreeMap::<&str, (Latest, i64)>::new());
         for (report, own_times) in reports {
             for (sample, &time) in report.samples.iter().zip(&own_times.samples) {
                 samples.push((report.node.as_str(), time, to_json(sample)?));
@@ -84,17 +88,22 @@ impl Store {
             let is_newer = |latest: &Latest| {
                 newest
                     .get(report.node.as_str())
-                    .is_none_or(|other| other.sample.taken_at < latest.sample.taken_at)
+                    .is_none_or(|(other, _)| other.sample.taken_at < latest.sample.taken_at)
             };
             if let Some(latest) = latest(report, now).filter(is_newer) {
-                newest.insert(report.node.as_str(), latest);
+                let own_time = own_times.samples.iter().copied().max().unwrap_or_default();
+                newest.insert(report.node.as_str(), (latest, own_time));
             }
         }
         // Rows are always written in the order of their keys, so that replicas cannot deadlock.
         samples.sort_by_key(|(node, time, _)| (*node, *time));
         let newest = newest
             .into_iter()
-            .map(|(node, latest)| Ok((node, to_json(&latest)?, now + latest.longest_silence())))
+            .map(|(node, (latest, end))| {
+                let start = end - (latest.sample.seconds * SURELY_COVERED * 1e6) as i64;
+                let fresh_until = now + latest.longest_silence();
+                Ok(LatestRow { node, body: to_json(&latest)?, fresh_until, covers: [start, end] })
+            })
             .collect::<sqlx::Result<Vec<_>>>()?;
 
         Ok(in_transaction!(self, |tx| {

@@ -1,4 +1,5 @@
-//! Records that nodes have gone offline, have returned, or have been silent for so long that they retire.
+//! Records that nodes have gone offline, have returned, share a name, or have been silent for so long
+//! that they retire.
 
 use profiler_analysis::live::Latest;
 use profiler_core::Time;
@@ -9,12 +10,15 @@ use sqlx::{query, query_as, query_scalar};
 
 use super::{Store, from_json};
 
+/// A backlog, or a clock that is set back, gives one overlap. Two agents give one after another.
+pub(super) const OVERLAPS_OF_A_SHARED_NAME: i64 = 3;
+
 impl Store {
     /// Logs who has gone offline or returned. Agents could not be heard before `listening_since`.
     pub(crate) async fn note_presence(&self, listening_since: Time, now: Time) -> sqlx::Result<()> {
         // A replica of release 0.1.0 does not write `fresh_until`, so this only narrows the search.
         let sql = "SELECT name, offline_since, body FROM nodes JOIN latest ON node = name
-                   WHERE NOT retired AND (seen_at > offline_since
+                   WHERE NOT retired AND deleted_at IS NULL AND (seen_at > offline_since
                        OR (offline_since IS NULL AND COALESCE(fresh_until, seen_at) < $1))
                    ORDER BY sort_key";
         let rows: Vec<(String, Option<Time>, String)> =
@@ -53,6 +57,37 @@ impl Store {
                 query("UPDATE nodes SET offline_since = $2 WHERE name = $1")
                     .bind(name)
                     .bind(since)
+                    .execute(&mut *tx)
+                    .await?;
+            }
+            record_events!(tx, &events);
+        });
+        Ok(())
+    }
+
+    /// Logs the names under which more than one agent has begun to report.
+    pub(crate) async fn note_shared_names(&self) -> sqlx::Result<()> {
+        let sql = "SELECT name, NOT name_shared FROM nodes JOIN latest ON node = name
+                   WHERE name_shared <> (overlap_count >= $1) ORDER BY sort_key";
+        let changes: Vec<(String, bool)> = with_pool!(self, |pool| query_as(sql)
+            .bind(OVERLAPS_OF_A_SHARED_NAME)
+            .fetch_all(pool)
+            .await?);
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let event = |node: NodeName| {
+            let text = format!("More than one agent reports as {node}. Give each its own --node.");
+            NewEvent::new(EventKind::NameShared, text).about(&node)
+        };
+        let newly_shared = changes.iter().filter(|(_, is_shared)| *is_shared);
+        let events: Vec<NewEvent> =
+            newly_shared.flat_map(|(name, _)| name.parse()).map(event).collect();
+        in_transaction!(self, |tx| {
+            for (name, is_shared) in &changes {
+                query("UPDATE nodes SET name_shared = $2 WHERE name = $1")
+                    .bind(name)
+                    .bind(is_shared)
                     .execute(&mut *tx)
                     .await?;
             }

@@ -14,10 +14,46 @@ use sqlx::types::Json;
 use sqlx::{query, query_as, query_scalar};
 
 use super::load::clock_error;
-use super::{Rows, Slice, Store};
+use super::{Pending, Rows, Slice, Store};
 
 /// A profile that had to wait for the server is taken to be no older than this beside the next.
 const LONGEST_DELAY: TimeDelta = TimeDelta::days(7);
+
+/// A profile that arrived after the name changed hands, but was taken before one that arrived
+/// earlier, is of the earlier machine too.
+const HISTORY: &str = "
+    SELECT id, ordered_at, CAST(body AS TEXT) FROM profiles
+    WHERE node = $1 AND received_at >= $2 AND ordered_at >= COALESCE(
+        (SELECT MAX(ordered_at) FROM profiles WHERE node = $1 AND received_at < $2), ordered_at)
+    ORDER BY ordered_at, id";
+
+/// Takes a name, and the time before which its Node must have been deleted for that to be forgotten.
+const REVIVE: &str = "
+    UPDATE nodes SET retired = FALSE, retired_by_admin = FALSE, retired_with_node = FALSE,
+        kube_node = CASE WHEN deleted_at < $2 THEN NULL ELSE kube_node END,
+        deleted_at = CASE WHEN deleted_at < $2 THEN NULL ELSE deleted_at END
+    WHERE name = $1 AND retired";
+
+const ADD_PROFILE: &str = "
+    INSERT INTO profiles (node, digest, ordered_at, received_at, body) VALUES ($1, $2, $3, $4, $5)
+    ON CONFLICT DO NOTHING";
+const REPLACE_INVENTORY: &str = "
+    UPDATE nodes SET inventory = $2, inventory_at = $3
+    WHERE name = $1 AND (inventory_at IS NULL OR inventory_at <= $3)";
+const ADD_ADDRESS: &str =
+    "INSERT INTO addresses (node, address) VALUES ($1, $2) ON CONFLICT DO NOTHING";
+const NOTE_PROFILE: &str = "
+    UPDATE nodes SET profiled_at = $2, profile_basis = $3, machine_id = $4, profile_asked = FALSE, unfinished_turns = 0
+    WHERE name = $1";
+
+/// A profile may come this long after its Node was deleted, from an agent that has yet to be stopped.
+const AGENT_LINGERS_FOR: TimeDelta = TimeDelta::minutes(10);
+
+/// Whether anything later than a time is known of a node. Scores with no time may be of any age.
+const HAS_LATER_NEWS: &str = "
+    SELECT EXISTS (SELECT 1 FROM profiles WHERE node = $1 AND ordered_at > $2)
+        OR EXISTS (SELECT 1 FROM latest WHERE node = $1 AND (seen_at > $2 OR $3))
+        OR EXISTS (SELECT 1 FROM nodes WHERE name = $1 AND profiled_at IS NOT NULL AND $3)";
 
 /// Where profiles come from, which decides how far their times are believed.
 #[derive(Clone, Copy)]
@@ -110,58 +146,64 @@ impl Store {
                 .bind(name).bind(sort_key(name)).execute(&mut *tx).await?;
                 let before = stored;
                 for (profile, digest) in of_node {
-                    let insert = query(
-                        "INSERT INTO profiles (node, digest, ordered_at, received_at, body)
-                     VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
-                    );
-                    let insert = insert
-                        .bind(name)
-                        .bind(digest)
-                        .bind(ordered_at(profile))
-                        .bind(now)
-                        .bind(Json(profile));
+                    let insert = query(ADD_PROFILE).bind(name).bind(digest);
+                    let insert = insert.bind(ordered_at(profile)).bind(now).bind(Json(profile));
                     stored += insert.execute(&mut *tx).await?.rows_affected() as usize;
                 }
                 if stored == before {
                     continue;
                 }
-                query("UPDATE nodes SET revision = revision + 1, retired = FALSE, retired_by_admin = FALSE WHERE name = $1")
-                .bind(name)
-                .execute(&mut *tx)
-                .await?;
+                query("UPDATE nodes SET revision = revision + 1 WHERE name = $1")
+                    .bind(name)
+                    .execute(&mut *tx)
+                    .await?;
+                let newest = &of_node[of_node.len() - 1].0;
+                let later_news = query_scalar(HAS_LATER_NEWS)
+                    .bind(name)
+                    .bind(ordered_at(newest))
+                    .bind(newest.taken_at.is_none());
+                let is_old = matches!(source, Source::Import { .. })
+                    && later_news.fetch_one(&mut *tx).await?;
+                if !is_old {
+                    query(REVIVE)
+                        .bind(name)
+                        .bind(now - AGENT_LINGERS_FOR)
+                        .execute(&mut *tx)
+                        .await?;
+                }
                 let Some((profile, inventory)) =
                     of_node.iter().rev().find_map(|(p, _)| Some((p, p.inventory.as_ref()?)))
                 else {
                     continue;
                 };
                 // Whatever the node's clock says, this answers the call for a profile.
-                query("UPDATE nodes SET profiled_at = $2, profile_basis = $3, profile_asked = FALSE, unfinished_turns = 0 WHERE name = $1")
-                .bind(name).bind(now).bind(profile::basis(inventory, &profile.suite, &profile.versions)).execute(&mut *tx).await?;
+                query(NOTE_PROFILE)
+                    .bind(name)
+                    .bind(now)
+                    .bind(profile::basis(inventory, &profile.suite, &profile.versions))
+                    .bind(&inventory.system.machine_id)
+                    .execute(&mut *tx)
+                    .await?;
                 query("UPDATE profile_turns SET until = $2 WHERE node = $1 AND until > $2")
                     .bind(name)
                     .bind(now)
                     .execute(&mut *tx)
                     .await?;
-                let update = query(
-                    "UPDATE nodes SET inventory = $2, inventory_at = $3
-                 WHERE name = $1 AND (inventory_at IS NULL OR inventory_at <= $3)",
-                );
-                if update
+                let update = query(REPLACE_INVENTORY)
                     .bind(name)
                     .bind(Json(inventory))
-                    .bind(ordered_at(profile))
-                    .execute(&mut *tx)
-                    .await?
-                    .rows_affected()
-                    > 0
-                {
+                    .bind(ordered_at(profile));
+                if update.execute(&mut *tx).await?.rows_affected() > 0 {
                     query("DELETE FROM addresses WHERE node = $1")
                         .bind(name)
                         .execute(&mut *tx)
                         .await?;
                     for address in &inventory.system.addresses {
-                        query("INSERT INTO addresses (node, address) VALUES ($1, $2) ON CONFLICT DO NOTHING")
-                        .bind(name).bind(address.to_string()).execute(&mut *tx).await?;
+                        query(ADD_ADDRESS)
+                            .bind(name)
+                            .bind(address.to_string())
+                            .execute(&mut *tx)
+                            .await?;
                     }
                 }
             }
@@ -199,13 +241,18 @@ impl Store {
         .await)
     }
 
-    /// Folds a node's profiles and acceptances, in order of time.
+    /// Folds the profiles and acceptances of the machine that has the name, in order of time.
     pub(crate) async fn history(
         &self,
-        node: &NodeName,
+        pending: &Pending,
         settings: &Settings,
     ) -> sqlx::Result<History> {
-        let mut history = History::default();
+        let (node, mut history) = (&pending.name, History::default());
+        pending.replaced_at.into_iter().for_each(|time| history.replace(time));
+        history.retired = pending.retired;
+        history.instance_type =
+            pending.binding.as_ref().and_then(|binding| binding.instance_type.clone());
+        history.announced_basis.clone_from(&pending.announced_basis);
         with_pool!(self, |pool| {
             let accepted: Vec<Time> = query_scalar(
                 "SELECT accepted_at FROM acceptances WHERE node = $1 ORDER BY accepted_at",
@@ -214,11 +261,10 @@ impl Store {
             .fetch_all(pool)
             .await?;
             let mut accepted = accepted.into_iter().peekable();
-            let mut rows = query_as::<_, (i64, Time, String)>(
-                "SELECT id, ordered_at, CAST(body AS TEXT) FROM profiles WHERE node = $1 ORDER BY ordered_at, id",
-            )
-            .bind(node.as_str())
-            .fetch(pool);
+            let mut rows = query_as::<_, (i64, Time, String)>(HISTORY)
+                .bind(node.as_str())
+                .bind(pending.replaced_at.unwrap_or(Time::UNIX_EPOCH))
+                .fetch(pool);
             while let Some((id, time, body)) = rows.try_next().await? {
                 std::iter::from_fn(|| accepted.next_if(|at| *at < time))
                     .for_each(|at| history.accept(at));

@@ -5,6 +5,9 @@ use profiler_core::metric::{Catalogue, Metric};
 use profiler_core::text::join;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
+
+/// Marks the column of a metric that need not be declared, as in `score:hpl`.
+const SCORE_PREFIX: &str = "score:";
 const MOST_TITLE_LINES: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,6 +27,9 @@ pub(super) enum Column {
 impl Column {
     /// Letter case, spaces, punctuation and a unit in brackets make no difference.
     pub(super) fn named(heading: &str, catalogue: &Catalogue) -> Option<Self> {
+        if let Some(name) = heading.strip_prefix(SCORE_PREFIX) {
+            return Metric::named(name).ok().map(Self::Score);
+        }
         let letters = |text: &str| {
             text.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase()
         };
@@ -42,6 +48,12 @@ impl Column {
             }
         })
     }
+}
+
+/// The heading under which a metric's scores are read back.
+pub(super) fn heading(metric: Metric, catalogue: &Catalogue) -> String {
+    let prefix = if catalogue.has(metric) { "" } else { SCORE_PREFIX };
+    format!("{prefix}{metric}")
 }
 
 pub(super) struct Header<'a> {

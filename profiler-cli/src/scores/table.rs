@@ -191,7 +191,7 @@ fn complete(hints: Hints, rows: &[Row], delimiter: u8) -> Hints {
 }
 
 /// Writes what [`read`] reads, with every digit, so that importing it again adds nothing.
-pub(crate) fn write(profiles: &[Profile]) -> Result<String> {
+pub(crate) fn write(profiles: &[Profile], catalogue: &Catalogue) -> Result<String> {
     let as_text = |text: &str| {
         let text = printable(text);
         if text.starts_with(FORMULA_STARTS) { format!("'{text}") } else { text }
@@ -202,11 +202,13 @@ pub(crate) fn write(profiles: &[Profile]) -> Result<String> {
         BTreeSet::from_iter(scored.chain(Metric::ALL))
             .into_iter()
             .partition(|metric| metric.is_built_in());
+    let site_headings: Vec<String> =
+        site.iter().map(|&metric| super::header::heading(metric, catalogue)).collect();
     // New columns come last, so that those of release 0.1.0 keep their places.
     let headings = (["node", "time", "suite", "hardware"].into_iter())
         .chain(built_in.iter().map(Metric::as_str))
         .chain(["thorough", "score_warnings", "benchmark_versions"])
-        .chain(site.iter().map(Metric::as_str));
+        .chain(site_headings.iter().map(String::as_str));
     writer.write_record(headings)?;
     for profile in profiles {
         let time = profile.taken_at.map(|time| time.to_rfc3339_opts(SecondsFormat::AutoSi, true));

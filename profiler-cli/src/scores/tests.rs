@@ -80,7 +80,7 @@ fn an_export_holds_no_formula_and_keeps_warnings_and_versions() {
         .unwrap()
         .warnings
         .push(WarningKind::BusyNode.because("busy node"));
-    let text = table::write(std::slice::from_ref(&profile)).unwrap();
+    let text = table::write(std::slice::from_ref(&profile), &Catalogue::default()).unwrap();
     assert!(text.contains(",'=SUM(A1),"));
     assert_eq!(read(&text).unwrap(), [profile]);
 }
@@ -92,7 +92,7 @@ proptest! {
     fn an_export_reads_back_exactly(value in 1e-9..1e15f64, micros in 0..4_000_000_000_000_000i64, hardware in "[-=+@'a-z]( ?[!-~]){0,20}x") {
         let mut profile = Profile::imported("a".parse().unwrap(), [(Metric::CpuSingle, value)]);
         (profile.taken_at, profile.hardware) = (profiler_core::Time::from_timestamp_micros(micros), Some(hardware));
-        prop_assert_eq!(read(&table::write(std::slice::from_ref(&profile)).unwrap()).unwrap(), [profile]);
+        prop_assert_eq!(read(&table::write(std::slice::from_ref(&profile), &Catalogue::default()).unwrap()).unwrap(), [profile]);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use profiler_core::group::{Group, Groups};
 use profiler_core::table::Table;
-use profiler_core::text::{count, number, printable};
+use profiler_core::text::{count, join, number, printable};
 
 use super::{NO_NODES, have, headings, metrics_of, names};
 use crate::output::{or_dash, paragraphs};
@@ -13,7 +13,7 @@ pub(crate) fn list(all: &Groups) -> String {
         let wanted = all
             .suite
             .as_ref()
-            .map_or("no scores".into(), |_| format!("no scores of the suite {suite}"));
+            .map_or("no scores".into(), |_| format!("no reliable scores of the suite {suite}"));
         format!(
             "Waiting for a profile, since {} {wanted}: {}",
             have(all.waiting.len()),
@@ -42,6 +42,17 @@ pub(crate) fn list(all: &Groups) -> String {
             "{} on the suite {suite}{silhouette}. In brackets is the tier: 3 is fastest.",
             count(all.groups.len(), "group")
         ),
+        unreliable(all).unwrap_or_default(),
         waiting.unwrap_or_default(),
     ])
+}
+
+fn unreliable(all: &Groups) -> Option<String> {
+    (!all.unreliable.is_empty()).then(|| {
+        format!(
+            "These scores are unreliable, and are used only because no node has better ones: {}. \
+             `profiler node NAME` gives the cause.",
+            join(&all.unreliable, ", ")
+        )
+    })
 }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use profiler_core::api::{LabelPage, Pruned};
-use profiler_core::kubernetes::{LabellerReport, NodePatch};
-use profiler_core::label::{self, GROUP, HEALTH};
+use profiler_core::kubernetes::{Gate, LabellerReport, NodePatch};
+use profiler_core::label::{self, GROUP, HEALTH, PROVISIONAL};
 use profiler_core::metric::Metric;
 use profiler_core::table::Table;
 use profiler_core::text::{count, join, printable};
@@ -19,6 +19,12 @@ pub(crate) fn list(page: &LabelPage) -> String {
         all_keys.filter_map(|key| Metric::named(key.strip_suffix("-score")?).ok()).collect();
     let keys: Vec<String> = [GROUP.into(), HEALTH.into()]
         .into_iter()
+        .chain(
+            page.nodes
+                .iter()
+                .any(|node| node.labels.contains_key(PROVISIONAL))
+                .then(|| PROVISIONAL.into()),
+        )
         .chain(metrics.into_iter().map(label::tier_key))
         .collect();
     let rows = page.nodes.iter().map(|node| {
@@ -50,14 +56,21 @@ fn labeller(report: &LabellerReport) -> String {
         report.halted.as_ref().map(|halt| {
             format!("HALTED: {} of {} labelled Nodes would change. `profiler labels confirm {}` goes ahead.", halt.changing, halt.labelled, halt.plan)
         }),
+        listed("Waiting at the start-up gate", names(&report.gated)),
         listed("Nodes with no profile", names(&report.unprofiled)),
         listed("Profiled nodes that match no Node", names(&report.unmatched)),
     ];
     let ambiguous = report.ambiguous.iter().map(|a| {
         format!("Ambiguous, so left alone: {} could be {}", a.node, join(&a.candidates, " or "))
     });
-    let lines =
-        join(lines.into_iter().flatten().chain(ambiguous).map(|line| printable(&line)), "\n");
+    let held = report
+        .held
+        .iter()
+        .map(|(node, reason)| format!("Held at the start-up gate: {node}, whose {reason}"));
+    let lines = join(
+        lines.into_iter().flatten().chain(held).chain(ambiguous).map(|line| printable(&line)),
+        "\n",
+    );
     paragraphs([lines, errors(&report.errors), patches("PENDING", &report.pending)])
 }
 
@@ -72,7 +85,9 @@ fn patches(heading: &str, patches: &[NodePatch]) -> String {
             value.as_ref().map_or_else(|| format!("-{key}"), |value| format!("{key}={value}"))
         });
         let taint = patch.taint.map(|add| if add { "+taint" } else { "-taint" }.into());
-        [patch.node.clone(), join(labels.chain(taint), " ")]
+        let gate =
+            patch.gate.map(|gate| if gate == Gate::Held { "hold" } else { "release" }.into());
+        [patch.node.clone(), join(labels.chain(taint).chain(gate), " ")]
     });
     if patches.is_empty() {
         String::new()

@@ -1,7 +1,7 @@
 //! The list of nodes, and one node in full.
 
 use profiler_core::label::{self, Health, LabelChange};
-use profiler_core::node::{Node, NodeDetail, Standing};
+use profiler_core::node::{Node, NodeDetail, NodeScore, Standing};
 use profiler_core::table::Table;
 use profiler_core::text::{join, number, printable};
 
@@ -11,6 +11,8 @@ use crate::output::{or_dash, paragraphs};
 fn state(node: &Node) -> &'static str {
     match node.standing {
         Standing::Grouped => Health::of(&node.labels).map_or("-", Health::as_str),
+        Standing::Waiting if Health::of(&node.labels) == Some(Health::Degraded) => "degraded",
+        Standing::Waiting if node.is_provisional() => "provisional",
         Standing::Waiting => "waiting",
         Standing::Retired => "retired",
     }
@@ -26,6 +28,10 @@ fn clash(node: &Node) -> Option<String> {
     })
 }
 
+fn cell(score: &NodeScore) -> String {
+    number(score.value) + if score.is_unreliable() { "?" } else { "" }
+}
+
 pub(crate) fn list(nodes: &[Node]) -> String {
     if nodes.is_empty() {
         return NO_NODES.into();
@@ -37,9 +43,7 @@ pub(crate) fn list(nodes: &[Node]) -> String {
     let units =
         ["", "", ""].into_iter().chain(metrics.iter().map(unit)).map(String::from).collect();
     let rows = nodes.iter().map(|node| {
-        let scores = metrics
-            .iter()
-            .map(|metric| or_dash(node.scores.get(metric).map(|score| number(score.value))));
+        let scores = metrics.iter().map(|metric| or_dash(node.scores.get(metric).map(cell)));
         [node.name.to_string(), or_dash(node.group.as_ref()), state(node).into()]
             .into_iter()
             .chain(scores)
@@ -47,7 +51,11 @@ pub(crate) fn list(nodes: &[Node]) -> String {
     });
     let table = Table::with_header(headings(&["NODE", "GROUP", "HEALTH"], &metrics))
         .rows([units].into_iter().chain(rows));
-    paragraphs([table].into_iter().chain(nodes.iter().filter_map(clash)))
+    let is_any_unreliable =
+        nodes.iter().flat_map(|node| node.scores.values()).any(NodeScore::is_unreliable);
+    let legend = is_any_unreliable
+        .then(|| "A score with ? is unreliable. `profiler node NAME` gives the cause.".into());
+    paragraphs([table].into_iter().chain(legend).chain(nodes.iter().filter_map(clash)))
 }
 
 pub(crate) fn detail(detail: &NodeDetail) -> String {
@@ -61,6 +69,7 @@ pub(crate) fn detail(detail: &NodeDetail) -> String {
         ("Health", state(node).into()),
         ("Profiled", profiled.unwrap_or_else(|| "never".into())),
     ];
+    facts.extend(node.instance_type.clone().map(|name| ("Type", name)));
     match &detail.inventory {
         Some(inventory) => facts.extend(inventory.summary()),
         None => facts.extend(node.hardware.clone().map(|text| ("Hardware", text))),
@@ -68,8 +77,9 @@ pub(crate) fn detail(detail: &NodeDetail) -> String {
     let scores = node.scores.iter().map(|(metric, score)| {
         let devices =
             score.devices.iter().map(|device| format!("{}: {}", device.id, number(device.value)));
-        let is_unlabelled =
-            !metric.is_built_in() && !node.labels.contains_key(&label::tier_key(*metric));
+        let is_unlabelled = !metric.is_built_in()
+            && !score.is_unreliable()
+            && !node.labels.contains_key(&label::tier_key(*metric));
         let notes =
             (score.warnings.iter().map(|warning| warning.message.clone())).chain(devices).chain(
                 is_unlabelled.then(|| "not labelled: is it under [metrics] on the server?".into()),

@@ -1,7 +1,5 @@
 //! The built-in benchmarks, each with its version.
 
-use std::cmp;
-
 use anyhow::Result;
 use profiler_core::metric::Metric;
 use profiler_core::profile::Score;
@@ -14,27 +12,28 @@ pub(super) struct BuiltIn {
     metric: Metric,
     /// Raise it with any change that moves the score.
     version: u32,
-    measure: fn(&Machine) -> Result<Measured>,
+    /// How many passes a default profile makes, and a thorough one.
+    passes: [usize; 2],
+    measure: Measure,
 }
 
-const fn benchmark(
-    metric: Metric,
-    version: u32,
-    measure: fn(&Machine) -> Result<Measured>,
-) -> BuiltIn {
-    BuiltIn { metric, version, measure }
+/// It takes the number of the pass.
+type Measure = fn(&Machine, usize) -> Result<Measured>;
+
+const fn benchmark(metric: Metric, version: u32, passes: [usize; 2], measure: Measure) -> BuiltIn {
+    BuiltIn { metric, version, passes, measure }
 }
 
 pub(super) static ALL: [BuiltIn; Metric::COUNT] = [
-    benchmark(Metric::CpuSingle, 1, quickest_core),
-    benchmark(Metric::CpuMulti, 1, |m| cpu::operations(m.cpus(), budget(m, 5))),
-    benchmark(Metric::CpuFlops, 1, |m| cpu::flops(m.cpus(), budget(m, 3))),
-    benchmark(Metric::MemBandwidth, 1, |m| memory::bandwidth(m, budget(m, 4))),
-    benchmark(Metric::MemLatency, 1, |m| memory::latency(m, budget(m, 2))),
-    benchmark(Metric::SeqRead, 1, |m| m.disk.measure(Job::SEQ_READ)),
-    benchmark(Metric::SeqWrite, 1, |m| m.disk.measure(Job::SEQ_WRITE)),
-    benchmark(Metric::RandRead, 1, |m| m.disk.measure(Job::RAND_READ)),
-    benchmark(Metric::RandWrite, 1, |m| m.disk.measure(Job::RAND_WRITE)),
+    benchmark(Metric::CpuSingle, 1, [5, 2], one_core),
+    benchmark(Metric::CpuMulti, 1, [3, 1], |m, _| cpu::operations(m.cpus(), budget(m, 1))),
+    benchmark(Metric::CpuFlops, 1, [3, 1], |m, _| cpu::flops(m.cpus(), budget(m, 1))),
+    benchmark(Metric::MemBandwidth, 1, [1, 1], |m, _| memory::bandwidth(m, budget(m, 4))),
+    benchmark(Metric::MemLatency, 1, [1, 1], |m, _| memory::latency(m, budget(m, 2))),
+    benchmark(Metric::SeqRead, 1, [1, 1], |m, _| m.disk.measure(Job::SEQ_READ)),
+    benchmark(Metric::SeqWrite, 1, [1, 1], |m, _| m.disk.measure(Job::SEQ_WRITE)),
+    benchmark(Metric::RandRead, 1, [1, 1], |m, _| m.disk.measure(Job::RAND_READ)),
+    benchmark(Metric::RandWrite, 1, [1, 1], |m, _| m.disk.measure(Job::RAND_WRITE)),
 ];
 
 impl Benchmark for BuiltIn {
@@ -46,8 +45,12 @@ impl Benchmark for BuiltIn {
         self.version
     }
 
-    fn measure(&self, machine: &Machine) -> Result<Score> {
-        let Measured { estimate, method, warnings } = (self.measure)(machine)?;
+    fn passes(&self, thorough: bool) -> usize {
+        self.passes[usize::from(thorough)]
+    }
+
+    fn measure(&self, machine: &Machine, pass: usize) -> Result<Score> {
+        let Measured { estimate, method, warnings } = (self.measure)(machine, pass)?;
         Ok(Score {
             spread: Some(estimate.spread),
             warnings,
@@ -66,11 +69,8 @@ fn budget(machine: &Machine, windows: usize) -> Budget {
 }
 
 /// A hypervisor may put a busy neighbour on one CPU's core and halve its speed for seconds, with
-/// no steal time to show for it. So two CPUs share the time, and the quicker counts.
-fn quickest_core(machine: &Machine) -> Result<Measured> {
-    let on = |cpu, windows| cpu::operations(&[cpu], budget(machine, windows));
-    let [first, second, ..] = *machine.cpus() else { return on(machine.cpus()[0], 9) };
-    Ok(cmp::max_by(on(first, 3)?, on(second, 3)?, |a, b| {
-        a.estimate.value.total_cmp(&b.estimate.value)
-    }))
+/// no steal time to show for it. So the passes take turns on two CPUs.
+fn one_core(machine: &Machine, pass: usize) -> Result<Measured> {
+    let cpus = machine.cpus();
+    cpu::operations(&[cpus[pass % cpus.len().min(2)]], budget(machine, 1))
 }

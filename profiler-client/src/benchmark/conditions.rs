@@ -6,7 +6,7 @@ use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 use profiler_core::metric::{Metric, Part};
 use profiler_core::profile::{Warning, WarningKind};
-use profiler_core::text::{number, percent};
+use profiler_core::text::{count, number, percent};
 
 use super::Machine;
 use crate::load::CpuTimes;
@@ -99,7 +99,15 @@ impl Counters {
         let busy = self.busy(cpus, part);
         let stolen = self.steal / threads as f64;
         let share = (self.own_user + self.own_system + self.steal) / threads as f64;
-        let held_back = part == Part::Cpu && busy.is_none() && share < THROTTLED_BELOW;
+        let is_held_back = part == Part::Cpu && busy.is_none() && share < THROTTLED_BELOW;
+        let throttled = match (self.quota_hits > 0.0, is_held_back) {
+            (true, _) => Some("a CPU quota held the benchmark back".into()),
+            (false, true) => Some(format!(
+                "the benchmark had its CPUs for only {} of the time, for no cause that it can see",
+                percent(share)
+            )),
+            (false, false) => None,
+        };
         let found = [
             (
                 WarningKind::BusyNode,
@@ -110,11 +118,7 @@ impl Counters {
                 (stolen > NOTABLE_STEAL)
                     .then(|| format!("the hypervisor took {} of the CPU time", percent(stolen))),
             ),
-            (
-                WarningKind::Throttled,
-                (self.quota_hits > 0.0 || held_back)
-                    .then(|| "a CPU quota held the benchmark back".into()),
-            ),
+            (WarningKind::Throttled, throttled),
             (
                 WarningKind::Throttled,
                 (self.overheats > 0.0).then(|| "the CPU slowed down because of heat".into()),
@@ -149,6 +153,11 @@ impl<'a> Watch<'a> {
             machine.cpus().len()
         };
         let mut warnings = self.rates().warnings(machine.allowed.len(), threads, part);
+        let lent = machine.inventory.cpu.logical.saturating_sub(machine.allowed.len() as u32);
+        if lent > 0 && crate::inventory::speaks_for_whole_node() {
+            let message = format!("other Pods have {} to themselves", count(lent as usize, "CPU"));
+            warnings.push(WarningKind::BusyNode.because(message));
+        }
         if part == Part::Cpu {
             warnings.extend(power_saving(
                 &machine

@@ -108,11 +108,16 @@ impl Samples {
     }
 
     fn spread(&self) -> f64 {
-        let count = self.0.len() as f64;
-        let mean = self.0.iter().map(|sample| sample.value).sum::<f64>() / count;
-        let squares: f64 = self.0.iter().map(|sample| (sample.value - mean).powi(2)).sum();
-        (squares / (count - 1.0).max(1.0)).sqrt() / mean
+        spread(&Vec::from_iter(self.0.iter().map(|sample| sample.value)))
     }
+}
+
+/// The standard deviation, as a fraction of the mean.
+pub(super) fn spread(values: &[f64]) -> f64 {
+    let count = values.len() as f64;
+    let mean = values.iter().sum::<f64>() / count;
+    let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+    (squares / (count - 1.0).max(1.0)).sqrt() / mean
 }
 
 #[cfg(test)]

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Benchmark, Machine};
 use crate::child::{Captured, Output};
+use crate::process::termination::Termination;
 use crate::process::tree;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -108,7 +109,7 @@ impl Benchmark for SiteBenchmark {
         self.settings.version
     }
 
-    fn measure(&self, _: &Machine) -> Result<Score> {
+    fn measure(&self, _: &Machine, _: usize) -> Result<Score> {
         let Settings { command, timeout, .. } = &self.settings;
         let program = &command[0];
         let (output, timed_out) =
@@ -133,15 +134,19 @@ fn run(words: &[String], timeout: Duration) -> Result<(Output, bool)> {
     tree::adopt_orphans()?;
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]).stdin(Stdio::null());
-    command.env_remove("PROFILER_TOKEN").env_remove("PROFILER_ADMIN_TOKEN");
+    for secret in ["PROFILER_TOKEN", "PROFILER_TOKEN_FILE", "PROFILER_ADMIN_TOKEN"] {
+        command.env_remove(secret);
+    }
+    let termination = Termination::postpone()?;
     let mut child = Captured::start_keeping(&mut command, KEPT_BYTES)?;
     let (started, leftovers) = (Instant::now(), tree::Offspring::of_child(child.pid()));
-    while child.is_running() && started.elapsed() < timeout {
+    while child.is_running() && started.elapsed() < timeout && !termination.is_requested() {
         std::thread::sleep(POLL_INTERVAL);
     }
     let timed_out = child.is_running();
     child.kill();
     leftovers.kill();
+    drop(termination);
     Ok((child.output()?, timed_out))
 }
 

@@ -52,6 +52,10 @@ pub fn measure_with_defaults() -> Result<Profile> {
 
 impl ProfileArgs {
     pub(super) fn run(self, config: &Config, connection: &Connection, json: bool) -> Result<()> {
+        if self.site_benchmarks.is_some() {
+            // This is the agent's child, and nobody would take its result once the agent has ended.
+            nix::sys::prctl::set_pdeathsig(nix::sys::signal::Signal::SIGTERM)?;
+        }
         let reports = connection.server.is_some() && !self.no_report;
         let remote = reports.then(|| connection.open()).transpose()?;
         let profile = self.measure_with(config)?;

@@ -16,6 +16,9 @@ pub(super) fn read(root: &Dir) -> Result<Vec<MemoryModule>> {
         Err(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
             bail!("only root may read SMBIOS")
         }
+        Err(_) if root.mounts().iter().any(|mount| mount.point.ends_with("sys/firmware")) => {
+            bail!("the container runtime hides /sys/firmware")
+        }
         Err(_) => bail!("the firmware has no SMBIOS table"),
         Ok(table) => table,
     };

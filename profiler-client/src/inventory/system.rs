@@ -31,7 +31,10 @@ pub(super) fn read(root: &Dir, cpu_flags: &[String]) -> System {
         os: os.map(|name| name.trim_matches(['"', '\'']).into()),
         kernel: root.text("proc/sys/kernel/osrelease"),
         hypervisor: hypervisor(root, cpu_flags),
-        machine_id: root.text("etc/machine-id").map(|id| id.chars().take(12).collect()),
+        machine_id: root
+            .text("etc/machine-id")
+            .filter(|id| !["", "uninitialized"].contains(&id.as_str()))
+            .map(|id| id.chars().take(12).collect()),
         addresses: if root.is_live() { addresses() } else { Vec::new() },
     }
 }

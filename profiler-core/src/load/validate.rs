@@ -47,6 +47,7 @@ impl AgentState {
         bounds::numbers("site_benchmarks_s", [self.site_benchmarks_s], 0.0..=DAY_S)?;
         bounds::name_list("owners", &self.owners, MAX_OWNERS)?;
         bounds::messages("profile_basis", &self.profile_basis)?;
+        bounds::names("machine_id", &self.machine_id)?;
         bounds::messages("obstacle", &self.obstacle)
     }
 }

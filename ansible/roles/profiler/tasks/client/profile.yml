@@ -11,12 +11,18 @@
   changed_when: false
   failed_when: false
 
+- name: Read the machine's id, which shows whether it has replaced the one that was profiled
+  ansible.builtin.command: /usr/local/bin/profiler-client --config {{ profiler_etc }}/client.toml inventory --json
+  register: profiler_client_inventory
+  changed_when: false
+
 - name: Run the benchmarks and report
   ansible.builtin.command: /usr/local/bin/profiler-client --config {{ profiler_etc }}/client.toml profile
   throttle: "{{ profiler_batch }}"
   changed_when: true
   when:
     - profiler_client_job.rc != 0
-    - profiler_reprofile | bool or not profiler_agent | bool or not known.inventory | default(none)
+    - profiler_reprofile | bool or not profiler_agent | bool or not known.inventory | default(none) or is_replaced
   vars:
     known: "{{ (profiler_client_known.stdout or '{}') | from_json }}"
+    is_replaced: "{{ known.inventory.system.machine_id != (profiler_client_inventory.stdout | from_json).system.machine_id }}"

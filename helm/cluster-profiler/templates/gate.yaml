@@ -1,0 +1,39 @@
+{{- $name := include "profiler.name" . }}
+{{- /* An upgrade with --reuse-values from a chart that had no gate brings no values for it. */}}
+{{- $gate := .Values.gate | default (dict "enabled" true "resources" dict) }}
+{{- if and $gate.enabled (eq .Values.labels.mode "write") }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ $name }}-gate
+  labels:
+    {{- include "profiler.labels" . | nindent 4 }}
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/component: gate
+      {{- include "profiler.labels" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: gate
+        {{- include "profiler.labels" . | nindent 8 }}
+      annotations:
+        checksum/settings: {{ .Values.server.settings | sha256sum }}
+    spec:
+      serviceAccountName: {{ $name }}-server
+      {{- include "profiler.serverPod" . | nindent 6 }}
+      # It must run even when every Node is behind the gate.
+      tolerations: [{ operator: Exists, effect: NoSchedule }]
+      containers:
+        - name: gate
+          image: {{ include "profiler.image" . }}
+          command: [profiler-api, gate, --config, /settings/server.toml]
+          resources: {{ toJson $gate.resources }}
+          securityContext:
+            {{- include "profiler.sandbox" . | nindent 12 }}
+          volumeMounts:
+            - { name: settings, mountPath: /settings, readOnly: true }
+      volumes:
+        - { name: settings, configMap: { name: {{ $name }} } }
+{{- end }}

@@ -1,0 +1,179 @@
+//! Decides which nodes are grouped, and on which scores.
+
+use std::collections::{BTreeSet, HashMap};
+
+use profiler_core::finding::FindingKind;
+use profiler_core::metric::Metric;
+use profiler_core::name::NodeName;
+use profiler_core::node::{Node, Standing};
+use profiler_core::profile::WarningKind;
+
+use super::Assessment;
+use super::kinds::Kind;
+use crate::findings::kind_noise;
+use crate::history::{BAND, History, Series, Track};
+use crate::stats::upper_median;
+
+/// A node that takes part in grouping.
+pub(super) struct Member<'a> {
+    pub(super) name: &'a NodeName,
+    pub(super) history: &'a History,
+    pub(super) track: &'a Track,
+    pub(super) scores: Vec<MemberScore<'a>>,
+    /// The same number for members that are twins.
+    pub(super) hardware: Option<usize>,
+}
+
+/// A score that a member is grouped and labelled on.
+pub(super) struct MemberScore<'a> {
+    pub(super) metric: Metric,
+    pub(super) series: &'a Series,
+    /// Its baseline, or its twins' where its own is no reason to part it from them.
+    pub(super) speed: f64,
+    pub(super) follows_twins: bool,
+    /// What it and its twins have shown.
+    pub(super) noise: f64,
+}
+
+impl Member<'_> {
+    pub(super) fn has_warning(&self, kind: WarningKind) -> bool {
+        self.scores.iter().any(|score| score.series.latest.has_warning(kind))
+    }
+
+    pub(super) fn is_confirmed(&self, next: &Assessment) -> bool {
+        self.scores.iter().all(|score| score.series.is_confirmed(next.settings.confirm_runs))
+    }
+
+    /// Whether its few runs differ from its twins' by enough to be worth checking.
+    pub(super) fn wants_repeat(&self, next: &Assessment) -> bool {
+        self.scores.iter().any(|score| {
+            let noise = next.settings.noise(score.metric).max(score.noise);
+            !score.series.is_confirmed(next.settings.confirm_runs)
+                && (score.speed - score.series.baseline).abs() > 2.0 * BAND * noise
+        })
+    }
+}
+
+/// The members, and the metrics in which they rest on unreliable scores for want of any other.
+pub(super) fn choose<'a>(
+    tracks: Vec<(&'a NodeName, &'a History, &'a Track)>,
+    previous: &Assessment,
+    next: &Assessment,
+) -> (Vec<Member<'a>>, Vec<Metric>) {
+    let member = |(name, history, track): (_, _, &'a Track)| {
+        let score = |metric| {
+            let series = track.series(metric, next.method(metric))?;
+            let (speed, noise) = (series.baseline, series.own_noise());
+            Some(MemberScore { metric, series, speed, follows_twins: false, noise })
+        };
+        Member {
+            name,
+            history,
+            track,
+            scores: track.metrics().filter_map(score).collect(),
+            hardware: None,
+        }
+    };
+    let mut members: Vec<Member> = tracks.into_iter().map(member).collect();
+    let known_twins: BTreeSet<String> = if members.iter().any(has_busy_baseline) {
+        members
+            .iter()
+            .filter(|member| !has_busy_baseline(member))
+            .filter_map(|member| member.track.twin_text())
+            .collect()
+    } else {
+        BTreeSet::new()
+    };
+    // What is known of its kind says more than the few scores that a busy run leaves.
+    members.retain(|member| {
+        let is_known = || {
+            previous.kinds.group_for(Kind::all_of(member.history, Some(member.track))).is_some()
+                || member.track.twin_text().is_some_and(|text| known_twins.contains(&text))
+        };
+        !(has_busy_baseline(member) && !previous.has_inherited(member) && is_known())
+    });
+
+    let reliable = metrics_where(&members, |series| !series.is_unreliable());
+    let on_real_disks =
+        metrics_where(&members, |series| !series.latest.has_warning(WarningKind::CachedStorage));
+    members.retain_mut(|member| {
+        let is_inherited = previous.has_inherited(member);
+        member.scores.retain(|MemberScore { metric, series, .. }| {
+            // Memory posing as a disk would push every real disk down a tier, even a busy one.
+            let is_posing = series.latest.has_warning(WarningKind::CachedStorage)
+                && on_real_disks.contains(metric);
+            !is_posing && (is_inherited || !series.is_unreliable() || !reliable.contains(metric))
+        });
+        !member.scores.is_empty()
+    });
+    consult_twins(&mut members, previous, next);
+    let unreliable = metrics_where(&members, |_| true).difference(&reliable).copied().collect();
+    (members, unreliable)
+}
+
+/// Whether a built-in benchmark has only ever run on it while it was busy.
+pub(super) fn has_busy_baseline(member: &Member) -> bool {
+    member.scores.iter().any(|score| {
+        score.metric.is_built_in()
+            && score.series.latest.has_warning(WarningKind::BusyNode)
+            && !member.track.has_reliable(score.metric)
+    })
+}
+
+fn metrics_where(members: &[Member], holds: impl Fn(&Series) -> bool) -> BTreeSet<Metric> {
+    let mut metrics = BTreeSet::new();
+    let scores = members.iter().flat_map(|member| &member.scores);
+    metrics.extend(scores.filter(|score| holds(score.series)).map(|score| score.metric));
+    metrics
+}
+
+/// Gives twins their kind's noise, and its speed where their own is unconfirmed or is a finding.
+fn consult_twins(members: &mut [Member], previous: &Assessment, next: &Assessment) {
+    let mut first_twin = HashMap::new();
+    let mut kinds = HashMap::<(usize, Metric), Vec<&Series>>::new();
+    // A quota or heat that holds a node back is a known cause, and needs no second run.
+    let is_comparable = |member: &Member| !member.has_warning(WarningKind::Throttled);
+    for (index, member) in members.iter_mut().enumerate() {
+        member.hardware =
+            member.track.twin_text().map(|text| *first_twin.entry(text).or_insert(index));
+        if let Some(hardware) = member.hardware.filter(|_| is_comparable(member)) {
+            for score in &member.scores {
+                kinds.entry((hardware, score.metric)).or_default().push(score.series);
+            }
+        }
+    }
+    let summarise = |(key, all): ((usize, Metric), Vec<&Series>)| {
+        let speed =
+            upper_median(all.iter().map(|series| series.baseline)).filter(|_| all.len() > 1)?;
+        Some((key, (speed, kind_noise(&all, next.settings.noise(key.1)))))
+    };
+    let kinds: HashMap<_, _> = kinds.into_iter().filter_map(summarise).collect();
+    for member in members.iter_mut().filter(|member| is_comparable(member)) {
+        let Some(hardware) = member.hardware else { continue };
+        let before = previous.nodes.get(member.name);
+        for score in &mut member.scores {
+            let Some(&(speed, noise)) = kinds.get(&(hardware, score.metric)) else { continue };
+            let is_sick = !score.series.accepted
+                && before.is_some_and(|node| is_below_twins(node, score.metric));
+            score.follows_twins = is_sick || !score.series.is_confirmed(next.settings.confirm_runs);
+            score.speed = if score.follows_twins { speed } else { score.speed };
+            score.noise = score.noise.max(noise);
+        }
+    }
+}
+
+fn is_below_twins(node: &Node, metric: Metric) -> bool {
+    let mut findings = node.findings.iter();
+    findings.any(|finding| {
+        finding.kind == FindingKind::SlowerThanTwins && finding.metric == Some(metric)
+    })
+}
+
+impl Assessment {
+    /// Release 0.1.0 grouped nodes on unreliable scores. So that an upgrade takes no label away, those
+    /// count until the node's next profile.
+    fn has_inherited(&self, member: &Member) -> bool {
+        Some(member.track.profiled_at) <= self.inherited_until
+            && self.nodes.get(member.name).is_some_and(|node| node.standing == Standing::Grouped)
+    }
+}

@@ -1,0 +1,146 @@
+//! What the server knows of its nodes, and of the Kubernetes Node that each one is.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use chrono::TimeDelta;
+use profiler_core::Time;
+use profiler_core::kubernetes::Gate;
+use profiler_core::label::Labels;
+use profiler_core::name::NodeName;
+use profiler_core::node::{Node, Standing};
+
+use super::{ClusterNode, ProfiledNode};
+
+/// A cloud's controller gives a new Node its provider id within this time.
+const PROVIDER_ID_COMES_WITHIN: TimeDelta = TimeDelta::minutes(5);
+
+#[derive(Clone, Debug, Default)]
+pub struct Fleet {
+    pub nodes: Vec<KnownNode>,
+    /// The provisional labels for a Node of each instance type.
+    pub by_instance_type: BTreeMap<String, Labels>,
+}
+
+#[derive(Clone, Debug)]
+pub struct KnownNode {
+    pub name: NodeName,
+    pub addresses: Vec<IpAddr>,
+    /// When it last reported anything.
+    pub heard_at: Option<Time>,
+    pub binding: Option<Binding>,
+    pub(super) labels: Labels,
+    pub(super) retired: bool,
+    /// Whether it has a profile of its own that no other work disturbed.
+    pub(super) is_measured: bool,
+    pub(super) below_type: Option<String>,
+}
+
+/// The Kubernetes Node that a node was last seen to be.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Binding {
+    pub node: String,
+    pub provider_id: Option<String>,
+    pub instance_type: Option<String>,
+    pub gated: bool,
+    pub deleted: bool,
+}
+
+/// A binding that differs from the stored one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rebinding {
+    pub name: NodeName,
+    pub binding: Binding,
+    /// When the Node was created, if it is another machine than before.
+    pub replaced_at: Option<Time>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Machine {
+    Same,
+    Other,
+    NotKnownYet,
+}
+
+impl From<&Node> for KnownNode {
+    fn from(node: &Node) -> Self {
+        Self {
+            name: node.name.clone(),
+            addresses: Vec::new(),
+            heard_at: None,
+            binding: None,
+            labels: node.labels.clone(),
+            retired: node.standing == Standing::Retired,
+            is_measured: node.standing == Standing::Grouped && node.busy_runs == 0,
+            below_type: node.below_type.clone(),
+        }
+    }
+}
+
+impl From<&ProfiledNode> for KnownNode {
+    fn from(node: &ProfiledNode) -> Self {
+        Self {
+            addresses: node.addresses.clone(),
+            heard_at: Some(Time::MAX_UTC),
+            labels: node.labels.clone(),
+            retired: node.labels.is_empty(),
+            is_measured: true,
+            ..Self::from(&Node::new(node.name.clone()))
+        }
+    }
+}
+
+impl KnownNode {
+    /// Whether the Node, which has this node's name, is the machine that its scores are of.
+    pub(super) fn machine(&self, node: &ClusterNode, now: Time) -> Machine {
+        match (
+            self.binding.as_ref().and_then(|binding| binding.provider_id.as_ref()),
+            &node.provider_id,
+        ) {
+            (None, _) => Machine::Same,
+            (Some(known), Some(seen)) if known == seen => Machine::Same,
+            (Some(_), None) if now - node.created_at < PROVIDER_ID_COMES_WITHIN => {
+                Machine::NotKnownYet
+            }
+            (Some(_), _) => Machine::Other,
+        }
+    }
+
+    /// Addresses are reused, so one counts only if this node has been heard from since the Node came.
+    pub(super) fn may_match_by_address(&self, node: &ClusterNode) -> bool {
+        let is_heard_since = self.heard_at >= Some(node.created_at);
+        match &self.binding {
+            None => is_heard_since,
+            Some(binding) => {
+                let is_still_there =
+                    binding.provider_id.is_some() || !binding.deleted || is_heard_since;
+                binding.node == node.name
+                    && binding.provider_id == node.provider_id
+                    && is_still_there
+            }
+        }
+    }
+
+    /// Its new binding, given the Node that it matches, if that differs from the one that it has.
+    pub(super) fn rebinding(&self, node: Option<&ClusterNode>, now: Time) -> Option<Rebinding> {
+        let (binding, replaced_at) = match node.map(|node| (node, self.machine(node, now))) {
+            None => (Binding { deleted: true, gated: false, ..self.binding.clone()? }, None),
+            Some((_, Machine::NotKnownYet)) => return None,
+            Some((node, machine)) => {
+                let binding = Binding {
+                    node: node.name.clone(),
+                    provider_id: node.provider_id.clone(),
+                    instance_type: node.instance_type.clone(),
+                    gated: node.gate == Gate::Waiting,
+                    deleted: false,
+                };
+                (binding, (machine == Machine::Other).then_some(node.created_at))
+            }
+        };
+        (self.binding.as_ref() != Some(&binding)).then(|| Rebinding {
+            name: self.name.clone(),
+            binding,
+            replaced_at,
+        })
+    }
+}

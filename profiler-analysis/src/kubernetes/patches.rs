@@ -1,0 +1,60 @@
+//! The patch for one Node, and which part of it may need an admin's approval.
+
+use std::collections::BTreeMap;
+
+use profiler_core::kubernetes::{Gate, NodePatch};
+use profiler_core::label::{HEALTH, PROVISIONAL};
+
+use super::{ClusterNode, Rules};
+
+pub(super) fn difference(
+    node: &ClusterNode,
+    wanted: &BTreeMap<String, String>,
+    tainted: bool,
+    gate: Gate,
+) -> Option<NodePatch> {
+    let removed =
+        node.labels.keys().filter(|key| !wanted.contains_key(*key)).map(|key| (key.clone(), None));
+    let set = wanted.iter().filter(|(key, value)| node.labels.get(*key) != Some(value));
+    let patch = NodePatch {
+        node: node.name.clone(),
+        labels: set.map(|(key, value)| (key.clone(), Some(value.clone()))).chain(removed).collect(),
+        taint: (node.tainted != tainted).then_some(tainted),
+        gate: (node.gate != gate).then_some(gate),
+    };
+    (!is_empty(&patch)).then_some(patch)
+}
+
+fn is_empty(patch: &NodePatch) -> bool {
+    patch.labels.is_empty() && patch.taint.is_none() && patch.gate.is_none()
+}
+
+/// The part of a patch that waits during a halt, if it could leave Pods with nowhere to run: it
+/// removes a label, lowers a tier or changes the group. Provisional labels are expected to change.
+pub(super) fn disruptive_part(
+    patch: &NodePatch,
+    node: &ClusterNode,
+    rules: &Rules,
+) -> Option<NodePatch> {
+    let takes_away = |(key, new): (&String, &Option<String>)| match (node.labels.get(key), new) {
+        (None, _) => false,
+        (Some(_), None) => true,
+        (Some(old), Some(new)) => {
+            *key == rules.key(profiler_core::label::GROUP) || (rules.is_tier_key(key) && new < old)
+        }
+    };
+    let is_disruptive =
+        !node.labels.contains_key(&rules.key(PROVISIONAL)) && patch.labels.iter().any(takes_away);
+    is_disruptive.then(|| {
+        let mut labels = patch.labels.clone();
+        labels.retain(|key, value| *key != rules.key(HEALTH) || value.is_none());
+        NodePatch { node: patch.node.clone(), labels, ..NodePatch::default() }
+    })
+}
+
+/// What is left of a patch without the part that is held back.
+pub(super) fn without(patch: &NodePatch, held: &NodePatch) -> Option<NodePatch> {
+    let mut rest = patch.clone();
+    rest.labels.retain(|key, _| !held.labels.contains_key(key));
+    (!is_empty(&rest)).then_some(rest)
+}
