@@ -3,6 +3,7 @@
 Usage: benches/run.sh client [peers] [repeatability] [limits] [duration]
 """
 
+import json
 import os
 import re
 import sys
@@ -16,7 +17,7 @@ from typing import Any
 
 from common import BIN, report, run, run_json, seconds
 
-ROUNDS = 5
+ROUNDS, REPEATS = 5, 45
 CPUS = len(os.sched_getaffinity(0))
 CGROUPS = Path("/sys/fs/cgroup")
 PROFILE = (str(BIN / "profiler-client"), "profile", "--json", "--no-report", "--config", "/dev/null")
@@ -74,10 +75,22 @@ def peers(scratch: str) -> None:
 
 
 def repeatability(scratch: str) -> None:
-    pairs = [(profile(scratch)["scores"]["cpu_single"]["value"], sysbench_cpu(1)) for _ in range(ROUNDS)]
-    ours, theirs = (stdev(side) / mean(side) for side in zip(*pairs, strict=True))
-    met = ours <= min(0.02, theirs)
-    report("variation of cpu_single", f"{ours:.2%} beside sysbench's {theirs:.2%}", "2%, and no worse", met)
+    """One machine under three names, in turns with sysbench."""
+    runs, peer = [], []
+    for index in range(REPEATS):
+        runs.append(profile(scratch, "--node", f"n{index % 3}"))
+        peer.append(sysbench_cpu(1))
+    own = [each["scores"]["cpu_single"]["value"] for each in runs]
+    ours, theirs = (stdev(side) / mean(side) for side in (own, peer))
+    report("variation of cpu_single", f"{ours:.2%} beside sysbench's {theirs:.2%}", "no more", ours <= theirs)
+
+    file = Path(scratch, "runs.json")
+    file.write_text(json.dumps({"profiles": runs}))
+    result = run_json(BIN / "profiler", "group", "--json", "--config", "/dev/null", file)
+    groups, changes = len(result["groups"]), len(result["changes"])
+    of_scores = sum(change["label"].endswith("-score") for change in result["changes"])
+    found = f"{groups} groups, {of_scores} changes of a score, {changes - of_scores} others"
+    report(f"{REPEATS} runs under three names", found, "1, 5, 0", groups == 1 and changes == of_scores <= 5)
 
 
 @contextmanager

@@ -42,7 +42,7 @@ def for_each_node(action: Callable[[str], object]) -> None:
 
 
 def create(name: str) -> None:
-    kube("POST", "", {"metadata": {"name": name}})
+    kube("POST", "", {"metadata": {"name": name, "labels": {"node.kubernetes.io/instance-type": "bench"}}})
 
 
 def patch(labels: dict[str, Any], name: str) -> None:
@@ -59,8 +59,11 @@ def await_labelled(url: str, count: int) -> None:
         time.sleep(0.05)
 
 
-def await_label(name: str) -> None:
-    while b"profiler.internal/group" not in kube("GET", f"/{name}"):
+def await_label(name: str, is_provisional: bool) -> None:
+    while True:
+        node = json.loads(kube("GET", f"/{name}"))["metadata"]["labels"]
+        if "profiler.internal/group" in node and ("profiler.internal/provisional" in node) == is_provisional:
+            return
         time.sleep(0.02)
 
 
@@ -68,25 +71,30 @@ def one_round() -> tuple[float, float]:
     with server("--kube-labels", "--kubeconfig", KUBECONFIG) as (url, _):
         fetch(f"{url}/api/v1/imports", profiles([f"n{index}" for index in range(NODES)]))
         ours = seconds(lambda: await_labelled(url, NODES))
-    labels = json.loads(kube("GET", "/n0"))["metadata"]["labels"]
+    found = json.loads(kube("GET", "/n0"))["metadata"]["labels"]
+    labels = {key: value for key, value in found.items() if key.startswith("profiler.internal/")}
     for_each_node(partial(patch, dict.fromkeys(labels)))
     theirs = seconds(lambda: for_each_node(partial(patch, labels)))
     for_each_node(partial(patch, dict.fromkeys(labels)))
     return ours, theirs
 
 
-def until_labelled(name: str, action: Callable[[], object]) -> float:
-    return seconds(action) + seconds(partial(await_label, name))
+def until_labelled(action: Callable[[], object], is_provisional: bool) -> float:
+    return seconds(action) + seconds(partial(await_label, "new", is_provisional))
 
 
 def latency() -> None:
     with server("--kube-labels", "--kubeconfig", KUBECONFIG) as (url, _):
-        fetch(f"{url}/api/v1/imports", profiles([f"n{index}" for index in range(1, NODES)]))
-        await_labelled(url, NODES - 1)
-        first = until_labelled("n0", partial(fetch, f"{url}/api/v1/imports", profiles(["n0"])))
-        kube("DELETE", "/n0")
-        again = until_labelled("n0", partial(create, "n0"))
-    report("one Node, new and re-created", f"{first:.2f} s and {again:.2f} s", "5 s", max(first, again) <= 5)
+        fetch(f"{url}/api/v1/imports", profiles([f"n{index}" for index in range(NODES)]))
+        await_labelled(url, NODES)
+        while b"instance_type" not in fetch(f"{url}/api/v1/nodes/n0"):
+            time.sleep(0.05)
+        joined = until_labelled(partial(create, "new"), is_provisional=True)
+        first = until_labelled(partial(fetch, f"{url}/api/v1/imports", profiles(["new"])), is_provisional=False)
+        kube("DELETE", "/new")
+        again = until_labelled(partial(create, "new"), is_provisional=False)
+    report("a new Node's provisional labels", f"{joined:.2f} s", "2 s", joined <= 2)
+    report("one Node, profiled and re-created", f"{first:.2f} s and {again:.2f} s", "5 s", max(first, again) <= 5)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use profiler_tests::{Home, items, public_data};
 use serde_json::Value;
@@ -50,21 +51,54 @@ fn adjusted_rand_index(labels: &[(&str, &str)]) -> f64 {
     (pairs(|a, b| a == b) - by_chance) / (left.midpoint(right) - by_chance)
 }
 
-#[test]
-fn groups_match_the_kinds_of_machine() {
-    for file in ["aws-8vcpu.csv", "aws-mixed.csv"] {
-        let Some(rows) = rows(file) else { return };
-        let result = group(&rows);
-        let kind = |node: &Value| {
-            rows.iter().find(|row| node["name"] == row["node"]).unwrap()["kind"].as_str()
-        };
-        let labels: Vec<_> = items(&result["nodes"])
-            .iter()
-            .map(|node| (kind(node), node["group"].as_str().unwrap()))
-            .collect();
-        let index = adjusted_rand_index(&labels);
-        assert!(index >= 0.95, "{file}: {index}");
+/// How well the groups match the rows' kinds.
+fn agreement(rows: &[Row]) -> f64 {
+    let result = group(rows);
+    let kind = |node: &Value| {
+        rows.iter().find(|row| node["name"] == row["node"]).unwrap()["kind"].as_str()
+    };
+    let labels: Vec<_> = items(&result["nodes"])
+        .iter()
+        .map(|node| (kind(node), node["group"].as_str().unwrap()))
+        .collect();
+    adjusted_rand_index(&labels)
+}
+
+/// The rows a minute apart, in an order that the seed decides.
+fn one_at_a_time(rows: &[Row], seed: u64) -> Vec<Row> {
+    let mut rows = rows.to_vec();
+    rows.sort_by_key(|row| BuildHasherDefault::<DefaultHasher>::new().hash_one((seed, row)));
+    for (minute, row) in rows.iter_mut().enumerate() {
+        row.insert("time".into(), format!("2026-01-01T{:02}:{:02}:00Z", minute / 60, minute % 60));
     }
+    rows
+}
+
+#[test]
+fn groups_match_the_kinds_of_machine_in_any_order_of_arrival() {
+    for (file, least, most_lost) in [
+        ("aws-8vcpu.csv", 0.97, 0.02),
+        ("aws-mixed.csv", 0.97, 0.02),
+        ("gcp-close-kinds.csv", 0.6, 1.0),
+    ] {
+        let Some(rows) = rows(file) else { return };
+        let at_once = agreement(&rows);
+        let in_turn =
+            (0..10).map(|seed| agreement(&one_at_a_time(&rows, seed))).sum::<f64>() / 10.0;
+        println!("{file}: {at_once:.3} all at once, {in_turn:.3} a node at a time");
+        assert!(at_once.min(in_turn) >= least && at_once - in_turn <= most_lost, "{file}");
+    }
+}
+
+#[test]
+fn one_noisy_vm_under_three_names_is_one_healthy_group() {
+    let Some(file) = public_data("fleets/one-shared-vm.json") else { return };
+    let result =
+        Home::default().run("profiler", &["group", "--json", file.to_str().unwrap()]).json();
+    let changes = items(&result["changes"]);
+    let is_of_a_score = |change: &Value| change["label"].as_str().unwrap().ends_with("-score");
+    assert_eq!(items(&result["groups"]).len(), 1);
+    assert!(changes.len() <= 5 && changes.iter().all(is_of_a_score), "{changes:?}");
 }
 
 #[test]

@@ -3,17 +3,12 @@ use profiler_core::metric::Metric::{self, CpuMulti, CpuSingle, MemLatency, SeqRe
 use profiler_core::profile::Profile;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use rand_xoshiro::Xoshiro256Plus;
-use rand_xoshiro::rand_core::{RngCore, SeedableRng};
 
-use crate::{analyse, analyse_with, cpu, label, members, run};
+use crate::{Random, analyse, analyse_with, cpu, label, members, run};
 
 /// Nodes of `kinds` kinds, 25% apart in CPU, with the catalogue's noise as two deviations.
 fn noisy_fleet(kinds: usize, each: usize, seed: u64, one_a_day: bool) -> Vec<Profile> {
-    let mut random = Xoshiro256Plus::seed_from_u64(seed);
-    let mut normal = move || {
-        (0..12).map(|_| (random.next_u64() >> 11) as f64 / (1u64 << 53) as f64).sum::<f64>() - 6.0
-    };
+    let mut random = Random::seeded(seed);
     let node = |index: usize| {
         let kind = index % kinds;
         let level = |metric| match metric {
@@ -21,9 +16,7 @@ fn noisy_fleet(kinds: usize, each: usize, seed: u64, one_a_day: bool) -> Vec<Pro
             CpuMulti => 1.25f64.powi((kind / 7) as i32),
             _ => 1.0,
         };
-        let scores = Metric::ALL.map(|metric| {
-            (metric, 1e3 * level(metric) * (normal() * metric.spec().noise.ln_1p() / 2.0).exp())
-        });
+        let scores = Metric::ALL.map(|metric| (metric, 1e3 * level(metric) * random.luck(metric)));
         run(&format!("k{kind}-{index}"), if one_a_day { index as i64 } else { 0 }, &scores)
     };
     (0..kinds * each).map(node).collect()
@@ -64,32 +57,32 @@ fn a_node_that_lacks_a_metric_is_grouped_on_the_rest_and_has_no_label_for_it() {
     assert_eq!((members(&result).as_str(), label(&result, "c", "seq-read")), ("b c | a", "-"));
 }
 
+/// The groups of the twins `a` and `b`, after so many runs in which `a` scores 100.
+fn twins(score_of_b: f64, runs: i64, spread: Option<f64>) -> String {
+    let both = |day| [cpu("a", day, 100.0), cpu("b", day, score_of_b)];
+    members(&analyse((0..runs).flat_map(both).map(|mut profile| {
+        profile.scores.values_mut().for_each(|score| score.spread = spread);
+        Profile { hardware: Some("same".into()), ..profile }
+    })))
+}
+
 #[test]
-fn twins_are_parted_only_by_a_wide_gap() {
-    let twins = |score| {
-        [cpu("a", 0, 100.0), cpu("b", 0, score)]
-            .map(|profile| Profile { hardware: Some("same".into()), ..profile })
-    };
+fn twins_are_parted_only_by_a_wide_gap_and_never_by_one_run_each() {
     assert_eq!(members(&analyse([cpu("a", 0, 100.0), cpu("b", 0, 80.0)])), "a | b");
-    assert_eq!(members(&analyse(twins(80.0))), "a b");
-    assert_eq!(members(&analyse(twins(60.0))), "a | b");
+    assert_eq!(twins(80.0, 3, None), "a b");
+    assert_eq!(twins(60.0, 1, None), "a b");
+    assert_eq!(twins(60.0, 3, None), "a | b");
 }
 
 #[test]
 fn however_noisy_twins_are_half_the_speed_parts_them() {
-    let twins = |score| {
-        [cpu("a", 0, 100.0), cpu("b", 0, score)].map(|mut profile| {
-            profile.scores.values_mut().for_each(|score| score.spread = Some(0.5));
-            Profile { hardware: Some("same".into()), ..profile }
-        })
-    };
-    assert_eq!(members(&analyse(twins(60.0))), "a b");
-    assert_eq!(members(&analyse(twins(50.0))), "a | b");
+    assert_eq!(twins(60.0, 3, Some(0.5)), "a b");
+    assert_eq!(twins(50.0, 3, Some(0.5)), "a | b");
 }
 
 #[test]
 fn a_new_group_takes_the_node_that_was_elsewhere_for_want_of_it_and_no_other() {
-    let arrivals = [cpu("a", 0, 100.0), cpu("b", 1, 117.0), cpu("c", 2, 126.0)];
+    let arrivals = [cpu("a", 0, 100.0), cpu("b", 1, 114.0), cpu("c", 2, 124.0)];
     assert_eq!(members(&analyse(arrivals[..2].to_vec())), "a b");
     assert_eq!(members(&analyse(arrivals)), "b c | a");
     let well_placed = [cpu("a", 0, 100.0), cpu("b", 1, 110.0), cpu("c", 2, 126.0)];

@@ -80,10 +80,13 @@ fn a_busy_run_is_no_evidence_but_a_throttled_one_is() {
 }
 
 #[test]
-fn a_spoilt_score_counts_only_until_there_is_a_clean_one() {
+fn an_unreliable_score_counts_only_while_no_node_has_a_reliable_one() {
     let mut spoilt = cpu("a", 0, 50.0);
     warned(WarningKind::UnoptimisedBuild)(&mut spoilt);
-    assert_eq!(members(&analyse([spoilt.clone(), cpu("b", 0, 100.0)])), "b | a");
+    let alone = analyse([spoilt.clone()]);
+    assert_eq!(label(&alone, "a", "cpu-single-score"), "50");
+    assert_eq!(alone.assessment.to_groups().unreliable, [Metric::CpuSingle]);
+    assert_eq!(members(&analyse([spoilt.clone(), cpu("b", 0, 100.0)])), "b");
     assert_eq!(members(&analyse([spoilt, cpu("b", 0, 100.0), cpu("a", 1, 100.0)])), "a b");
 }
 
@@ -200,4 +203,17 @@ fn a_newer_suite_takes_over_at_nine_nodes_in_ten_and_the_rest_keep_their_labels(
         ("200", "100")
     );
     assert_eq!(after.assessment.to_groups().waiting, ["n9".parse().unwrap()]);
+}
+
+#[test]
+fn a_site_benchmark_that_was_removed_is_forgotten_after_three_profiles() {
+    let hpl: Metric = "hpl".parse().unwrap();
+    let has_hpl = |later_runs: i64| {
+        let first = run("a", 0, &[(Metric::CpuSingle, 100.0), (hpl, 5.0)]);
+        let profiles = [first].into_iter().chain((1..=later_runs).map(|day| cpu("a", day, 100.0)));
+        let measured = |profile| Profile { inventory: Some(Inventory::default()), ..profile };
+        let result = analyse(profiles.map(measured));
+        result.assessment.nodes[&"a".parse().unwrap()].scores.contains_key(&hpl)
+    };
+    assert_eq!((has_hpl(2), has_hpl(3)), (true, false));
 }

@@ -2,13 +2,36 @@
 
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod autoscaling;
+mod cluster;
 mod grouping;
 mod history;
+mod week;
 
 use profiler_analysis::{Replay, Settings, replay};
 use profiler_core::Time;
 use profiler_core::metric::Metric;
 use profiler_core::profile::Profile;
+use rand_xoshiro::Xoshiro256Plus;
+use rand_xoshiro::rand_core::{RngCore, SeedableRng};
+
+struct Random(Xoshiro256Plus);
+
+impl Random {
+    fn seeded(seed: u64) -> Self {
+        Self(Xoshiro256Plus::seed_from_u64(seed))
+    }
+
+    fn between(&mut self, low: f64, high: f64) -> f64 {
+        low + (high - low) * (self.0.next_u64() >> 11) as f64 / (1u64 << 53) as f64
+    }
+
+    /// The luck of one run, as a factor. The catalogue's noise is two standard deviations of it.
+    fn luck(&mut self, metric: Metric) -> f64 {
+        let normal = (0..12).map(|_| self.between(0.0, 1.0)).sum::<f64>() - 6.0;
+        (normal * metric.spec().noise.ln_1p() / 2.0).exp()
+    }
+}
 
 fn run(node: &str, day: i64, scores: &[(Metric, f64)]) -> Profile {
     let taken_at = Time::from_timestamp(day * 86_400, 0);

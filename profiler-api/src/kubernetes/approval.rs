@@ -84,8 +84,8 @@ mod tests {
     fn admit(approvals: &mut Approvals, changes: usize) -> (usize, Option<String>) {
         let patch = |index| NodePatch { node: format!("n{index}"), ..NodePatch::default() };
         let patches: Vec<NodePatch> = (0..changes).map(patch).collect();
-        let (free, halt) = approvals.admit(&patches, 40, &Rules::default());
-        (free.len(), halt.map(|halt| halt.plan))
+        let (withheld, halt) = approvals.admit(&patches, 40, &Rules::default());
+        (changes - withheld.len(), halt.map(|halt| halt.plan))
     }
 
     #[test]

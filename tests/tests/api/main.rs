@@ -11,6 +11,7 @@ mod export;
 mod fairness;
 mod fleet;
 mod live;
+mod machines;
 mod metrics;
 mod releases;
 mod stored;

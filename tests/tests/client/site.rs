@@ -1,6 +1,7 @@
 //! A site's own benchmarks, under `profile`.
 
-use profiler_tests::{Home, Ran, eventually};
+use nix::sys::signal::Signal;
+use profiler_tests::{Home, Ran, Running, eventually};
 use serde_json::Value;
 
 fn run(home: &Home, table: &str) -> Ran {
@@ -40,6 +41,21 @@ fn a_timeout_ends_everything_that_the_command_started() {
     let home = Home::default();
     let profile = script(&home, "setsid sleep 600 & echo $! > pid; wait");
     assert!(profile["failed"]["hpl"].as_str().unwrap().contains("timed out after 3s"));
+    let pid = std::fs::read_to_string(home.path("pid")).unwrap();
+    let command_line = format!("/proc/{}/cmdline", pid.trim());
+    eventually("it has ended", || std::fs::read(&command_line).unwrap_or_default().is_empty());
+}
+
+#[test]
+fn stopping_the_client_ends_the_command() {
+    let home = Home::default();
+    let table =
+        "benchmarks.hpl.command = [\"sh\", \"-c\", \"echo $$ > new; mv new pid; exec sleep 600\"]";
+    home.write(".config/cluster-profiler/client.toml", table);
+    let args = ["profile", "--wait", "0", "--only", "hpl"];
+    let mut client = Running::start(&mut home.command("profiler-client", &args));
+    eventually("the command runs", || std::fs::exists(home.path("pid")).unwrap());
+    client.signal(Signal::SIGTERM);
     let pid = std::fs::read_to_string(home.path("pid")).unwrap();
     let command_line = format!("/proc/{}/cmdline", pid.trim());
     eventually("it has ended", || std::fs::read(&command_line).unwrap_or_default().is_empty());
