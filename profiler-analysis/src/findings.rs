@@ -8,7 +8,7 @@ use profiler_core::text::{count, percent};
 
 use crate::Settings;
 use crate::history::{BAND, RECOVERY_RUNS, Series, Track};
-use crate::stats::{median, robust_deviation, sorted};
+use crate::stats::{clipped_deviation, median, sorted};
 
 /// With fewer, the median cannot say which of them is the odd one.
 const FEWEST_TWINS: usize = 3;
@@ -25,8 +25,9 @@ const LUCK: f64 = 6.0;
 /// A confirmed finding ends only well inside the limit, so that a node on the line does not flap.
 const CLEARS_WITHIN: f64 = 0.75;
 
-/// Several twins that are all noisy are believed up to this many times the metric's noise.
-const LOOSEST_KIND: f64 = 5.0;
+/// Several twins that are all noisy are believed up to this many times the metric's noise. Any more
+/// would hide a CPU of half the speed.
+const LOOSEST_KIND: f64 = 3.5;
 
 /// The noise of a kind of machine: what its typical node has shown.
 pub(crate) fn kind_noise(twins: &[&Series], usual_noise: f64) -> f64 {
@@ -53,10 +54,13 @@ impl Twins {
     pub(crate) fn of(all: &[&Series], noise: f64) -> Option<Self> {
         let all: Vec<&Series> =
             all.iter().copied().filter(|series| !series.is_unreliable()).collect();
-        let baselines: Vec<f64> = all.iter().map(|series| series.baseline).collect();
-        let middle = median(baselines.iter().copied()).filter(|_| all.len() >= FEWEST_TWINS)?;
+        let baselines = all.iter().map(|series| series.baseline);
+        let middle = median(baselines).filter(|_| all.len() >= FEWEST_TWINS)?;
+        // It is single runs that are judged, and those scatter more than baselines do.
+        let runs: Vec<f64> =
+            all.iter().flat_map(|series| series.recent()).map(|run| run.speed).collect();
         // A few twins may agree by luck, so the metric's noise (two deviations) counts as one more.
-        let seen = (all.len() - 1) as f64 * robust_deviation(&baselines, middle).powi(2);
+        let seen = (all.len() - 1) as f64 * clipped_deviation(&runs, middle, DEVIATIONS).powi(2);
         let between = ((seen + (noise / 2.0).powi(2)) / all.len() as f64).sqrt();
         let noise = kind_noise(&all, noise);
         Some(Self { median: middle, deviation: between.max(noise / 2.0), noise, count: all.len() })

@@ -68,21 +68,29 @@ fn adapt(
     for (axes, members) in by_axes(points, free) {
         let strangers =
             members.into_iter().filter(|&i| !join_nearest(points, &mut clusters, i, 1.0)).collect();
-        for mut founded in partition::split(points, strangers, axes, 1.0, settings.quality) {
-            for old in clusters.iter_mut().filter(|cluster| cluster.established) {
-                founded.recruit(points, old);
-            }
-            clusters.push(founded);
-        }
+        let founded = partition::split(points, strangers, axes, 1.0, settings.quality);
+        add_founded(points, &mut clusters, founded);
     }
-    let refined = clusters.into_iter().flat_map(|cluster| refine(points, cluster, settings));
-    cluster::merge(refined.collect(), |a, b| {
+    let mut parts = Vec::new();
+    clusters.retain(|cluster| refine(points, cluster, settings).map(|new| parts.extend(new)).is_none());
+    add_founded(points, &mut clusters, parts);
+    cluster::merge(clusters, |a, b| {
         match (a.has_news || b.has_news, a.established && b.established) {
             (false, true) => f64::NEG_INFINITY,
             (true, true) => MERGE_BELOW,
             (_, false) => 1.0,
         }
     })
+}
+
+/// Adds new clusters, each with the members of the old ones that were waiting for it.
+fn add_founded(points: &[Point], clusters: &mut Vec<Cluster>, founded: Vec<Cluster>) {
+    for mut new in founded {
+        for old in clusters.iter_mut().filter(|cluster| cluster.established) {
+            new.recruit(points, old);
+        }
+        clusters.push(new);
+    }
 }
 
 /// Adds each node that follows its twins to the cluster that has most of them, and returns the others.
@@ -105,18 +113,15 @@ fn join_twins(points: &[Point], clusters: &mut [Cluster], mut free: Vec<usize>) 
     free
 }
 
-/// Splits a group that existed before, if newcomers or better estimates now show a clear gap in it.
-fn refine(points: &[Point], cluster: Cluster, settings: &Settings) -> Vec<Cluster> {
+/// The parts of a group that existed before, if newcomers or better estimates show a clear gap in it.
+fn refine(points: &[Point], cluster: &Cluster, settings: &Settings) -> Option<Vec<Cluster>> {
     if !cluster.established || !cluster.has_news {
-        return vec![cluster];
+        return None;
     }
     let parts = partition_richest(points, &cluster.members, |members, axes| {
         partition::split(points, members, axes, SPLIT_ABOVE, settings.quality)
     });
-    if parts.len() < 2 {
-        return vec![cluster];
-    }
-    parts
+    (parts.len() > 1).then_some(parts)
 }
 
 fn fixed(points: &[Point], k: usize) -> Vec<Cluster> {

@@ -24,3 +24,13 @@ pub(crate) fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
     values.sort_unstable_by(f64::total_cmp);
     values
 }
+
+/// The standard deviation of the values within `limit` robust deviations of the `centre`. It ignores
+/// outliers too, and is far less often too small by chance.
+pub(crate) fn clipped_deviation(values: &[f64], centre: f64, limit: f64) -> f64 {
+    let robust = robust_deviation(values, centre);
+    let distances = values.iter().map(|value| (value - centre).abs());
+    let kept: Vec<f64> = distances.filter(|&distance| distance <= limit * robust).collect();
+    let squares: f64 = kept.iter().map(|distance| distance * distance).sum();
+    (squares / kept.len().max(1) as f64).sqrt().max(robust)
+}

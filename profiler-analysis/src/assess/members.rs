@@ -79,7 +79,7 @@ pub(super) fn choose<'a>(
         members
             .iter()
             .filter(|member| !has_busy_baseline(member))
-            .filter_map(|member| member.track.twin_text())
+            .filter_map(|member| member.track.specific_twin_text())
             .collect()
     } else {
         BTreeSet::new()
@@ -88,7 +88,7 @@ pub(super) fn choose<'a>(
     members.retain(|member| {
         let is_known = || {
             previous.kinds.group_for(Kind::all_of(member.history, Some(member.track))).is_some()
-                || member.track.twin_text().is_some_and(|text| known_twins.contains(&text))
+                || member.track.specific_twin_text().is_some_and(|text| known_twins.contains(&text))
         };
         !(has_busy_baseline(member) && !previous.has_inherited(member) && is_known())
     });
@@ -135,7 +135,7 @@ fn consult_twins(members: &mut [Member], previous: &Assessment, next: &Assessmen
     let is_comparable = |member: &Member| !member.has_warning(WarningKind::Throttled);
     for (index, member) in members.iter_mut().enumerate() {
         member.hardware =
-            member.track.twin_text().map(|text| *first_twin.entry(text).or_insert(index));
+            member.track.specific_twin_text().map(|text| *first_twin.entry(text).or_insert(index));
         if let Some(hardware) = member.hardware.filter(|_| is_comparable(member)) {
             for score in &member.scores {
                 kinds.entry((hardware, score.metric)).or_default().push(score.series);

@@ -65,6 +65,11 @@ impl Hardware {
         }
     }
 
+    /// Whether it says enough to expect the same speed of its twins. A count of cores alone does not.
+    pub(crate) fn is_specific(&self) -> bool {
+        !matches!(self, Self::Inventoried(Parts { cpu_model: None, .. }))
+    }
+
     pub(crate) fn difference(&self, now: &Self) -> Difference {
         match (self, now) {
             (Self::Inventoried(before), Self::Inventoried(now)) => before.difference(now),

@@ -195,6 +195,11 @@ impl Track {
         self.hardware.as_ref().map(Hardware::twin_text)
     }
 
+    /// As [`Self::twin_text`], where the twins' speed can stand in for its own.
+    pub(crate) fn specific_twin_text(&self) -> Option<String> {
+        self.hardware.as_ref().filter(|hardware| hardware.is_specific()).map(Hardware::twin_text)
+    }
+
     /// Notes the hardware of a run, and says which parts' scores start afresh.
     fn observe(&mut self, now: Hardware, time: Time, settings: &Settings) -> &'static [Part] {
         match self.hardware.as_ref().map_or(Difference::None, |before| before.difference(&now)) {

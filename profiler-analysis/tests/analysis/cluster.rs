@@ -17,6 +17,8 @@ pub(crate) struct Cluster {
     pub(crate) rules: Rules,
     pub(crate) nodes: BTreeMap<String, ClusterNode>,
     pub(crate) assessment: Assessment,
+    /// Whether profiles name the hardware, so that Nodes of one type are twins.
+    pub(crate) has_twins: bool,
     /// How often an admin has had to confirm a plan.
     pub(crate) halts: usize,
     histories: BTreeMap<NodeName, History>,
@@ -49,6 +51,7 @@ impl Cluster {
 
     pub(crate) fn profile(&mut self, name: &str, scores: &[(Metric, f64)], is_busy: bool) {
         let mut profile = Profile::imported(name.parse().unwrap(), scores.iter().copied());
+        profile.hardware = self.nodes[name].instance_type.clone().filter(|_| self.has_twins);
         for score in profile.scores.values_mut().filter(|_| is_busy) {
             score.warnings.push(WarningKind::BusyNode.because(""));
         }

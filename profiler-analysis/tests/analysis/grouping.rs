@@ -82,11 +82,14 @@ fn however_noisy_twins_are_half_the_speed_parts_them() {
 
 #[test]
 fn a_new_group_takes_the_node_that_was_elsewhere_for_want_of_it_and_no_other() {
-    let arrivals = [cpu("a", 0, 100.0), cpu("b", 1, 114.0), cpu("c", 2, 124.0)];
-    assert_eq!(members(&analyse(arrivals[..2].to_vec())), "a b");
-    assert_eq!(members(&analyse(arrivals)), "b c | a");
-    let well_placed = [cpu("a", 0, 100.0), cpu("b", 1, 110.0), cpu("c", 2, 126.0)];
-    assert_eq!(members(&analyse(well_placed)), "c | a b");
+    let after = |later: &[f64]| {
+        let arrivals = ["b", "c"].into_iter().zip(later).zip(1..);
+        let later = arrivals.map(|((node, &score), day)| cpu(node, day, score));
+        members(&analyse(["a1", "a2", "a3"].map(|node| cpu(node, 0, 100.0)).into_iter().chain(later)))
+    };
+    assert_eq!(after(&[114.0]), "a1 a2 a3 b");
+    assert_eq!(after(&[114.0, 120.0]), "b c | a1 a2 a3");
+    assert_eq!(after(&[110.0, 126.0]), "c | a1 a2 a3 b");
 }
 
 #[test]

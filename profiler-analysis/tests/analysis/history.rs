@@ -207,7 +207,7 @@ fn a_newer_suite_takes_over_at_nine_nodes_in_ten_and_the_rest_keep_their_labels(
 
 #[test]
 fn a_site_benchmark_that_was_removed_is_forgotten_after_three_profiles() {
-    let hpl: Metric = "hpl".parse().unwrap();
+    let hpl = Metric::named("hpl").unwrap();
     let has_hpl = |later_runs: i64| {
         let first = run("a", 0, &[(Metric::CpuSingle, 100.0), (hpl, 5.0)]);
         let profiles = [first].into_iter().chain((1..=later_runs).map(|day| cpu("a", day, 100.0)));

@@ -28,6 +28,7 @@ fn is_asked(server: &Server, node: &str, machine_id: &str) -> bool {
 fn another_machine_under_an_old_name_is_profiled_and_starts_a_new_history() {
     let server = Server::start();
     server.post("profiles", &measured("a", 1, 100.0, "first")).ok();
+    eventually("it is grouped", || server.get("nodes/a")["group"] == "group-1");
     assert!(!is_asked(&server, "a", "first"));
     assert!(is_asked(&server, "a", "second"));
     server.import((2..6).map(|day| measured("a", day, 50.0, "second")));
