@@ -72,7 +72,8 @@ fn adapt(
         add_founded(points, &mut clusters, founded);
     }
     let mut parts = Vec::new();
-    clusters.retain(|cluster| refine(points, cluster, settings).map(|new| parts.extend(new)).is_none());
+    clusters
+        .retain(|cluster| refine(points, cluster, settings).map(|new| parts.extend(new)).is_none());
     add_founded(points, &mut clusters, parts);
     cluster::merge(clusters, |a, b| {
         match (a.has_news || b.has_news, a.established && b.established) {

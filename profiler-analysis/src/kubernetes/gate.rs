@@ -28,7 +28,11 @@ pub(super) fn next(
     rules: &Rules,
     now: Time,
 ) -> Gate {
-    let is_measured = known.is_some_and(|known| known.is_measured);
+    // Until the analysis knows its instance type, it cannot have been compared with that.
+    let is_compared = |known: &KnownNode| {
+        known.binding.as_ref().is_some_and(|binding| binding.instance_type == node.instance_type)
+    };
+    let is_measured = known.is_some_and(|known| known.is_measured && is_compared(known));
     if node.gate == Gate::Waiting && !is_measured && !has_timed_out(node, rules, now) {
         Gate::Waiting
     } else {

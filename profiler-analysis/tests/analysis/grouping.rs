@@ -85,7 +85,9 @@ fn a_new_group_takes_the_node_that_was_elsewhere_for_want_of_it_and_no_other() {
     let after = |later: &[f64]| {
         let arrivals = ["b", "c"].into_iter().zip(later).zip(1..);
         let later = arrivals.map(|((node, &score), day)| cpu(node, day, score));
-        members(&analyse(["a1", "a2", "a3"].map(|node| cpu(node, 0, 100.0)).into_iter().chain(later)))
+        members(&analyse(
+            ["a1", "a2", "a3"].map(|node| cpu(node, 0, 100.0)).into_iter().chain(later),
+        ))
     };
     assert_eq!(after(&[114.0]), "a1 a2 a3 b");
     assert_eq!(after(&[114.0, 120.0]), "b c | a1 a2 a3");

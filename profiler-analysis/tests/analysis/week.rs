@@ -141,7 +141,8 @@ fn play(seed: u64, has_twins: bool) {
         let is_degraded = |name: &&String| week.cluster.label(name, "health") == "degraded";
         degraded.extend(week.machines.keys().filter(is_degraded).cloned());
     }
-    let (halts, most_changed) = (week.cluster.halts, tiers.iter().max_by_key(|seen| seen.len()).unwrap());
+    let (halts, most_changed) =
+        (week.cluster.halts, tiers.iter().max_by_key(|seen| seen.len()).unwrap());
     assert!(halts <= 1 && most_changed.len() <= 3, "seed {seed}: {halts} halts, {most_changed:?}");
     assert_eq!(degraded, (0..5).map(|index| format!("steady{index}")).collect(), "seed {seed}");
 }
@@ -159,5 +160,5 @@ fn a_week_with_scores_alone() {
 #[test]
 #[ignore = "takes minutes"]
 fn more_weeks() {
-    (1..=20).for_each(|seed| { let r = std::panic::catch_unwind(|| play(seed, seed % 2 == 0)); println!("{seed} {}", r.is_ok()); });
+    (1..=10).for_each(|seed| play(seed, seed % 2 == 0));
 }

@@ -25,8 +25,10 @@ const fn benchmark(metric: Metric, version: u32, passes: [usize; 2], measure: Me
 }
 
 pub(super) static ALL: [BuiltIn; Metric::COUNT] = [
-    benchmark(Metric::CpuSingle, 1, [5, 2], one_core),
-    benchmark(Metric::CpuMulti, 1, [3, 1], |m, _| cpu::operations(m.cpus(), budget(m, 1))),
+    benchmark(Metric::CpuSingle, 2, [5, 2], one_core),
+    benchmark(Metric::CpuMulti, 2, [3, 1], |m, _| {
+        cpu::operations(m.cpus(), cpu::QUICKEST_TOGETHER, budget(m, 1))
+    }),
     benchmark(Metric::CpuFlops, 1, [3, 1], |m, _| cpu::flops(m.cpus(), budget(m, 1))),
     benchmark(Metric::MemBandwidth, 1, [1, 1], |m, _| memory::bandwidth(m, budget(m, 4))),
     benchmark(Metric::MemLatency, 1, [1, 1], |m, _| memory::latency(m, budget(m, 2))),
@@ -72,5 +74,5 @@ fn budget(machine: &Machine, windows: usize) -> Budget {
 /// no steal time to show for it. So the passes take turns on two CPUs.
 fn one_core(machine: &Machine, pass: usize) -> Result<Measured> {
     let cpus = machine.cpus();
-    cpu::operations(&[cpus[pass % cpus.len().min(2)]], budget(machine, 1))
+    cpu::operations(&[cpus[pass % cpus.len().min(2)]], cpu::QUICKEST_ALONE, budget(machine, 1))
 }

@@ -30,18 +30,32 @@ const KERNELS: [(&str, Prepare); 4] = [
     ("parse", parse::prepare),
 ];
 
-/// Operations a second: the geometric mean of the kernels' rates.
-pub(super) fn operations(cpus: &[u32], budget: Budget) -> Result<Measured> {
+/// A neighbour on a core's other thread only ever slows an operation, and leaves brief gaps. So a lone
+/// thread's speed is read from this share of its operations, the very quickest.
+pub(super) const QUICKEST_ALONE: f64 = 0.002;
+
+/// Threads that run together are each other's neighbours, and that is part of their speed.
+pub(super) const QUICKEST_TOGETHER: f64 = 0.1;
+
+/// An operation that took this many times as long as most was interrupted.
+const INTERRUPTED: f64 = 3.0;
+
+/// Operations a second: the geometric mean of the kernels' rates, in the `quickest` share of their runs.
+pub(super) fn operations(cpus: &[u32], quickest: f64, budget: Budget) -> Result<Measured> {
     let prepare = || {
         let mut random = Random(1);
         let mut kernels =
             KERNELS.map(|(_, prepare)| (0..INPUTS).map(|_| prepare(&mut random)).collect());
-        Ok(move |window| one_window(&mut kernels, window))
+        Ok(move |window| one_window(&mut kernels, quickest, window))
     };
     Ok(team::measure(cpus, budget, prepare)?.into())
 }
 
-fn one_window(kernels: &mut [Vec<Operation>; KERNELS.len()], window: Window) -> Result<f64> {
+fn one_window(
+    kernels: &mut [Vec<Operation>; KERNELS.len()],
+    quickest: f64,
+    window: Window,
+) -> Result<f64> {
     let mut timings = KERNELS.map(|_| Vec::new());
     let mut rounds = 0;
     while rounds == 0 || window.is_open() {
@@ -57,12 +71,15 @@ fn one_window(kernels: &mut [Vec<Operation>; KERNELS.len()], window: Window) -> 
         }
         rounds += 1;
     }
-    // The score is the core's speed times the share of the time that we had it. A pause lands in
-    // one kernel by chance and a neighbour only ever slows one, so speed is read from the quick runs.
-    let rounds_a_second = window.rate(rounds as f64);
-    let mut at = |quantile| timings.each_mut().map(|seconds| team::quantile(seconds, quantile));
-    let share = rounds_a_second * at(0.5).iter().sum::<f64>();
-    Ok(share / at(0.1).iter().product::<f64>().powf(1.0 / KERNELS.len() as f64))
+    // The score is the core's speed times the share of the time that we had it.
+    let per_second = window.rate(1.0);
+    let running = timings.each_mut().map(|seconds| {
+        let longest = INTERRUPTED * team::quantile(seconds, 0.5);
+        seconds.iter().map(|took| took.min(longest)).sum::<f64>()
+    });
+    let quick = timings.each_mut().map(|seconds| team::quantile(seconds, quickest));
+    let share = per_second * running.iter().sum::<f64>();
+    Ok(share / quick.iter().product::<f64>().powf(1.0 / KERNELS.len() as f64))
 }
 
 /// GFLOP/s of fused multiply-adds on registers.
