@@ -8,6 +8,7 @@ tests:
       - { series: 'profiler_node_up{node="gone"}', values: 1 0x10 }
       - { series: 'profiler_node_up{node="rebooted"}', values: 1 0 0 1x8 }
       - { series: 'profiler_node_name_shared{node="twice"}', values: 1x10 }
+      - { series: 'profiler_webhook_failing{webhook="chat"}', values: 0 1x10 }
       - { series: profiler_labeller_halted, values: 0 1x10 }
       - { series: profiler_regrouping_lag_seconds, values: 5+60x10 }
       - { series: 'profiler_database_writable{instance="a"}', values: 1 0x10 }
@@ -21,7 +22,7 @@ tests:
         alertname: NodeDegraded
         exp_alerts:
           - exp_labels: { node: sick, severity: warning }
-            exp_annotations: { summary: "sick is slower than it should be. See `profiler findings`." }
+            exp_annotations: { summary: "sick is slow or broken. See `profiler findings`." }
       - eval_time: 8m
         alertname: NodeSilent
         exp_alerts:
@@ -47,3 +48,8 @@ tests:
         exp_alerts:
           - exp_labels: { node: twice, severity: warning }
             exp_annotations: { summary: "More than one agent reports as twice. Give each its own name." }
+      - eval_time: 8m
+        alertname: WebhookFailing
+        exp_alerts:
+          - exp_labels: { webhook: chat, severity: warning }
+            exp_annotations: { summary: "The webhook chat takes no messages. See `profiler webhooks`." }

@@ -5,7 +5,7 @@ groups:
         expr: max by (node) (profiler_node_degraded) == 1
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.node }} is slower than it should be. See `profiler findings`."
+          summary: "{{ $labels.node }} is slow or broken. See `profiler findings`."
       - alert: NodeSilent
         expr: max by (node) (profiler_node_up) == 0
         for: 5m
@@ -23,6 +23,12 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "A mass change of labels waits for `profiler labels confirm`."
+      - alert: WebhookFailing
+        expr: max by (webhook) (profiler_webhook_failing) == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The webhook {{ $labels.webhook }} takes no messages. See `profiler webhooks`."
       - alert: RegroupingStalled
         expr: min(profiler_regrouping_lag_seconds) > 300
         for: 1m

@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 PARTS=(postgres kubernetes chain owners top ansible helm terraform slurm dashboard faults schema install)
 
 for part in "$@"; do
-  [ -f "tests/system/$part.sh" ] || { echo "no part named $part; the parts are ${PARTS[*]} kubelet portable" >&2; exit 2; }
+  [ -f "tests/system/$part.sh" ] || { echo "no part named $part; the parts are ${PARTS[*]} health kubelet portable" >&2; exit 2; }
 done
 [ $# -gt 0 ] || set -- "${PARTS[@]}"
 cargo build --release --workspace --locked

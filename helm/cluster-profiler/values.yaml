@@ -31,6 +31,8 @@ server:
   adminTokenSecret: ""
   # A Secret with tls.crt, tls.key and ca.crt. Without it, a CA and a certificate are made.
   tlsSecret: ""
+  # A Secret whose keys become the server's variables, for a webhook's url_variable.
+  variablesSecret: ""
   # The site's own metrics, such as {hpl: {unit: GFLOP/s, better: higher, noise: 0.05}}.
   metrics: {}
   # More lines for the server's TOML file.

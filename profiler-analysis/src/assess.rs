@@ -8,14 +8,18 @@ mod kinds;
 mod labels;
 mod members;
 mod nodes;
+mod outfits;
 mod ranking;
+mod repeats;
 mod scores;
+mod slowed_kinds;
 pub mod stored;
 
 use std::collections::BTreeMap;
 
 use profiler_core::Time;
 use profiler_core::event::NewEvent;
+use profiler_core::finding::Finding;
 use profiler_core::group::{Fit, Group, Groups};
 use profiler_core::label::{self, LabelChange};
 use profiler_core::metric::Metric;
@@ -26,6 +30,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::history::{Method, Track};
 use crate::{History, Settings, suite};
+pub use events::confirmed_evidence;
 use kinds::Kinds;
 use ranking::Absences;
 
@@ -40,6 +45,8 @@ pub struct Assessment {
     pub nodes: BTreeMap<NodeName, Node>,
     /// Fastest first.
     pub groups: Vec<Group>,
+    /// The findings that are about a whole kind of machine, and make no node degraded.
+    pub kind_findings: Vec<Finding>,
     pub fit: Fit,
     pub settings: Settings,
     suite: Option<String>,
@@ -107,7 +114,8 @@ impl Assessment {
         ranking::rank(self, &mut next, is_reshuffle, now);
         let kinds = if self.has_basis_of(&next) { &self.kinds } else { &Kinds::default() };
         next.kinds = kinds.next(&members, &group_of, &next.groups, &next.dormant);
-        next.nodes = nodes::describe(self, &next, histories, &members, &group_of);
+        (next.nodes, next.kind_findings) =
+            nodes::describe(self, &next, histories, &members, &group_of);
         let waiting = next.nodes.values().filter(|node| node.standing == Standing::Waiting);
         next.waiting = waiting.map(|node| node.name.clone()).collect();
         let changes = changes::between(self, &next, &members, now);
@@ -123,7 +131,8 @@ impl Assessment {
     /// What has happened to the nodes' health and machines since the `previous` assessment.
     pub fn events_since(&self, previous: &Self) -> Vec<NewEvent> {
         let nodes = self.nodes.values();
-        nodes.flat_map(|node| events::between(previous.nodes.get(&node.name), node)).collect()
+        let of_nodes = nodes.flat_map(|node| events::between(previous.nodes.get(&node.name), node));
+        of_nodes.chain(events::of_kinds(&previous.kind_findings, &self.kind_findings)).collect()
     }
 
     pub fn can_rename(&self, old: &GroupName, new: &GroupName) -> Result<(), RenameError> {

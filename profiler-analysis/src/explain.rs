@@ -58,7 +58,9 @@ fn health(node: &Node) -> String {
     let evidence = join(node.findings.iter().map(|finding| &finding.evidence), "; ");
     match Health::of(&node.labels) {
         Some(Health::Degraded) => format!("Confirmed: {evidence}."),
-        _ if evidence.is_empty() => "It is no slower than its twins or its own past.".into(),
+        _ if evidence.is_empty() => {
+            "It passes its checks, and is no slower than its twins or its own past.".into()
+        }
         _ => format!("Not confirmed yet: {evidence}."),
     }
 }

@@ -4,17 +4,13 @@ use profiler_core::Time;
 use profiler_core::finding::{Finding, FindingKind};
 use profiler_core::metric::Metric;
 use profiler_core::name::NodeName;
-use profiler_core::text::{count, percent};
+use profiler_core::profile::WarningKind;
+use profiler_core::text::{count, join, percent};
 
 use crate::Settings;
 use crate::history::{BAND, RECOVERY_RUNS, Series, Track};
-use crate::stats::{clipped_deviation, median, sorted};
-
-/// With fewer, the median cannot say which of them is the odd one.
-const FEWEST_TWINS: usize = 3;
-
-/// Among thousands of nodes and nine metrics, a lower bar would be crossed by chance every day.
-const DEVIATIONS: f64 = 4.0;
+use crate::stats::median;
+use crate::twins::{DEVIATIONS, Twins};
 
 /// However alike the twins are, a smaller shortfall is not worth anyone's time.
 const SMALLEST_SHORTFALL: f64 = 0.1;
@@ -25,72 +21,49 @@ const LUCK: f64 = 6.0;
 /// A confirmed finding ends only well inside the limit, so that a node on the line does not flap.
 const CLEARS_WITHIN: f64 = 0.75;
 
-/// Several twins that are all noisy are believed up to this many times the metric's noise. Any more
-/// would hide a CPU of half the speed.
-const LOOSEST_KIND: f64 = 3.5;
-
-/// The noise of a kind of machine: what its typical node has shown.
-pub(crate) fn kind_noise(twins: &[&Series], usual_noise: f64) -> f64 {
-    // The lower median, so that one sick node of two does not speak for both.
-    let shown = sorted(twins.iter().map(|series| series.shown_noise()));
-    match twins {
-        [] => 0.0,
-        [alone] => alone.own_noise(),
-        _ => shown[(shown.len() - 1) / 2].min(LOOSEST_KIND * usual_noise),
-    }
-}
-
-/// What a set of twins ordinarily scores in one metric.
-#[derive(Clone, Copy)]
-pub(crate) struct Twins {
-    pub(crate) median: f64,
-    deviation: f64,
-    /// How much their scores vary from run to run.
-    noise: f64,
-    count: usize,
-}
-
-impl Twins {
-    pub(crate) fn of(all: &[&Series], noise: f64) -> Option<Self> {
-        let all: Vec<&Series> =
-            all.iter().copied().filter(|series| !series.is_unreliable()).collect();
-        let baselines = all.iter().map(|series| series.baseline);
-        let middle = median(baselines).filter(|_| all.len() >= FEWEST_TWINS)?;
-        // It is single runs that are judged, and those scatter more than baselines do.
-        let runs: Vec<f64> =
-            all.iter().flat_map(|series| series.recent()).map(|run| run.speed).collect();
-        // A few twins may agree by luck, so the metric's noise (two deviations) counts as one more.
-        let seen = (all.len() - 1) as f64 * clipped_deviation(&runs, middle, DEVIATIONS).powi(2);
-        let between = ((seen + (noise / 2.0).powi(2)) / all.len() as f64).sqrt();
-        let noise = kind_noise(&all, noise);
-        Some(Self { median: middle, deviation: between.max(noise / 2.0), noise, count: all.len() })
-    }
-}
-
 /// One node's evidence.
 pub(crate) struct Examination<'a> {
     pub(crate) node: &'a NodeName,
+    pub(crate) track: &'a Track,
     /// Its findings after the last regrouping.
     pub(crate) earlier: &'a [Finding],
     pub(crate) settings: &'a Settings,
 }
 
 impl Examination<'_> {
-    pub(crate) fn hardware_lost(&self, track: &Track) -> Option<Finding> {
-        let shortage = track.shortage.as_ref()?;
-        let loss = &shortage.loss;
+    pub(crate) fn hardware_lost(&self) -> Option<Finding> {
+        let shortage = self.track.shortage.as_ref()?;
         Some(Finding {
-            node: self.node.clone(),
-            kind: FindingKind::HardwareLost,
-            metric: None,
             confirmed: shortage.confirmed,
             runs: shortage.runs,
-            shortfall: 1.0 - loss.value / loss.expected,
-            value: loss.value,
-            expected: loss.expected,
-            since: Some(shortage.since),
-            evidence: format!("{}, in {}", loss.evidence, count(shortage.runs, "run")),
+            evidence: format!("{}, in {}", shortage.loss.evidence, count(shortage.runs, "run")),
+            ..shortage.loss.finding(self.node, FindingKind::HardwareLost, shortage.since)
         })
+    }
+
+    pub(crate) fn failed_benchmarks(&self) -> impl Iterator<Item = Finding> {
+        let failed = self.track.failed.iter().filter(|(_, failure)| !failure.accepted);
+        failed.map(|(&metric, failure)| {
+            let runs = count(failure.runs, "run");
+            let evidence = format!("the benchmark {metric} failed in {runs}: {}", failure.cause);
+            Finding {
+                metric: Some(metric),
+                confirmed: failure.runs >= self.settings.confirm_runs,
+                runs: failure.runs,
+                ..Finding::new(self.node, FindingKind::BenchmarkFailed, failure.since, evidence)
+            }
+        })
+    }
+
+    /// What the slow runs themselves showed, and what changed on the node as they began.
+    fn cause(&self, series: &Series, since: Time) -> Option<String> {
+        let explains = [WarningKind::Throttled, WarningKind::StealTime, WarningKind::PowerSaving];
+        let warnings =
+            series.latest.warnings.iter().filter(|warning| explains.contains(&warning.kind));
+        let lost = self.track.shortage.iter().map(|shortage| &shortage.loss.evidence);
+        let causes =
+            warnings.map(|warning| &warning.message).chain(lost).chain(self.track.change_at(since));
+        Some(join(causes, "; ")).filter(|text| !text.is_empty())
     }
 
     pub(crate) fn slower_than_before(
@@ -113,11 +86,14 @@ impl Examination<'_> {
                 && finding.kind == FindingKind::SlowerThanBefore
                 && finding.metric == Some(metric)
         });
-        if series.baseline - drop.level() <= BAND * noise && !is_standing {
+        let shared = twins.and_then(|twins| twins.common_fall);
+        let own_share = series.baseline - drop.level() - shared.unwrap_or(0.0);
+        if own_share <= BAND * noise && (shared.is_some() || !is_standing) {
             return None;
         }
         let slow = Slowness {
             metric,
+            series,
             speed: drop.level(),
             expected: series.baseline,
             runs: drop.runs,
@@ -152,7 +128,14 @@ impl Examination<'_> {
         let confirmed = standing.is_some() || slow_runs.len() >= self.settings.confirm_runs;
         let times = slow_runs.iter().map(|run| run.time);
         let since = times.chain(earlier.and_then(|finding| finding.since)).min()?;
-        let slow = Slowness { metric, speed, expected: twins.median, runs: slow_runs.len(), since };
+        let slow = Slowness {
+            metric,
+            series,
+            speed,
+            expected: twins.median,
+            runs: slow_runs.len(),
+            since,
+        };
         let reference =
             format!("the median of {} twins (spread {})", twins.count, percent(deviation.exp_m1()));
         Some(self.finding(kind, slow, confirmed, &reference))
@@ -165,7 +148,7 @@ impl Examination<'_> {
         confirmed: bool,
         reference: &str,
     ) -> Finding {
-        let Slowness { metric, speed, expected, runs, since } = slow;
+        let Slowness { metric, series, speed, expected, runs, since } = slow;
         let spec = self.settings.spec(metric);
         let shortfall = -(speed - expected).exp_m1();
         let (value, expected) = (spec.score(speed), spec.score(expected));
@@ -177,22 +160,21 @@ impl Examination<'_> {
             count(runs, "run"),
         );
         Finding {
-            node: self.node.clone(),
-            kind,
             metric: Some(metric),
             confirmed,
             runs,
             shortfall,
             value,
             expected,
-            evidence,
-            since: Some(since),
+            cause: self.cause(series, since),
+            ..Finding::new(self.node, kind, since, evidence)
         }
     }
 }
 
-struct Slowness {
+struct Slowness<'a> {
     metric: Metric,
+    series: &'a Series,
     speed: f64,
     expected: f64,
     runs: usize,

@@ -1,16 +1,22 @@
 //! A node's profiles, folded in order into its baselines and how it has departed from them.
 
+mod equipment;
+mod failures;
 mod hardware;
 mod jitter;
 mod machines;
 mod series;
+mod setup;
 mod track;
 
 use std::collections::BTreeMap;
 
 use profiler_core::Time;
+use profiler_core::finding::Finding;
 use profiler_core::profile::Profile;
 
+pub(crate) use equipment::Loss;
+pub(crate) use hardware::{Difference, Outfit, Parts};
 pub(crate) use series::{BAND, RECOVERY_RUNS, Series};
 pub(crate) use track::{Method, Track};
 
@@ -33,6 +39,8 @@ pub struct History {
     pub instance_type: Option<String>,
     /// Its agent's fingerprint of the hardware, by which its twins are known before its first profile.
     pub announced_basis: Option<String>,
+    /// What its agent's checks have found: see [`crate::Checks`].
+    pub check_findings: Vec<Finding>,
     /// Boxed, because a map takes room for eleven entries and most nodes have one.
     tracks: BTreeMap<String, Box<Track>>,
     machines: Machines,
@@ -59,7 +67,7 @@ impl History {
         self.replaced_at = Some(time);
     }
 
-    /// Takes what the node now scores as its baseline.
+    /// Takes the node's recent runs as they are.
     pub fn accept(&mut self, time: Time) {
         self.tracks.values_mut().for_each(|track| track.accept(time));
     }

@@ -18,7 +18,7 @@ use fleet::Machine;
 pub use fleet::{Binding, Fleet, KnownNode, Rebinding};
 pub use gate::release_overdue;
 use matching::Match;
-pub use rules::{InvalidRules, Rules};
+pub use rules::{InvalidRules, Rules, TaintEffect};
 
 /// What matters of a Kubernetes Node.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,6 +29,8 @@ pub struct ClusterNode {
     /// The labels that [`Rules::owns`].
     pub labels: BTreeMap<String, String>,
     pub tainted: bool,
+    /// Whether our taint is there with another effect than the rules give it.
+    pub has_outdated_taint: bool,
     pub gate: Gate,
     pub provider_id: Option<String>,
     pub instance_type: Option<String>,
@@ -64,6 +66,8 @@ pub struct Plan {
     pub gated: Vec<String>,
     /// The Nodes that the gate keeps out, each with the reason.
     pub held: BTreeMap<String, String>,
+    /// The Nodes that are degraded, each with what is wrong.
+    pub degraded: BTreeMap<String, String>,
     /// What the server should learn about its nodes.
     pub rebindings: Vec<Rebinding>,
 }
@@ -107,6 +111,8 @@ pub fn plan_at(cluster: &[&ClusterNode], fleet: &Fleet, rules: &Rules, now: Time
         if own.is_none() && plan.ambiguous.iter().all(|ambiguity| ambiguity.node != node.name) {
             plan.unprofiled.push(node.name.clone());
         }
+        plan.degraded
+            .extend(known.and_then(|known| Some((node.name.clone(), known.problem.clone()?))));
         let gate = if plan.held.contains_key(&node.name) {
             Gate::Held
         } else {

@@ -4,6 +4,7 @@
 //! and `profiler group FILE` reach the same result from the same profiles.
 
 mod assess;
+mod checks;
 mod explain;
 mod findings;
 mod grouping;
@@ -17,9 +18,11 @@ mod stats;
 mod suite;
 mod tiers;
 pub mod turns;
+mod twins;
 pub mod usage;
 
-pub use assess::{Assessment, RenameError, stored};
+pub use assess::{Assessment, RenameError, confirmed_evidence, stored};
+pub use checks::Checks;
 pub use explain::explain;
 pub use history::{History, twin_text};
 pub use replay::{Replay, replay};

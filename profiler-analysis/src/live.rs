@@ -58,7 +58,7 @@ impl Default for Schedule {
 #[serde(default)]
 pub struct AssessmentSummary {
     pub group: Option<GroupName>,
-    pub(crate) health: Option<Health>,
+    pub health: Option<Health>,
     pub(crate) scores: BTreeMap<Metric, f64>,
     pub(crate) unconfirmed: bool,
     #[serde(rename = "spoilt")]
@@ -228,6 +228,7 @@ impl Record {
             scores: self.brief.scores,
             overdue,
             name_shared: self.name_shared && is_online,
+            drained: false,
         }
     }
 }

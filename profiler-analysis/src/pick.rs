@@ -30,7 +30,7 @@ pub struct Candidate {
     pub reason: String,
 }
 
-/// Nodes that are offline are in neither list.
+/// Nodes that are offline or drained are in neither list.
 #[derive(Debug, Default)]
 pub struct Ranking {
     /// Best first.
@@ -49,6 +49,7 @@ pub fn rank_with(nodes: &[NodeStatus], job: &Job, catalogue: &Catalogue) -> Rank
     let spec = &catalogue.spec(job.metric.unwrap_or(Metric::CpuSingle));
     let mut offers: Vec<Offer> = nodes
         .iter()
+        .filter(|node| !node.drained)
         .filter_map(|node| Some(Offer { node, job, spec, free_cores: node.free_cores? }))
         .collect();
     offers.sort_by(|a, b| b.merit().partial_cmp(&a.merit()).unwrap_or(std::cmp::Ordering::Equal));

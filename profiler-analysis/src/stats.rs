@@ -25,12 +25,12 @@ pub(crate) fn sorted(values: impl IntoIterator<Item = f64>) -> Vec<f64> {
     values
 }
 
-/// The standard deviation of the values within `limit` robust deviations of the `centre`. It ignores
-/// outliers too, and is far less often too small by chance.
-pub(crate) fn clipped_deviation(values: &[f64], centre: f64, limit: f64) -> f64 {
-    let robust = robust_deviation(values, centre);
-    let distances = values.iter().map(|value| (value - centre).abs());
-    let kept: Vec<f64> = distances.filter(|&distance| distance <= limit * robust).collect();
-    let squares: f64 = kept.iter().map(|distance| distance * distance).sum();
-    (squares / kept.len().max(1) as f64).sqrt().max(robust)
+/// The standard deviation of the values within `limit` of the `centre`. It ignores outliers too, and is
+/// far less often too small by chance.
+pub(crate) fn clipped_deviation(values: impl Iterator<Item = f64>, centre: f64, limit: f64) -> f64 {
+    let distances =
+        values.map(|value| (value - centre).abs()).filter(|&distance| distance <= limit);
+    let (squares, count) = distances
+        .fold((0.0, 0.0), |(sum, count), distance| (sum + distance * distance, count + 1.0));
+    (squares / f64::max(count, 1.0)).sqrt()
 }

@@ -9,6 +9,7 @@ use crate::access::Gate;
 use crate::config::Config;
 use crate::ingest::Intake;
 use crate::store::Store;
+use crate::webhook::Webhook;
 
 pub(crate) type App = Arc<Shared>;
 
@@ -19,6 +20,7 @@ pub(crate) struct Shared {
     pub(crate) intake: Intake,
     /// Present if the server labels Nodes or admits Pods.
     pub(crate) kubernetes: Option<kube::Client>,
+    pub(crate) webhooks: Vec<Webhook>,
     pub(crate) started_at: Time,
     /// Wakes the regrouping loop sooner than its next look at the database.
     pub(crate) changed: Notify,

@@ -23,10 +23,23 @@ pub(crate) trait Command: Serialize + for<'a> Deserialize<'a> {
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "command", rename_all = "snake_case")]
 pub(crate) enum FleetCommand {
-    Rename { old: GroupName, new: GroupName },
-    Accept { node: NodeName },
-    Retire { node: NodeName },
-    Reprofile { node: NodeName },
+    Rename {
+        old: GroupName,
+        new: GroupName,
+    },
+    Accept {
+        node: NodeName,
+    },
+    Retire {
+        node: NodeName,
+    },
+    Reprofile {
+        node: NodeName,
+    },
+    /// All of them, or none.
+    Several {
+        commands: Vec<FleetCommand>,
+    },
 }
 
 impl Command for FleetCommand {

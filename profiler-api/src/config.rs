@@ -32,6 +32,7 @@ pub(crate) struct Config {
     pub(crate) profiles: Schedule,
     pub(crate) retention: Retention,
     pub(crate) influx: Influx,
+    pub(crate) webhooks: Vec<crate::webhook::Settings>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -145,7 +146,14 @@ impl Config {
         profiler_core::config::parse(&text, |key| {
             tracing::warn!("{name}: unknown key {key} is ignored")
         })
-        .with_context(|| format!("{name} is not a valid configuration"))
+        .map_err(|mut error| {
+            // The line is named and not quoted, since it may hold a password or a webhook's URL.
+            let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
+            let line = before.matches('\n').count() + 1;
+            error.set_input(None);
+            anyhow::Error::new(error)
+                .context(format!("{name} is not a valid configuration, at line {line}"))
+        })
     }
 
     pub(crate) fn validate(&self) -> Result<()> {

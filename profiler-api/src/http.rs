@@ -18,6 +18,7 @@ mod problem;
 mod profiles;
 mod tokens;
 mod utilisation;
+mod webhooks;
 
 use axum::Router;
 use axum::http::StatusCode;
@@ -42,6 +43,7 @@ pub(crate) fn router(app: App) -> Router {
         collected::routes(),
         events::routes(),
         tokens::routes(),
+        webhooks::routes(),
     ];
     let api = api.into_iter().fold(Routes::new(), Routes::merge);
     let (router, document) =

@@ -1,6 +1,7 @@
 //! Everything that talks to Kubernetes.
 
 mod approval;
+mod conditions;
 mod labeller;
 mod patch;
 pub(crate) mod standalone;

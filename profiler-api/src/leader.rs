@@ -3,6 +3,7 @@
 mod influx;
 mod regroup;
 mod upkeep;
+pub(crate) mod webhooks;
 
 use std::time::Duration;
 
@@ -48,6 +49,7 @@ fn start_tasks(app: &App) -> JoinSet<()> {
     }));
     tasks.spawn(keep_running("watching for silence", app.clone(), upkeep::watch_presence));
     tasks.spawn(keep_running("pruning", app.clone(), upkeep::prune));
+    tasks.spawn(keep_running("calling webhooks", app.clone(), webhooks::run));
     tasks.spawn(keep_running("pushing to InfluxDB", app.clone(), influx::run));
     tasks
 }

@@ -11,11 +11,13 @@ mod ingest;
 mod kubernetes;
 mod leader;
 mod local;
+mod outbound;
 mod prometheus;
 mod serve;
 mod snapshot;
 mod store;
 mod token;
+mod webhook;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;

@@ -13,7 +13,7 @@ use profiler_core::usage::Utilisation;
 
 use crate::app::Shared;
 use crate::errors::causes;
-use crate::snapshot::ClusterSnapshot;
+use crate::snapshot::{ClusterSnapshot, statuses};
 use crate::store::RegroupProgress;
 
 #[derive(Default)]
@@ -65,6 +65,9 @@ impl Gauges {
             "Present while more than one agent reports under its name.",
             |node| node.name_shared.then_some(1.0),
         );
+        each("node_drained", "Present while Slurm has it as drained.", |node| {
+            node.drained.then_some(1.0)
+        });
         each("node_profile_overdue", "Whether it wants a profile.", |node| {
             Some(node.overdue.is_some().into())
         });
@@ -245,12 +248,15 @@ async fn add_stored(app: &Shared, gauges: &mut Gauges) -> sqlx::Result<()> {
         Some(([reading.name.as_str()], reading.taken_at?.timestamp() as f64))
     });
     gauges.add("reading_timestamp_seconds", "When it was taken.", ["name"], ages);
-    let now = cluster.now;
-    gauges.nodes(&Vec::from_iter(
-        cluster
-            .nodes
-            .into_iter()
-            .map(|(record, latest)| record.status(latest, &app.config.profiles, now)),
-    ));
+    let webhooks = crate::leader::webhooks::states(app).await?;
+    let failing =
+        webhooks.iter().map(|webhook| ([webhook.name.as_str()], webhook.error.is_some().into()));
+    gauges.add(
+        "webhook_failing",
+        "Whether its last message has yet to be taken.",
+        ["webhook"],
+        failing,
+    );
+    gauges.nodes(&statuses(app, cluster.nodes).await?);
     Ok(())
 }

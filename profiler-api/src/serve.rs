@@ -35,6 +35,7 @@ pub(crate) fn run(config: Config) -> Result<()> {
 
 #[tokio::main]
 async fn serve(config: Config) -> Result<()> {
+    let webhooks = crate::webhook::configure(&config.webhooks)?;
     let listener = bind(config.listen()?)?;
     let address = listener.local_addr()?;
     let tls = tls(&config).await?;
@@ -50,6 +51,7 @@ async fn serve(config: Config) -> Result<()> {
         gate,
         intake,
         kubernetes,
+        webhooks,
         started_at: chrono::Utc::now(),
         changed: Default::default(),
     });

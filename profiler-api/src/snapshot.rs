@@ -5,11 +5,28 @@ use std::collections::HashMap;
 use profiler_analysis::live::{Latest, Record};
 use profiler_analysis::usage::UsageTotals;
 use profiler_core::Time;
+use profiler_core::hosts::HostIndex;
 use profiler_core::slurm::Snapshot;
+use profiler_core::status::NodeStatus;
 use profiler_core::usage::Utilisation;
 
 use crate::app::Shared;
 use crate::store::Slice;
+
+/// Each node's state now, in the same order.
+pub(crate) async fn statuses(
+    app: &Shared,
+    nodes: Vec<(Record, Option<Latest>)>,
+) -> sqlx::Result<Vec<NodeStatus>> {
+    let now = chrono::Utc::now();
+    let drained = app.store.drained_nodes(now).await?;
+    let drained = HostIndex::new(drained.iter().map(|name| (name.as_str(), ())));
+    let status = |(record, latest): (Record, _)| NodeStatus {
+        drained: drained.find(record.name.as_str()).is_some(),
+        ..record.status(latest, &app.config.profiles, now)
+    };
+    Ok(nodes.into_iter().map(status).collect())
+}
 
 pub(crate) struct ClusterSnapshot {
     pub(crate) now: Time,

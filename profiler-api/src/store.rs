@@ -48,8 +48,10 @@ macro_rules! record_events {
 
 mod assessments;
 mod bulk;
+mod checks;
 mod commands;
 mod documents;
+mod drains;
 mod events;
 mod health;
 mod leadership;

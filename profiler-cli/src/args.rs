@@ -9,6 +9,7 @@ use profiler_core::name::{GroupName, NodeKey, NodeName};
 use profiler_remote::Connection;
 
 use crate::export::Format;
+use crate::node_list::NodeList;
 use crate::pick::Wish;
 use crate::scores::ScoreFile;
 use crate::show::utilisation::By;
@@ -72,7 +73,7 @@ pub(crate) enum Command {
         #[command(subcommand)]
         action: Option<GroupsAction>,
     },
-    /// List the nodes that are slower than they should be; exits with 3 if any is confirmed
+    /// List the nodes that are slow or broken; exits with 3 if any is confirmed
     Findings {
         #[command(subcommand)]
         action: Option<FindingsAction>,
@@ -98,10 +99,15 @@ pub(crate) enum Command {
         #[command(subcommand)]
         format: Format,
     },
-    /// Ask a node's agent for a new profile
-    Reprofile { name: NodeName },
-    /// Take a node out of grouping and labelling, and keep its past
-    Retire { name: NodeName },
+    /// Ask nodes' agents for a new profile
+    Reprofile(NodeList),
+    /// Take nodes out of grouping and labelling, and keep their past
+    Retire(NodeList),
+    /// List the webhooks, and whether they take their messages; exits with 3 if one fails
+    Webhooks {
+        #[command(subcommand)]
+        action: Option<WebhooksAction>,
+    },
     /// Group the scores in a CSV or JSON file, with no server
     Group(ScoreFile),
     /// Replay a trace of jobs under other queue policies, with no server
@@ -118,8 +124,14 @@ pub(crate) enum GroupsAction {
 
 #[derive(Subcommand)]
 pub(crate) enum FindingsAction {
-    /// Take what a node now scores as its baseline
-    Accept { node: NodeName },
+    /// Take nodes as they now are: their recent scores become their baselines
+    Accept(NodeList),
+}
+
+#[derive(Subcommand)]
+pub(crate) enum WebhooksAction {
+    /// Send a test message to each
+    Test,
 }
 
 #[derive(Subcommand)]

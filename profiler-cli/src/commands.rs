@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::CommandFactory;
-use profiler_core::api::Import;
+use profiler_core::api::{Import, NodeAction};
 use profiler_core::group::Groups;
 use profiler_core::text::count;
 use profiler_remote::Remote;
@@ -35,7 +35,7 @@ pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
                 (server.utilisation(since, false)?.owners, server.actions(30)?.actions);
             out.show(&show::owners::Report { owners, actions }, show::owners::report)
         }
-        Command::Reprofile { name } => out.done(&server()?.reprofile(&name)?),
+        Command::Reprofile(nodes) => out.done(&nodes.run(NodeAction::Reprofile, &server()?)?),
         Command::Nodes => out.show(&server()?.nodes()?, |page| show::nodes::list(&page.nodes)),
         Command::Node { name } => out.show(&server()?.node(&name)?, show::nodes::detail),
         Command::Groups { action: None } => {
@@ -46,11 +46,11 @@ pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
         }
         Command::Findings { action: None } => {
             let page = server()?.findings()?;
-            out.show(&page, |page| show::findings::list(&page.findings))?;
+            out.show(&page, |page| show::findings::list(&page.nodes))?;
             Ok(bad_news_if(page.findings.iter().any(|finding| finding.confirmed)))
         }
-        Command::Findings { action: Some(FindingsAction::Accept { node }) } => {
-            out.done(&server()?.accept(&node)?)
+        Command::Findings { action: Some(FindingsAction::Accept(nodes)) } => {
+            out.done(&nodes.run(NodeAction::Accept, &server()?)?)
         }
         Command::Events { node, since } => out
             .show(&server()?.events(node.as_ref(), since)?, |page| {
@@ -70,7 +70,13 @@ pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
         }
         Command::Import(file) => import(&server()?, &file, out),
         Command::Export { format } => format.run(&server()?, out),
-        Command::Retire { name } => out.done(&server()?.retire(&name)?),
+        Command::Retire(nodes) => out.done(&nodes.run(NodeAction::Retire, &server()?)?),
+        Command::Webhooks { action } => {
+            let is_test = action.is_some();
+            let all = if is_test { server()?.test_webhooks() } else { server()?.webhooks() }?;
+            out.show(&all, |all| show::webhooks::list(all, is_test))?;
+            Ok(bad_news_if(all.webhooks.iter().any(|webhook| webhook.error.is_some())))
+        }
         Command::Completions { shell } => {
             clap_complete::generate(shell, &mut Cli::command(), "profiler", &mut std::io::stdout());
             Ok(ExitCode::SUCCESS)

@@ -6,6 +6,7 @@ mod commands;
 mod config;
 mod export;
 mod input;
+mod node_list;
 mod output;
 mod pick;
 mod scores;

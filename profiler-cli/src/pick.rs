@@ -89,6 +89,9 @@ impl Wish {
             () if out.json => {
                 out.show(&json!({ "nodes": [], "closest": closest }), |_| String::new())?;
             }
+            () if closest.is_empty() && nodes.iter().any(|node| node.drained) => {
+                eprintln!("Every node is drained or offline: see `profiler status`.")
+            }
             () if closest.is_empty() => {
                 eprintln!("No node is online. Each needs `profiler-client agent`.")
             }

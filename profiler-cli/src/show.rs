@@ -8,6 +8,7 @@ pub(crate) mod nodes;
 pub(crate) mod owners;
 pub(crate) mod replay;
 pub(crate) mod utilisation;
+pub(crate) mod webhooks;
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -58,7 +58,8 @@ pub(crate) fn state(node: &NodeStatus) -> String {
         (State::Offline, None) => "offline, no agent".into(),
         (state, _) => state.as_str().into(),
     };
-    if node.health == Some(Health::Degraded) { state + ", degraded" } else { state }
+    let degraded = if node.health == Some(Health::Degraded) { ", degraded" } else { "" };
+    format!("{state}{degraded}{}", if node.drained { ", drained" } else { "" })
 }
 
 pub(crate) fn users(node: &NodeStatus) -> String {

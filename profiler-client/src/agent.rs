@@ -1,5 +1,6 @@
 //! The agent: samples, reports, spools while the server is away, and profiles when told to.
 
+mod check_reports;
 mod profiler;
 mod spool;
 
@@ -15,7 +16,6 @@ use profiler_core::name::NodeName;
 use profiler_core::profile::{self, Profile};
 
 use crate::accounts::Accounts;
-use crate::benchmark;
 use crate::config::Config;
 use crate::inventory::{self, storage};
 use crate::load::{Sampler, Watts};
@@ -23,10 +23,10 @@ use crate::nice::Journal;
 use crate::root::Dir;
 use crate::state::{self, Delivery, Unsent};
 pub use crate::uplink::{Undelivered, Uplink};
+use crate::{benchmark, checks};
+use check_reports::CheckReports;
 use profiler::Profiler;
 use spool::Spool;
-
-const HARDWARE_CHECK: Duration = Duration::from_mins(1);
 
 /// The first sample comes this soon, so that a new node shows at once.
 const FIRST_SAMPLE: Duration = Duration::from_secs(1);
@@ -56,7 +56,8 @@ pub(crate) fn run(uplink: &dyn Uplink, mut options: Options, config: &Config) ->
     let folder = options.state_dir.join("spool").join(options.node.as_str());
     let _lock = state::lock(&folder, "agent")?;
     options.scratch = options.scratch.or_else(|| storage::default_scratch(&Dir::live()));
-    let inventory = look_at_hardware(&options)?;
+    let inventory = inventory::read(&Dir::live(), options.scratch.as_deref())?;
+    let checks = checks::start(&config.checks, options.scratch.clone(), inventory.clone())?;
     let mut agent = Agent {
         state: AgentState {
             interval_s: options.interval.as_secs_f64(),
@@ -75,6 +76,7 @@ pub(crate) fn run(uplink: &dyn Uplink, mut options: Options, config: &Config) ->
         journal: Journal::new(&config.nice_dir(&options.state_dir)),
         profiler: Profiler::new(&options, config.agent.quiet_cores, &config.benchmarks)?,
         versions: benchmark::versions(&config.benchmarks),
+        checks: CheckReports::default(),
         trouble: None,
         last_delivered: Vec::new(),
         options: &options,
@@ -82,8 +84,7 @@ pub(crate) fn run(uplink: &dyn Uplink, mut options: Options, config: &Config) ->
     };
     agent.adapt(&inventory);
     log!("reporting {} every {} s", options.node, agent.state.interval_s);
-    let (mut next, mut hardware_checked) =
-        (Instant::now() + FIRST_SAMPLE.min(options.interval), Instant::now());
+    let mut next = Instant::now() + FIRST_SAMPLE.min(options.interval);
     loop {
         if let Some(profile) = agent.profiler.wait_until(next, &agent.sampler.cpus) {
             agent.report_profile(&profile);
@@ -91,18 +92,12 @@ pub(crate) fn run(uplink: &dyn Uplink, mut options: Options, config: &Config) ->
         }
         // After a delay it does not catch up: a sample says how long it covers.
         next = (next + options.interval).max(Instant::now() + options.interval / 2);
-        agent.tick(next);
-        if hardware_checked.elapsed() > HARDWARE_CHECK
-            && let Ok(inventory) = look_at_hardware(&options)
-        {
-            hardware_checked = Instant::now();
-            agent.adapt(&inventory);
+        if let Some(checked) = checks.try_iter().last() {
+            agent.adapt(&checked.inventory);
+            agent.checks.add(checked);
         }
+        agent.tick(next);
     }
-}
-
-fn look_at_hardware(options: &Options) -> Result<Inventory> {
-    inventory::read(&Dir::live(), options.scratch.as_deref())
 }
 
 struct Agent<'a> {
@@ -115,6 +110,7 @@ struct Agent<'a> {
     journal: Journal,
     profiler: Profiler,
     versions: BTreeMap<Metric, u32>,
+    checks: CheckReports,
     /// Why the last report failed, so that the log says it once.
     trouble: Option<String>,
     last_delivered: Vec<Delivery>,
@@ -137,7 +133,10 @@ impl Agent<'_> {
 
     fn tick(&mut self, next: Instant) {
         let sample = self.sampler.sample();
-        self.state.obstacle = self.profiler.obstacle(&sample, self.sampler.has_slurm_job());
+        let hung =
+            self.checks.has_hung_scratch().then(|| "its scratch folder does not answer".into());
+        self.state.obstacle =
+            self.profiler.obstacle(&sample, self.sampler.has_slurm_job()).or(hung);
         self.state.profiling = self.profiler.is_running();
         let mut report = LoadReport {
             actions: self.journal.unreported(&self.options.node),
@@ -155,6 +154,7 @@ impl Agent<'_> {
             return report.samples.drain(..).for_each(|sample| self.spool.push(sample));
         };
         self.journal.mark_reported();
+        self.checks.deliver(self.uplink, &self.options.node);
         // The server cannot know of a profile that is still here, and may be asking for that one.
         let delivered = self.unsent.deliver(self.uplink);
         if delivered != self.last_delivered {

@@ -26,6 +26,7 @@ pub(crate) struct Config {
     pub(crate) collector_token_file: Option<PathBuf>,
     pub(crate) agent: Agent,
     pub(crate) benchmarks: crate::benchmark::SiteBenchmarks,
+    pub(crate) checks: crate::checks::Settings,
     pub(crate) slurm: crate::slurm::Settings,
     /// What to estimate power from, by host range.
     pub(crate) power: BTreeMap<String, crate::load::Watts>,

@@ -3,6 +3,7 @@
 mod cpu;
 mod cpuinfo;
 pub(crate) mod gpu;
+pub(crate) mod pcie;
 mod smbios;
 pub(crate) mod storage;
 mod system;
@@ -52,6 +53,7 @@ pub(crate) fn read(root: &Dir, scratch: Option<&Path>) -> Result<Inventory> {
         disks: gaps.keep("disks", storage::disks(root)),
         scratch: scratch.and_then(|path| gaps.keep("scratch", storage::scratch(root, path))),
         network: gaps.keep("network", system::links(root)),
+        pcie: pcie::links(root),
         system: system::read(root, &cpu.flags),
         unavailable: gaps.0,
         cpu,

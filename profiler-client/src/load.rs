@@ -15,7 +15,7 @@ use sysinfo::System;
 use crate::accounts::Accounts;
 use crate::cgroup::Cgroup;
 use crate::inventory;
-use crate::process::Processes;
+use crate::process::{CpuClocks, Processes};
 use crate::root::{CpuSet, Dir};
 use counters::Counters;
 pub(crate) use counters::CpuTimes;
@@ -31,6 +31,7 @@ pub(crate) struct Sampler {
     counters: Counters,
     read_at: Instant,
     processes: Processes,
+    clocks: CpuClocks,
     accounts: Accounts,
     gpus: gpu::Gpus,
     meter: power::Meter,
@@ -64,6 +65,7 @@ impl Sampler {
             counters: Counters::default(),
             read_at: Instant::now(),
             processes: Processes::default(),
+            clocks: CpuClocks::default(),
             accounts,
             gpus: gpu::Gpus::open(inventory),
             meter: power::Meter::open(&Dir::live(), inventory, watts),
@@ -91,7 +93,7 @@ impl Sampler {
     pub(crate) fn sample(&mut self) -> Sample {
         let before = std::mem::replace(&mut self.counters, Counters::read(&self.root));
         let seconds = std::mem::replace(&mut self.read_at, Instant::now()).elapsed().as_secs_f64();
-        self.processes.refresh(&self.root);
+        self.processes.refresh_cheaply(&mut self.clocks);
         let memory = memory();
         let cores_used = round(self.counters.cpus.cores_used_since(&before.cpus, &self.cpus))
             .min(self.usable_cores);

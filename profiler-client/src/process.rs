@@ -1,5 +1,6 @@
 //! The processes of a node, and how much CPU each used between two looks.
 
+mod idle;
 pub(crate) mod termination;
 pub(crate) mod tree;
 
@@ -9,6 +10,7 @@ use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 
 use crate::root::Dir;
+pub(crate) use idle::CpuClocks;
 
 const KERNEL_THREAD: u64 = 0x0020_0000;
 
@@ -96,15 +98,31 @@ impl Processes {
 
     /// Looks again. In the very first look, `recent_ticks` are those of whole lives.
     pub(crate) fn refresh(&mut self, root: &Dir) {
+        self.refresh_unless(root, |_| false);
+    }
+
+    /// The same on the live machine, without reading about the processes that have not run. What others
+    /// can do to such a process, such as changing its priority, shows only later.
+    pub(crate) fn refresh_cheaply(&mut self, clocks: &mut CpuClocks) {
+        clocks.begin_look();
+        self.refresh_unless(&Dir::live(), |pid| clocks.has_been_idle(pid));
+    }
+
+    fn refresh_unless(&mut self, root: &Dir, mut is_unchanged: impl FnMut(u32) -> bool) {
         let proc = root.at("proc");
         let mut now = Self(HashMap::with_capacity(self.0.len()));
         for entry in fs::read_dir(proc.path()).into_iter().flatten().flatten() {
-            let is_process = entry.file_name().as_encoded_bytes()[0].is_ascii_digit();
-            let Some(mut process) =
-                is_process.then(|| Process::read(&Dir::new(entry.path()))).flatten()
-            else {
+            let Some(pid) = entry.file_name().to_str().and_then(|name| name.parse().ok()) else {
                 continue;
             };
+            let known = self.0.get(&pid);
+            let is_orphan =
+                known.is_some_and(|known| known.parent != 0 && !self.0.contains_key(&known.parent));
+            if is_unchanged(pid) && !is_orphan {
+                now.0.extend(known.map(|known| (pid, known.clone())));
+                continue;
+            }
+            let Some(mut process) = Process::read(&Dir::new(entry.path())) else { continue };
             // A process must run to change its user.
             let unchanged = self.find(process.pid, process.start).filter(|before| {
                 before.own_ticks == process.own_ticks && before.program == process.program

@@ -1,11 +1,12 @@
 //! Takes a snapshot of the local Slurm with one call each to `sinfo` and `squeue`, and no privileges.
 
+pub(crate) mod drain;
 mod parse;
 mod tally;
 
 use std::collections::BTreeMap;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use profiler_core::slurm::Snapshot;
@@ -43,11 +44,34 @@ pub(crate) struct Settings {
     timeout: f64,
     /// Partitions by the name of their union. A name may end in `*`.
     unions: BTreeMap<String, Vec<String>>,
+    pub(crate) drain: drain::Mode,
+    /// The share of Slurm's nodes that we may have drained at once.
+    max_drained_share: f64,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { interval: 30.0, timeout: 20.0, unions: BTreeMap::new() }
+        Self {
+            interval: 30.0,
+            timeout: 20.0,
+            unions: BTreeMap::new(),
+            drain: drain::Mode::Off,
+            max_drained_share: 0.1,
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn validate(&self) -> Result<()> {
+        ensure!(
+            (0.1..=60.0).contains(&self.interval),
+            "slurm.interval must be from 0.1 to 60 seconds"
+        );
+        ensure!(
+            (0.0..=1.0).contains(&self.max_drained_share),
+            "slurm.max_drained_share must be from 0 to 1"
+        );
+        Ok(())
     }
 }
 
@@ -84,18 +108,11 @@ fn ask(program: &str, arguments: &[&str], timeout_s: f64) -> Result<String> {
         command.env_remove(name);
     }
     let started = Captured::start(command.args(arguments).stdin(Stdio::null()));
-    let (mut run, since) = (
-        started.with_context(|| {
-            format!("cannot run {program}: is Slurm installed, and on the PATH?")
-        })?,
-        Instant::now(),
+    let mut run = started
+        .with_context(|| format!("cannot run {program}: is Slurm installed, and on the PATH?"))?;
+    ensure!(
+        run.ends_within(Duration::try_from_secs_f64(timeout_s).context("slurm.timeout")?),
+        "{program} did not answer in {timeout_s} s: is slurmctld up?"
     );
-    while run.is_running() {
-        ensure!(
-            since.elapsed().as_secs_f64() < timeout_s,
-            "{program} did not answer in {timeout_s} s: is slurmctld up?"
-        );
-        std::thread::sleep(Duration::from_millis(10));
-    }
     run.finish().with_context(|| format!("{program} failed"))
 }

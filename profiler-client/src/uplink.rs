@@ -1,5 +1,6 @@
 //! The way to the server: HTTP, or for `--local` a call.
 
+use profiler_core::check::CheckReport;
 use profiler_core::load::{LoadReply, LoadReport};
 use profiler_core::profile::Profile;
 use profiler_remote::Remote;
@@ -7,6 +8,10 @@ use profiler_remote::Remote;
 pub trait Uplink {
     fn send_load(&self, report: &LoadReport) -> Result<LoadReply, Undelivered>;
     fn send_profile(&self, profile: &Profile) -> Result<(), Undelivered>;
+
+    fn send_checks(&self, _: &CheckReport) -> Result<(), Undelivered> {
+        Err(Undelivered::for_now("this way to the server takes no checks"))
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -36,5 +41,9 @@ impl Uplink for Remote {
 
     fn send_profile(&self, profile: &Profile) -> Result<(), Undelivered> {
         Ok(Remote::send_profile(self, profile).map(drop)?)
+    }
+
+    fn send_checks(&self, report: &CheckReport) -> Result<(), Undelivered> {
+        Ok(Remote::send_checks(self, report).map(drop)?)
     }
 }

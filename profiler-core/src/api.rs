@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::diagnosis::Diagnosis;
 use crate::event::Event;
 use crate::finding::Finding;
 use crate::kubernetes::{LabellerReport, NodePatch};
@@ -55,7 +56,12 @@ macro_rules! page {
 
 page!(NodePage { nodes: Node });
 page!(ProfilePage { profiles: Profile });
-page!(FindingPage { findings: Finding });
+page!(FindingPage {
+    findings: Finding,
+    /// The same findings, as one row for each node.
+    #[serde(default)]
+    nodes: Vec<Diagnosis>,
+});
 page!(ChangePage { changes: LabelChange });
 page!(StatusPage { nodes: NodeStatus });
 page!(SamplePage { samples: Sample });
@@ -94,6 +100,21 @@ pub struct Receipt {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Rename {
     pub name: GroupName,
+}
+
+/// One action on several nodes, in one step.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct NodeCommand {
+    pub action: NodeAction,
+    pub nodes: Vec<NodeName>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum NodeAction {
+    Accept,
+    Reprofile,
+    Retire,
 }
 
 /// The outcome of an admin's action.

@@ -13,7 +13,7 @@ use crate::name::NodeName;
 pub struct Finding {
     pub node: NodeName,
     pub kind: FindingKind,
-    /// `None` for lost hardware.
+    /// `None` where it is not about a benchmark.
     pub metric: Option<Metric>,
     pub confirmed: bool,
     pub runs: usize,
@@ -22,6 +22,36 @@ pub struct Finding {
     pub expected: f64,
     pub evidence: String,
     pub since: Option<Time>,
+    pub subject: Option<String>,
+    pub cause: Option<String>,
+    pub nodes: Vec<NodeName>,
+}
+
+impl Finding {
+    /// A confirmed finding with no figures: what was expected is missing altogether.
+    pub fn new(node: &NodeName, kind: FindingKind, since: Time, evidence: String) -> Self {
+        Self {
+            node: node.clone(),
+            kind,
+            metric: None,
+            confirmed: true,
+            runs: 1,
+            shortfall: 1.0,
+            value: 0.0,
+            expected: 0.0,
+            evidence,
+            since: Some(since),
+            subject: None,
+            cause: None,
+            nodes: Vec::new(),
+        }
+    }
+}
+
+/// How many of so many nodes may be taken out of service at once. A small cluster may spare one.
+pub fn most_out_of_service(share: f64, nodes: usize) -> usize {
+    // The small addition keeps a product such as 0.29 * 100 from falling just short of 29.
+    ((share * nodes as f64 + 1e-9) as usize).max(usize::from(share > 0.0))
 }
 
 // Release 0.1.0 fails on a `metric` that it does not know, so any other travels in `metric_name`.
@@ -29,12 +59,13 @@ pub struct Finding {
 struct WireFinding {
     node: NodeName,
     kind: FindingKind,
-    /// Null for lost hardware, and for a site's own metric.
+    /// Null where it is not about a benchmark, and for a site's own metric.
     metric: Option<Metric>,
     /// The metric, whether it is built in or the site's own.
     #[schema(value_type = Option<String>)]
     metric_name: Option<Metric>,
-    /// Whether enough runs in a row have shown it. A confirmed finding makes the node `degraded`.
+    /// Whether enough runs in a row have shown it. It then makes the node `degraded`, unless it is
+    /// about a whole kind of machine.
     confirmed: bool,
     /// How many runs in a row have shown it.
     runs: usize,
@@ -46,55 +77,55 @@ struct WireFinding {
     /// When the first run that showed it was taken.
     #[schema(value_type = Option<String>, format = DateTime)]
     since: Option<Time>,
+    /// The check that failed, or the kind of machine that has slowed down.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    subject: Option<String>,
+    /// The likely cause, where the evidence shows one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cause: Option<String>,
+    /// For `kind_slower`, all the nodes that have slowed down. `node` is the first of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    nodes: Vec<NodeName>,
 }
 
 impl From<Finding> for WireFinding {
     fn from(finding: Finding) -> Self {
-        let Finding {
-            node,
-            kind,
-            metric,
-            confirmed,
-            runs,
-            shortfall,
-            value,
-            expected,
-            evidence,
-            since,
-        } = finding;
-        let (metric, metric_name) = (metric.filter(|metric| metric.is_built_in()), metric);
         Self {
-            node,
-            kind,
-            metric,
-            metric_name,
-            confirmed,
-            runs,
-            shortfall,
-            value,
-            expected,
-            evidence,
-            since,
+            node: finding.node,
+            kind: finding.kind,
+            metric: finding.metric.filter(|metric| metric.is_built_in()),
+            metric_name: finding.metric,
+            confirmed: finding.confirmed,
+            runs: finding.runs,
+            shortfall: finding.shortfall,
+            value: finding.value,
+            expected: finding.expected,
+            evidence: finding.evidence,
+            since: finding.since,
+            subject: finding.subject,
+            cause: finding.cause,
+            nodes: finding.nodes,
         }
     }
 }
 
 impl From<WireFinding> for Finding {
     fn from(wire: WireFinding) -> Self {
-        let metric = wire.metric_name.or(wire.metric);
-        let WireFinding {
-            node,
-            kind,
-            confirmed,
-            runs,
-            shortfall,
-            value,
-            expected,
-            evidence,
-            since,
-            ..
-        } = wire;
-        Self { node, kind, metric, confirmed, runs, shortfall, value, expected, evidence, since }
+        Self {
+            node: wire.node,
+            kind: wire.kind,
+            metric: wire.metric_name.or(wire.metric),
+            confirmed: wire.confirmed,
+            runs: wire.runs,
+            shortfall: wire.shortfall,
+            value: wire.value,
+            expected: wire.expected,
+            evidence: wire.evidence,
+            since: wire.since,
+            subject: wire.subject,
+            cause: wire.cause,
+            nodes: wire.nodes,
+        }
     }
 }
 
@@ -116,6 +147,10 @@ pub enum FindingKind {
     SlowerThanTwins,
     SlowerThanBefore,
     HardwareLost,
+    BenchmarkFailed,
+    CheckFailed,
+    LessThanTwins,
+    KindSlower,
     /// A kind that a later release added.
     #[serde(other)]
     Other,

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use crate::text::join;
+
 /// More hosts than any one range should name.
 pub const MOST_HOSTS: usize = 100_000;
 
@@ -61,6 +63,29 @@ pub fn expand(range: &str) -> Result<Vec<String>, InvalidHosts> {
     }
 }
 
+/// A range that names these hosts. Neighbours that differ in their last number are joined.
+pub fn abbreviate<'a>(hosts: impl IntoIterator<Item = &'a str>) -> String {
+    let split = |host: &'a str| {
+        let (stem, number) =
+            host.split_at(host.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+        if number.parse::<u32>().is_ok() && number.len() < 10 { (stem, number) } else { (host, "") }
+    };
+    let follows = |a: &(&str, &str), b: &(&str, &str)| {
+        a.1.parse().is_ok_and(|n: u32| format!("{:01$}", n + 1, a.1.len()) == b.1)
+    };
+    let span = |run: &[(&str, &str)]| match run {
+        [(_, first), .., (_, last)] => format!("{first}-{last}"),
+        _ => run[0].1.into(),
+    };
+    let hosts: Vec<(&str, &str)> = hosts.into_iter().map(split).collect();
+    let families = hosts.chunk_by(|a, b| a.0 == b.0 && !a.1.is_empty() && !b.1.is_empty());
+    let range = |family: &[(&str, &str)]| match family {
+        [(stem, number)] => format!("{stem}{number}"),
+        _ => format!("{}[{}]", family[0].0, join(family.chunk_by(follows).map(span), ",")),
+    };
+    join(families.map(range), ",")
+}
+
 pub fn contains(range: &str, host: &str) -> Result<bool, InvalidHosts> {
     Ok(expand(range)?.iter().any(|member| same_host(member, host)))
 }
@@ -108,6 +133,12 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    #[test]
+    fn an_abbreviation_names_the_same_hosts() {
+        let range = "gpu[08-11,13],login,n[9-10],n1.lab,r2n7";
+        assert_eq!(abbreviate(expand(range).unwrap().iter().map(String::as_str)), range);
+    }
 
     #[test]
     fn ranges_keep_their_zeros_and_multiply() {

@@ -18,6 +18,9 @@ pub struct Inventory {
     pub scratch: Option<Scratch>,
     pub network: Option<Vec<Link>>,
     pub gpus: Option<Vec<Gpu>>,
+    /// The PCIe links of GPUs, network cards and disk controllers.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pcie: Vec<PcieLink>,
     pub system: System,
     pub limits: Limits,
     /// Why each absent part could not be read.
@@ -59,6 +62,11 @@ pub struct Cpu {
     pub classes: Vec<CoreClass>,
     pub caches: Vec<Cache>,
     pub flags: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub microcode: Option<String>,
+    /// The frequency governor of the first CPU.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub governor: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -112,6 +120,9 @@ pub struct Disk {
     pub size_bytes: Option<u64>,
     /// `nvme`, `ssd`, `hdd` or `virtual`.
     pub kind: Option<String>,
+    /// Whether it is attached by USB or over a network, and so may come and go.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub detachable: bool,
 }
 
 /// Where the disk benchmarks run.
@@ -151,9 +162,21 @@ pub struct Gpu {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
+pub struct PcieLink {
+    pub pci_address: String,
+    pub lanes: Option<u32>,
+    /// In gigatransfers a second. Null for a GPU, which slows its link while it is idle.
+    pub speed_gts: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
 pub struct System {
     pub os: Option<String>,
     pub kernel: Option<String>,
+    /// The version of the BIOS.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bios: Option<String>,
     pub hypervisor: Option<String>,
     /// The first 12 digits of the machine id, whose whole is confidential.
     pub machine_id: Option<String>,

@@ -5,7 +5,9 @@
 
 pub mod api;
 mod bounds;
+pub mod check;
 pub mod config;
+pub mod diagnosis;
 pub mod event;
 pub mod finding;
 pub mod group;
@@ -24,6 +26,7 @@ pub mod status;
 pub mod table;
 pub mod text;
 pub mod usage;
+pub mod webhook;
 
 /// A moment in UTC, written as RFC 3339.
 pub type Time = chrono::DateTime<chrono::Utc>;

@@ -87,6 +87,19 @@ pub struct SlurmNode {
     pub partitions: Vec<String>,
     #[serde(flatten)]
     pub resources: Resources,
+    /// The finding for which we have drained it. Null if it is not drained, or not by us.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub drained_for: Option<String>,
+}
+
+/// What a collector needs to know to drain and resume nodes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct FleetHealth {
+    /// The degraded nodes, each with what is wrong.
+    pub degraded: BTreeMap<String, String>,
+    /// The nodes whose health is `ok`, if they were asked for.
+    pub healthy: Vec<String>,
 }
 
 /// A user's jobs, and what the running ones hold.
@@ -144,6 +157,7 @@ impl Snapshot {
         bounds::length("nodes", self.nodes.len(), MAX_NODES)?;
         for node in &self.nodes {
             bounds::names("nodes", [&node.name, &node.state])?;
+            bounds::messages("drained_for", &node.drained_for)?;
             bounds::name_list("a node's partitions", &node.partitions, MAX_POOLS)?;
         }
         bounds::length("users", self.users.len(), MAX_USERS)?;

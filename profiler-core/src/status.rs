@@ -42,6 +42,9 @@ pub struct NodeStatus {
     /// Whether more than one agent reports under this name, so that the figures are now one's and now another's.
     #[serde(default)]
     pub name_shared: bool,
+    /// Whether Slurm has it as drained or draining, whoever did that.
+    #[serde(default)]
+    pub drained: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]

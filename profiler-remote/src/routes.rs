@@ -4,17 +4,20 @@ use std::time::{Duration, SystemTime};
 
 use profiler_core::Time;
 use profiler_core::api::{
-    ActionPage, Done, EventPage, FindingPage, Import, LabelPage, NodePage, ProfilePage, Prune,
-    Pruned, Receipt, Rename, StatusPage,
+    ActionPage, Done, EventPage, FindingPage, Import, LabelPage, NodeAction, NodeCommand, NodePage,
+    ProfilePage, Prune, Pruned, Receipt, Rename, StatusPage,
 };
+use profiler_core::check::CheckReport;
+use profiler_core::diagnosis::diagnose;
 use profiler_core::group::Groups;
 use profiler_core::load::{LoadReply, LoadReport};
 use profiler_core::metric::{Catalogue, Metric};
 use profiler_core::name::{GroupName, NodeKey, NodeName};
 use profiler_core::node::NodeDetail;
 use profiler_core::profile::Profile;
-use profiler_core::slurm::Snapshot;
+use profiler_core::slurm::{FleetHealth, Snapshot};
 use profiler_core::usage::Utilisation;
+use profiler_core::webhook::Webhooks;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -73,7 +76,8 @@ impl Remote {
     }
 
     pub fn findings(&self) -> Result<FindingPage, Error> {
-        self.all("findings", &[])
+        let page: FindingPage = self.all("findings", &[])?;
+        Ok(FindingPage { nodes: diagnose(&page.findings), ..page })
     }
 
     pub fn profiles(&self) -> Result<ProfilePage, Error> {
@@ -104,6 +108,29 @@ impl Remote {
 
     pub fn reprofile(&self, node: &NodeName) -> Result<Done, Error> {
         self.post(&format!("nodes/{node}/reprofile"), &())
+    }
+
+    /// Does it to all the nodes in one step, or to none.
+    pub fn act_on_nodes(&self, action: NodeAction, nodes: Vec<NodeName>) -> Result<Done, Error> {
+        self.post("node-commands", &NodeCommand { action, nodes })
+    }
+
+    pub fn webhooks(&self) -> Result<Webhooks, Error> {
+        self.get("webhooks", &[])
+    }
+
+    /// Sends a test message to each, and says how that went.
+    pub fn test_webhooks(&self) -> Result<Webhooks, Error> {
+        self.post("webhooks/test", &())
+    }
+
+    pub fn send_checks(&self, report: &CheckReport) -> Result<Receipt, Error> {
+        self.post("checks", report)
+    }
+
+    /// The degraded nodes, and on request the healthy ones.
+    pub fn fleet_health(&self, with_healthy: bool) -> Result<FleetHealth, Error> {
+        self.get("slurm/health", &[("healthy", with_healthy.to_string())])
     }
 
     pub fn send_load(&self, report: &LoadReport) -> Result<LoadReply, Error> {

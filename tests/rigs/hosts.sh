@@ -1,11 +1,11 @@
 #!/bin/bash
 # shellcheck disable=SC2086,SC2231 # What is unquoted is a number or a name made here.
-# hosts.sh up DIR N | down DIR | exec DIR COMMAND...
+# hosts.sh up DIR N | down DIR | exec DIR COMMAND... | throttle DIR HOST_NUMBER QUOTA
 # N hosts (h1.. at 10.77.0.11..), each with real systemd as PID 1, sshd, and an overlay of /usr /etc /var/lib.
 # The bridge (10.77.0.1) lives in a namespace of its own with no route out: run ansible, and any server
 # the hosts must reach, through "exec". Speeds repeat in threes: see QUOTA and MBPS. Disk tests: /scratch.
 set -euo pipefail
-cmd=${1:?up|down|exec}; D=$(realpath -m "${2:?DIR}"); SELF=$(realpath "$0")
+cmd=${1:?up|down|exec|throttle}; D=$(realpath -m "${2:?DIR}"); SELF=$(realpath "$0")
 ID=rig$(echo "$D" | cksum | cut -d' ' -f1); CG=/sys/fs/cgroup; CTRL="cpu cpuset blkio unified"
 QUOTA=(-1 50000 25000); MBPS=(0 80 20)
 boot() {  # PID 1 of host $1, already in its own namespaces and cgroups
@@ -80,6 +80,7 @@ up() {
 }
 case $cmd in
   up) up "${3:?N}";; down) down;; exec) shift 2; exec ip netns exec $ID-hub "$@";;
+  throttle) echo "${4:?QUOTA}" >$CG/cpu/$ID/h${3:?HOST_NUMBER}/cpu.cfs_quota_us;;
   boot) [ $$ = 1 ] || { echo "boot is internal" >&2; exit 2; }; boot "$3";;
-  *) echo "usage: $0 up DIR N | down DIR | exec DIR COMMAND..." >&2; exit 2;;
+  *) echo "usage: $0 up DIR N | down DIR | exec DIR COMMAND... | throttle DIR HOST_NUMBER QUOTA" >&2; exit 2;;
 esac

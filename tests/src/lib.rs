@@ -5,6 +5,7 @@
 mod kubernetes;
 mod program;
 mod proxy;
+mod receiver;
 mod server;
 
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 pub use kubernetes::Cluster;
 pub use program::{Home, Ran, Running};
 pub use proxy::{Fault, Proxy};
+pub use receiver::Receiver;
 use serde_json::{Value, json};
 pub use server::{Reply, Server};
 

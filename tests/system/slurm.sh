@@ -60,6 +60,15 @@ grep -qF 'profiler_slurm_utilisation_ratio{partition="batch",resource="cpu"} 0.5
 promtool test rules prometheus/alerts.test.yml
 grep -o 'profiler_node_[a-z]*' prometheus/alerts.yml | while read -r name; do grep -q "^$name{" "$WORK/metrics" || fail "no $name"; done
 
+echo '{"node": "n3", "inventory": {}, "problems": {"disk": "its disk is full"}}' | post checks
+printf 'scrape_configs: [{job_name: profiler, scrape_interval: 1s, static_configs: [{targets: ["%s"]}]}]' "${PROFILER_SERVER#http://}" >"$WORK/prometheus.yml"
+prometheus --config.file "$WORK/prometheus.yml" --storage.tsdb.path "$WORK/prometheus" --web.listen-address 127.0.0.1:19090 2>"$WORK/prometheus.log" &
+at_exit kill $!
+has_series() { curl -sG http://127.0.0.1:19090/api/v1/query --data-urlencode "query=$1" | jq -e '.data.result != []'; }
+while IFS=$'\t' read -r title query; do
+  eventually "Grafana's panel has data: $title" has_series "${query//\$metric/cpu_single}"
+done < <(jq -r '.panels[] | [.title, .targets[0].expr] | @tsv' prometheus/grafana-dashboard.json)
+
 # InfluxDB starts only now, so all of the above worked without it.
 rig influx
 influx_has() { curl -sG http://127.0.0.1:18086/query -d db=profiler --data-urlencode "q=$1" | jq -e ".results[0].series[0].values[0][1:] == $2"; }

@@ -12,7 +12,8 @@ use std::time::Instant;
 use chrono::{DateTime, Utc};
 use nix::sys::signal::Signal;
 use profiler_tests::{
-    Cluster, Fault, Home, Proxy, Ran, Running, Server, eventually, items, load, profile, repository,
+    Cluster, Fault, Home, Proxy, Ran, Receiver, Running, Server, eventually, items, load, profile,
+    repository,
 };
 use serde_json::{Value, json};
 
@@ -318,4 +319,20 @@ fn a_replica_that_freezes_inside_a_transaction_does_not_stop_the_other() {
         healthy.sql(holding) != "0"
     });
     assert_eq!(healthy.post("load", &load("other", 1.0)).ok()["stored"], 1);
+}
+
+#[test]
+#[ignore = "needs Postgres"]
+fn a_webhooks_backlog_is_delivered_by_the_next_leader() {
+    let receiver = Receiver::start();
+    receiver.refuse(true);
+    let mut first = Server::with(&format!("[[webhooks]]\nurl = {:?}", receiver.url), &[]);
+    first.import([profile("a", 1, 100.0)]);
+    first.import((2..5).map(|day| profile("a", day, 50.0)));
+    let second = first.replica();
+    eventually("the failure shows on both", || second.profiler(&["webhooks"]).code == Some(3));
+    first.process.kill();
+    receiver.refuse(false);
+    eventually("it is delivered", || !receiver.messages().is_empty());
+    assert_eq!(receiver.messages()[0]["events"][0]["kind"], "node_degraded");
 }

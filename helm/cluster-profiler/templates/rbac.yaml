@@ -28,6 +28,14 @@ rules:
     resources: [nodes]
     verbs: [list, watch{{ if eq $mode "write" }}, patch{{ end }}]
   {{- end }}
+  {{- if eq $mode "write" }}
+  - apiGroups: [""]
+    resources: [nodes/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

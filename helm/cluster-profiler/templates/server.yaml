@@ -41,6 +41,9 @@ spec:
               valueFrom:
                 secretKeyRef: { name: {{ .Values.server.databaseSecret }}, key: url }
             {{- end }}
+          {{- with .Values.server.variablesSecret }}
+          envFrom: [{ secretRef: { name: {{ . }} } }]
+          {{- end }}
           ports:
             - { name: https, containerPort: 8080 }
           startupProbe:

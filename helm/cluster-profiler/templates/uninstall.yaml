@@ -17,6 +17,9 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [list, patch]
+  - apiGroups: [""]
+    resources: [nodes/status]
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

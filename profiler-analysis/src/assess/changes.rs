@@ -69,8 +69,17 @@ impl Cause<'_> {
         }
         let evidence = events::confirmed_evidence(self.after);
         let renewed = self.before.normal_since != self.after.normal_since;
+        let has_failed = |node: &Node| {
+            let mut keys = node
+                .failed
+                .keys()
+                .flat_map(|&metric| [label::tier_key(metric), label::score_key(metric)]);
+            keys.any(|failed| failed == key)
+        };
         match key {
             label::HEALTH if !evidence.is_empty() => evidence,
+            _ if has_failed(self.after) => "its benchmark failed".into(),
+            _ if has_failed(self.before) => "its benchmark works again".into(),
             _ if !self.previous.has_basis_of(self.next) => {
                 let disks =
                     if self.next.thorough_disks { ", with thorough disk scores" } else { "" };

@@ -1,5 +1,6 @@
 //! The events that lie between two assessments of a node.
 
+use profiler_core::diagnosis::{Diagnosis, diagnose};
 use profiler_core::event::{EventKind, NewEvent};
 use profiler_core::finding::Finding;
 use profiler_core::label::Health;
@@ -55,12 +56,39 @@ pub(super) fn between(before: Option<&Node>, after: &Node) -> Vec<NewEvent> {
     events
 }
 
-pub(super) fn confirmed_evidence(node: &Node) -> String {
-    let confirmed = node.findings.iter().filter(|finding| finding.confirmed);
-    join(confirmed.map(|finding| &finding.evidence), "; ")
+/// A kind of machine has no health, so only the start and the end of a confirmed finding are events.
+pub(super) fn of_kinds(before: &[Finding], after: &[Finding]) -> Vec<NewEvent> {
+    let confirmed_only_in = |these: &[Finding], those: &[Finding]| {
+        let is_in_those = |finding: &Finding| {
+            those.iter().any(|other| other.confirmed && other.subject == finding.subject)
+        };
+        let only = these.iter().filter(|finding| finding.confirmed && !is_in_those(finding));
+        only.map(|finding| with_cause(diagnose(std::slice::from_ref(finding)))).collect::<Vec<_>>()
+    };
+    let ended = confirmed_only_in(before, after).into_iter().map(|text| {
+        NewEvent::new(EventKind::FindingClosed, format!("No longer a finding: {text}."))
+    });
+    let begun = confirmed_only_in(after, before)
+        .into_iter()
+        .map(|text| NewEvent::new(EventKind::KindSlowed, format!("{text}.")));
+    ended.chain(begun).collect()
 }
 
-/// The finding of the same kind and metric.
+/// What makes the node degraded. It is empty if nothing does.
+pub fn confirmed_evidence(node: &Node) -> String {
+    with_cause(diagnose(&node.findings))
+}
+
+fn with_cause(rows: Vec<Diagnosis>) -> String {
+    let text = |row: Diagnosis| match row.cause {
+        Some(cause) => format!("{} (likely cause: {cause})", row.problem),
+        None => row.problem,
+    };
+    join(rows.into_iter().filter(|row| row.confirmed).map(text), "; ")
+}
+
+/// The finding of the same kind, about the same metric or check.
 fn counterpart<'a>(finding: &Finding, among: &'a [Finding]) -> Option<&'a Finding> {
-    among.iter().find(|other| (other.kind, other.metric) == (finding.kind, finding.metric))
+    let identity = |finding: &Finding| (finding.kind, finding.metric, finding.subject.clone());
+    among.iter().find(|other| identity(other) == identity(finding))
 }

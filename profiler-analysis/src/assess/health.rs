@@ -1,8 +1,9 @@
 //! Examines each live node: against its own past, and against its twins.
 
 use std::collections::HashMap;
+use std::fmt;
 
-use profiler_core::finding::Finding;
+use profiler_core::finding::{Finding, FindingKind};
 use profiler_core::metric::Metric;
 use profiler_core::name::{GroupName, NodeName};
 use profiler_core::text::percent;
@@ -10,8 +11,10 @@ use profiler_core::text::percent;
 use super::Assessment;
 use super::kinds::Kind;
 use super::members::{Member, MemberScore};
-use crate::findings::{Examination, Twins};
-use crate::history::{Method, Series, Track};
+use super::outfits::Outfits;
+use crate::findings::Examination;
+use crate::history::{History, Method, Series, Track};
+use crate::twins::Twins;
 
 /// A node is well below its instance type beyond this many units of noise, and this share of the speed.
 const WELL_BELOW_NOISES: f64 = 3.0;
@@ -24,8 +27,19 @@ pub(super) enum Twinship<'a> {
     Group(&'a GroupName),
 }
 
-/// A live node, and the runs that its health is judged by.
+impl fmt::Display for Twinship<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Hardware(text) => text.fmt(formatter),
+            Self::Group(name) => name.fmt(formatter),
+        }
+    }
+}
+
+/// A node, and the runs that its health is judged by.
 pub(super) struct Subject<'a> {
+    pub(super) name: &'a NodeName,
+    pub(super) history: &'a History,
     pub(super) suite: &'a str,
     pub(super) track: &'a Track,
     pub(super) kind: Option<Twinship<'a>>,
@@ -67,14 +81,16 @@ impl<'a> TwinScores<'a> {
     }
 }
 
-pub(super) fn examine(
-    node: &NodeName,
-    track: &Track,
+/// What its profiles show, and what its agent's checks have found.
+pub(super) fn examine<'a>(
+    subject: &Subject<'a>,
     twins_of: impl Fn(Metric, Method) -> Option<Twins>,
+    outfits: &Outfits<'a>,
     earlier: &[Finding],
     next: &Assessment,
 ) -> Vec<Finding> {
-    let examination = Examination { node, earlier, settings: &next.settings };
+    let (track, checked) = (subject.track, &subject.history.check_findings);
+    let examination = Examination { node: subject.name, track, earlier, settings: &next.settings };
     let slow = track.latest_series(next.thorough_disks).flat_map(|(metric, method, series)| {
         let twins = twins_of(metric, method);
         [
@@ -82,16 +98,20 @@ pub(super) fn examine(
             twins.and_then(|twins| examination.slower_than_twins(metric, series, twins)),
         ]
     });
-    // A benchmark that now fails can neither confirm nor clear a finding, however often it is run.
-    let can_be_settled = |finding: &Finding| {
-        finding.confirmed || finding.metric.is_none_or(|metric| !track.failed.contains_key(&metric))
-    };
-    [examination.hardware_lost(track)]
-        .into_iter()
-        .chain(slow)
-        .flatten()
-        .filter(can_be_settled)
-        .collect()
+    let has_checked_loss = checked.iter().any(|finding| finding.kind == FindingKind::HardwareLost);
+    let lacking =
+        || examination.hardware_lost().or_else(|| outfits.examine(subject, &next.settings));
+    let lacking = if has_checked_loss { None } else { lacking() };
+    let broken = checked.iter().cloned().chain(lacking).chain(examination.failed_benchmarks());
+    broken.chain(slow.flatten()).collect()
+}
+
+/// Whether a good run has followed a confirmed finding, so that one more would clear it.
+pub(super) fn is_recovering(track: &Track, findings: &[Finding], next: &Assessment) -> bool {
+    let has_finding = |metric| findings.iter().any(|finding| finding.metric == metric);
+    let mut series = track.latest_series(next.thorough_disks);
+    series.any(|(metric, _, series)| series.is_recovering() && has_finding(Some(metric)))
+        || track.shortage.as_ref().is_some_and(|shortage| shortage.whole_since > 0)
 }
 
 /// How the member's latest run falls well below what its instance type scores, if it does.

@@ -10,9 +10,9 @@ use profiler_core::profile::WarningKind;
 
 use super::Assessment;
 use super::kinds::Kind;
-use crate::findings::kind_noise;
 use crate::history::{BAND, History, Series, Track};
 use crate::stats::upper_median;
+use crate::twins::kind_noise;
 
 /// A node that takes part in grouping.
 pub(super) struct Member<'a> {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use profiler_core::finding::Finding;
 use profiler_core::label::{self, Health};
 use profiler_core::metric::Metric;
 use profiler_core::name::NodeName;
@@ -14,17 +15,20 @@ use super::health::{self, Subject, TwinScores, Twinship};
 use super::kinds::Kind;
 use super::labels::GroupLabels;
 use super::members::Member;
-use crate::findings::Twins;
+use super::outfits::Outfits;
+use super::{repeats, slowed_kinds};
 use crate::history::{Method, Track};
+use crate::twins::Twins;
 use crate::{History, suite};
 
+/// The nodes, and the findings about whole kinds of them.
 pub(super) fn describe(
     previous: &Assessment,
     next: &Assessment,
     histories: &BTreeMap<NodeName, History>,
     members: &[Member],
     group_of: &[usize],
-) -> BTreeMap<NodeName, Node> {
+) -> (BTreeMap<NodeName, Node>, Vec<Finding>) {
     let groups = group_of.iter().map(|&group| &next.groups[group].name);
     let placed: HashMap<&NodeName, _> =
         members.iter().zip(groups).map(|pair| (pair.0.name, pair)).collect();
@@ -34,11 +38,11 @@ pub(super) fn describe(
             let (suite, track) = suite::examined(history, next.suite.as_deref())?;
             let by_group = || placed.get(name).map(|&(_, group)| Twinship::Group(group));
             let kind = track.twin_text().map(Twinship::Hardware).or_else(by_group);
-            Some(Subject { suite, track, kind: kind.filter(|_| !history.retired) })
+            Some(Subject { name, history, suite, track, kind: kind.filter(|_| !history.retired) })
         })
         .collect();
     let twin_scores = TwinScores::of(subjects.iter().flatten(), next);
-    let labels = GroupLabels::of(next);
+    let (outfits, labels) = (Outfits::of(subjects.iter().flatten()), GroupLabels::of(next));
 
     let nodes = histories.iter().zip(&subjects).map(|((name, history), subject)| {
         // What was said of another machine does not carry over.
@@ -60,8 +64,11 @@ pub(super) fn describe(
             (node.suite, node.busy_runs) = (Some(subject.suite.into()), subject.track.busy_runs);
             if !history.retired {
                 let earlier = before.map_or(&[][..], |node| &node.findings);
-                node.findings = health::examine(name, subject.track, twins_of, earlier, next);
+                node.findings = health::examine(subject, twins_of, &outfits, earlier, next);
+                node.wants_repeat = health::is_recovering(subject.track, &node.findings, next);
             }
+        } else if !history.retired {
+            node.findings.clone_from(&history.check_findings);
         }
         match placed.get(name) {
             _ if history.retired => node.standing = Standing::Retired,
@@ -70,19 +77,31 @@ pub(super) fn describe(
                 node.suite.clone_from(&next.suite);
                 node.labels = labels.of_member(member, group, before);
                 node.below_type = health::below_type(member, next);
-                node.wants_repeat = member.wants_repeat(next)
+                node.wants_repeat |= member.wants_repeat(next)
                     || (node.below_type.is_some() && !member.is_confirmed(next));
             }
             None => label_waiting(&mut node, history, before, &labels, next),
         }
-        if !node.labels.is_empty() {
-            let is_degraded = node.findings.iter().any(|finding| finding.confirmed);
-            let health = if is_degraded { Health::Degraded } else { Health::Ok };
-            node.labels.insert(label::HEALTH.into(), health.as_str().into());
-        }
+        label_health(&mut node);
         (name.clone(), node)
     });
-    nodes.collect()
+    let mut nodes = nodes.collect();
+    let kind_findings = slowed_kinds::find(subjects.iter().flatten(), &twin_scores, previous, next);
+    repeats::ask_twins(&mut nodes, subjects.iter().flatten(), &kind_findings);
+    (nodes, kind_findings)
+}
+
+/// Sets its health, and takes away the labels of the benchmarks that fail on it.
+fn label_health(node: &mut Node) {
+    let is_degraded = node.findings.iter().any(|finding| finding.confirmed);
+    if is_degraded || !node.labels.is_empty() {
+        let health = if is_degraded { Health::Degraded } else { Health::Ok };
+        node.labels.insert(label::HEALTH.into(), health.as_str().into());
+    }
+    for &metric in node.failed.keys() {
+        node.labels.remove(&label::tier_key(metric));
+        node.labels.remove(&label::score_key(metric));
+    }
 }
 
 /// Labels a node that has nothing to be grouped on.
@@ -146,7 +165,8 @@ fn add_scores(
         }));
         node.scores.insert(metric, score);
     }
-    node.failed.clone_from(&track.failed);
+    node.failed =
+        track.failed.iter().map(|(&metric, failure)| (metric, failure.cause.clone())).collect();
     node.profiled_at = Some(track.profiled_at);
     node.hardware = track.twin_text();
     node.normal_since = Some(track.baseline_since);

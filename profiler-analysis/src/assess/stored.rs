@@ -4,10 +4,11 @@
 //! A replica of that release may still be running, so a later format keeps the earlier one's fields
 //! and puts only built-in metrics where that one would fail on others.
 
+mod finding;
+
 use std::collections::BTreeMap;
 
 use profiler_core::Time;
-use profiler_core::finding::{Finding, FindingKind};
 use profiler_core::group::{Fit, Group};
 use profiler_core::label::{Health, Labels, Tier};
 use profiler_core::metric::{Catalogue, Metric};
@@ -21,6 +22,7 @@ use super::kinds::Kinds;
 use super::ranking::Absences;
 use crate::Settings;
 use crate::live::AssessmentSummary;
+use finding::StoredFinding;
 
 #[derive(Serialize, Deserialize)]
 struct Format(u32);
@@ -42,6 +44,7 @@ pub struct StoredAssessment {
     format: Format,
     groups: Vec<StoredGroup>,
     dormant: Vec<StoredGroup>,
+    kind_findings: Vec<StoredFinding>,
     groups_named: u32,
     fit: Fit,
     suite: Option<String>,
@@ -80,6 +83,7 @@ impl From<&Assessment> for StoredAssessment {
             format: Format::CURRENT,
             groups: assessment.groups.iter().cloned().map(group).collect(),
             dormant: assessment.dormant.iter().cloned().map(group).collect(),
+            kind_findings: assessment.kind_findings.iter().cloned().map(Into::into).collect(),
             groups_named: assessment.groups_named,
             fit: assessment.fit.clone(),
             suite: assessment.suite.clone(),
@@ -109,6 +113,7 @@ impl From<StoredAssessment> for Assessment {
             nodes: BTreeMap::new(),
             groups: stored.groups.into_iter().map(group).collect(),
             dormant: stored.dormant.into_iter().map(group).collect(),
+            kind_findings: stored.kind_findings.into_iter().map(Into::into).collect(),
             groups_named: stored.groups_named,
             fit: stored.fit,
             suite: stored.suite,
@@ -182,38 +187,10 @@ struct StoredScore {
     devices: Vec<DeviceScore>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct StoredFinding {
-    node: NodeName,
-    kind: FindingKind,
-    metric: Option<Metric>,
-    site_metric: Option<Metric>,
-    confirmed: bool,
-    runs: usize,
-    shortfall: f64,
-    value: f64,
-    expected: f64,
-    evidence: String,
-    since: Option<Time>,
-}
-
 impl From<Node> for StoredNode {
     fn from(node: Node) -> Self {
         let score = |(metric, NodeScore { value, unit, normal, twins, warnings, devices })| {
             (metric, StoredScore { value, unit, baseline: normal, twins, warnings, devices })
-        };
-        let finding = |finding: Finding| StoredFinding {
-            node: finding.node,
-            kind: finding.kind,
-            metric: finding.metric.filter(|metric| metric.is_built_in()),
-            site_metric: finding.metric.filter(|metric| !metric.is_built_in()),
-            confirmed: finding.confirmed,
-            runs: finding.runs,
-            shortfall: finding.shortfall,
-            value: finding.value,
-            expected: finding.expected,
-            evidence: finding.evidence,
-            since: finding.since,
         };
         Self {
             format: Format::CURRENT,
@@ -226,7 +203,7 @@ impl From<Node> for StoredNode {
             scores: node.scores.into_iter().map(score).collect(),
             failed: node.failed,
             labels: node.labels,
-            findings: node.findings.into_iter().map(finding).collect(),
+            findings: node.findings.into_iter().map(Into::into).collect(),
             baseline_since: node.normal_since,
             replaced_at: node.replaced_at,
             claimed_by: node.claimed_by,
@@ -243,18 +220,6 @@ impl From<StoredNode> for Node {
         let score = |(metric, StoredScore { value, unit, baseline, twins, warnings, devices })| {
             (metric, NodeScore { value, unit, normal: baseline, twins, warnings, devices })
         };
-        let finding = |stored: StoredFinding| Finding {
-            node: stored.node,
-            kind: stored.kind,
-            metric: stored.metric.or(stored.site_metric),
-            confirmed: stored.confirmed,
-            runs: stored.runs,
-            shortfall: stored.shortfall,
-            value: stored.value,
-            expected: stored.expected,
-            evidence: stored.evidence,
-            since: stored.since,
-        };
         Self {
             name: stored.name,
             standing: stored.standing,
@@ -265,7 +230,7 @@ impl From<StoredNode> for Node {
             scores: stored.scores.into_iter().map(score).collect(),
             failed: stored.failed,
             labels: stored.labels,
-            findings: stored.findings.into_iter().map(finding).collect(),
+            findings: stored.findings.into_iter().map(Into::into).collect(),
             normal_since: stored.baseline_since,
             replaced_at: stored.replaced_at,
             claimed_by: stored.claimed_by,

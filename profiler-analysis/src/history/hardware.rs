@@ -1,12 +1,12 @@
 //! The few facts about hardware that make nodes twins, and that tell a loss from a change.
 
+use profiler_core::inventory::Inventory;
 use profiler_core::profile::Profile;
 use profiler_core::text::{bytes, join, number};
 
-const GIB: f64 = (1u64 << 30) as f64;
+use super::equipment::{Equipment, Item, Loss, MEMORY_TOLERANCE, gigabits};
 
-/// Kernels and firmware keep a little memory, and a new one may keep a little more.
-const MEMORY_TOLERANCE: f64 = 0.03;
+const GIB: f64 = (1u64 << 30) as f64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Hardware {
@@ -17,17 +17,10 @@ pub(crate) enum Hardware {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Parts {
     cpu_model: Option<String>,
-    usable_cores: f64,
-    memory_bytes: Option<u64>,
-    modules: Option<usize>,
+    logical_cpus: u32,
     scratch_model: Option<String>,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Loss {
-    pub(crate) value: f64,
-    pub(crate) expected: f64,
-    pub(crate) evidence: String,
+    is_virtual: bool,
+    equipment: Equipment,
 }
 
 pub(crate) enum Difference {
@@ -39,13 +32,7 @@ pub(crate) enum Difference {
 
 impl Hardware {
     pub(crate) fn of(profile: &Profile) -> Option<Self> {
-        let inventoried = profile.inventory.as_ref().map(|inventory| Parts {
-            cpu_model: inventory.cpu.model.clone(),
-            usable_cores: inventory.usable_cores(),
-            memory_bytes: inventory.memory.total_bytes,
-            modules: inventory.memory.modules.as_ref().map(Vec::len),
-            scratch_model: inventory.scratch.as_ref().and_then(|scratch| scratch.model.clone()),
-        });
+        let inventoried = profile.inventory.as_ref().map(Parts::of);
         let described = profile.hardware.as_ref().map(|text| join(text.split_whitespace(), " "));
         inventoried
             .map(Self::Inventoried)
@@ -57,9 +44,9 @@ impl Hardware {
         match self {
             Self::Described(text) => text.clone(),
             Self::Inventoried(parts) => {
-                let cores = Some(format!("{} x", number(parts.usable_cores)));
+                let cores = Some(format!("{} x", number(parts.usable_cores())));
                 let cpu = join([cores, parts.cpu_model.clone()].into_iter().flatten(), " ");
-                let memory = parts.memory_bytes.map(|total| format!("{} GiB", nominal_gib(total)));
+                let memory = parts.nominal_memory().map(|gib| format!("{gib} GiB"));
                 join([Some(cpu), memory, parts.scratch_model.clone()].into_iter().flatten(), ", ")
             }
         }
@@ -80,46 +67,96 @@ impl Hardware {
 }
 
 impl Parts {
+    pub(crate) fn of(inventory: &Inventory) -> Self {
+        Self {
+            cpu_model: inventory.cpu.model.clone(),
+            logical_cpus: inventory.cpu.logical,
+            scratch_model: inventory.scratch.as_ref().and_then(|scratch| scratch.model.clone()),
+            is_virtual: inventory.system.hypervisor.is_some(),
+            equipment: Equipment::of(inventory),
+        }
+    }
+
+    fn usable_cores(&self) -> f64 {
+        self.equipment.get(&Item::UsableCores).unwrap_or_default()
+    }
+
+    fn nominal_memory(&self) -> Option<f64> {
+        self.equipment.get(&Item::Memory).map(|total| nominal_gib(total as u64))
+    }
+
+    /// A balloon must not part a virtual machine from its twins.
+    pub(super) fn ignore_balloon(&mut self, before: &Self) {
+        if self.is_virtual {
+            self.equipment.keep_larger_memory(&before.equipment);
+        }
+    }
+
     /// A fact that either side could not read is no difference.
-    fn difference(&self, now: &Self) -> Difference {
+    pub(crate) fn difference(&self, now: &Self) -> Difference {
         let differ = |a: &Option<String>, b: &Option<String>| a.is_some() && b.is_some() && a != b;
-        if differ(&self.cpu_model, &now.cpu_model) {
-            return Difference::Changed;
-        }
-        let memory = self.memory_bytes.zip(now.memory_bytes);
-        let memory_growth = memory.map_or(0.0, |(was, is)| is as f64 / was.max(1) as f64 - 1.0);
-        if now.usable_cores > self.usable_cores || memory_growth > MEMORY_TOLERANCE {
-            return Difference::Changed;
-        }
-        let lost = |value: f64, expected: f64, evidence| {
-            Difference::Lost(Loss { value, expected, evidence })
+        let memory_growth = self.equipment.memory_growth(&now.equipment).unwrap_or_default();
+        let is_resized = if now.is_virtual {
+            now.logical_cpus != self.logical_cpus && memory_growth.abs() > MEMORY_TOLERANCE
+        } else {
+            memory_growth > MEMORY_TOLERANCE
         };
-        if now.usable_cores < self.usable_cores {
-            let (was, is) = (self.usable_cores, now.usable_cores);
-            return lost(
-                is,
-                was,
-                format!("usable cores fell from {} to {}", number(was), number(is)),
-            );
-        }
-        // Fewer modules that hold as much as before are a refit, not a loss.
-        let refitted = memory.is_some() && memory_growth.abs() < MEMORY_TOLERANCE / 10.0;
-        if let Some((was, is)) =
-            self.modules.zip(now.modules).filter(|(was, is)| is < was && !refitted)
+        if differ(&self.cpu_model, &now.cpu_model)
+            || is_resized
+            || now.usable_cores() > self.usable_cores()
         {
-            return lost(is as f64, was as f64, format!("memory modules fell from {was} to {is}"));
+            return Difference::Changed;
         }
-        match memory.filter(|_| memory_growth < -MEMORY_TOLERANCE) {
-            Some((was, is)) => lost(
-                is as f64,
-                was as f64,
-                format!("memory fell from {} to {}", bytes(was), bytes(is)),
-            ),
+        match self.equipment.loss(&now.equipment, now.is_virtual) {
+            Some(loss) => Difference::Lost(loss),
             None if differ(&self.scratch_model, &now.scratch_model) => Difference::OtherDisk,
             None => Difference::None,
         }
     }
+
+    /// The CPU model, if others with the same are expected to be fitted alike. A cloud sells one model
+    /// in many sizes, so there they must be of one instance type too.
+    pub(crate) fn family(&self, has_instance_type: bool) -> Option<&str> {
+        self.cpu_model.as_deref().filter(|_| has_instance_type || !self.is_virtual)
+    }
+
+    /// Its CPUs, memory, GPUs and fastest link.
+    fn sizes(&self) -> [Option<f64>; 4] {
+        let memory = self.equipment.get(&Item::Memory).filter(|_| !self.is_virtual);
+        let (gpus, link) = (self.equipment.get(&Item::Gpus), self.equipment.fastest_link());
+        [Some(self.logical_cpus.into()), memory, gpus, link]
+    }
+
+    /// The same for nodes of a family that are fitted alike.
+    pub(crate) fn outfit(&self) -> Outfit {
+        let [cpus, memory, gpus, link] = self.sizes();
+        [cpus, memory.and(self.nominal_memory()), gpus, link].map(|size| Some(size? as u64))
+    }
+
+    /// What it lacks, if it has less of one thing than so many `others` do, and is otherwise alike.
+    pub(crate) fn lack(&self, others: &Self, count: usize) -> Option<Loss> {
+        let words: [fn(f64) -> String; 4] = [
+            |cpus| format!("{cpus} logical cores"),
+            |memory| format!("{} of memory", bytes(memory as u64)),
+            |gpus| profiler_core::text::count(gpus as usize, "GPU"),
+            |link| format!("a link of {}", gigabits(link)),
+        ];
+        let pairs = self.sizes().into_iter().zip(others.sizes()).zip(words);
+        let differences: Vec<_> = pairs
+            .filter_map(|((own, usual), word)| Some((own?, usual?, word)))
+            .filter(|(own, usual, _)| (own - usual).abs() > MEMORY_TOLERANCE * usual)
+            .collect();
+        let [(value, expected, word)] = differences[..] else { return None };
+        (0.0 < value && value < expected).then(|| {
+            let (own, usual) = (word(value), word(expected));
+            let evidence =
+                format!("it has {own}, where {count} nodes that are otherwise alike have {usual}");
+            Loss { value, expected, evidence }
+        })
+    }
 }
+
+pub(crate) type Outfit = [Option<u64>; 4];
 
 /// The size that was fitted: the next that needs three binary digits, such as 96, 112 or 128.
 fn nominal_gib(total_bytes: u64) -> f64 {

@@ -26,6 +26,9 @@ const DIP_MARGIN: f64 = 1.5;
 /// node that is often slow would teach us to overlook it.
 const LOOSEST: f64 = 2.5;
 
+/// So many of the latest runs are searched for the start of a drop.
+const TRAIL_RUNS: usize = 12;
+
 /// Ordinary runs in a row that end a confirmed drop: one might be the odd one.
 pub(crate) const RECOVERY_RUNS: usize = 2;
 
@@ -53,7 +56,11 @@ pub(crate) struct Series {
     /// How far below the baseline the node has repeatedly been, and come back from.
     dip: f64,
     jitter: Jitter,
-    recent: VecDeque<Run>,
+    /// The speed with which the baseline began. Unlike the baseline, later runs do not move it.
+    origin: f64,
+    trail: VecDeque<Run>,
+    /// How many of the trail's runs count as recent.
+    recent_runs: usize,
     departure: Option<Departure>,
 }
 
@@ -98,7 +105,9 @@ impl Series {
             ordinary: [speed].into(),
             dip: 0.0,
             jitter: Jitter::new(score.has_warning(WarningKind::StealTime)),
-            recent: [run].into(),
+            origin: speed,
+            trail: [run].into(),
+            recent_runs: 1,
             departure: None,
         }
     }
@@ -131,9 +140,10 @@ impl Series {
             }
             (false, false) => (self.latest, self.set_aside) = (score.clone(), Vec::new()),
         }
-        let step = self.recent.back().map_or(0.0, |last| speed - last.speed);
+        let step = self.trail.back().map_or(0.0, |last| speed - last.speed);
         self.jitter.push(step, score.has_warning(WarningKind::StealTime));
-        push_bounded(&mut self.recent, run, confirm_runs);
+        push_bounded(&mut self.trail, run, TRAIL_RUNS.max(confirm_runs));
+        self.recent_runs = confirm_runs;
         let band = BAND * self.usual_noise.max(self.own_noise());
         push_bounded(&mut self.drops, self.baseline - speed > band, 3 * confirm_runs);
         if (speed - self.baseline).abs() <= band {
@@ -173,19 +183,57 @@ impl Series {
         is_new_baseline
     }
 
-    /// Makes the present level the baseline.
-    pub(crate) fn accept(&mut self) {
-        if self.drop_under_way().is_some() {
-            self.rebase();
+    /// Makes the present level the baseline. A departure of under `fewest_runs` may be one odd run, and
+    /// is left for the next runs to settle, unless it is a gain and `takes_any_gain`.
+    pub(crate) fn accept(&mut self, fewest_runs: usize, takes_any_gain: bool) {
+        let recent: Vec<f64> = self.recent().map(|run| run.speed).collect();
+        let level =
+            median(recent.iter().copied()).filter(|_| recent.len() > 2).unwrap_or(self.baseline);
+        match &self.departure {
+            Some(ended) if ended.ordinary_since > 0 => self.departure = None,
+            Some(departure) => {
+                let is_wanted_gain = takes_any_gain && !departure.is_drop;
+                if !(departure.confirmed || departure.runs >= fewest_runs || is_wanted_gain) {
+                    return;
+                }
+                let former = Some(self.baseline).filter(|_| !departure.is_drop);
+                self.rebase();
+                self.former = former;
+            }
+            // A shift that was too small to be a departure, such as one that a whole kind has made.
+            None if recent
+                .iter()
+                .all(|speed| (speed - level).abs() < (speed - self.baseline).abs()) =>
+            {
+                (self.baseline, self.settling) = (level, recent);
+            }
+            None => {}
         }
-        self.accepted = true;
+        (self.origin, self.accepted) = (self.baseline, true);
     }
 
-    /// Forgets all but the latest run.
-    pub(crate) fn restart(&mut self) {
-        if let Some(&run) = self.recent.back() {
-            *self = Self::new(run, &self.latest, self.usual_noise);
+    /// How far the latest run is below the start of its baseline.
+    pub(crate) fn fall(&self) -> f64 {
+        self.origin - self.latest_speed()
+    }
+
+    pub(crate) fn latest_speed(&self) -> f64 {
+        self.trail.back().map_or(self.baseline, |run| run.speed)
+    }
+
+    /// The time of the run that most likely began a fall of this size, and how many runs have shown it.
+    pub(crate) fn onset(&self, fall: f64) -> (Time, usize) {
+        let (mut evidence, mut best) = (0.0, (f64::MIN, self.last_run_at, 0));
+        for (run, runs) in self.trail.iter().rev().zip(1..) {
+            evidence += self.origin - run.speed - fall / 2.0;
+            best = if evidence > best.0 { (evidence, run.time, runs) } else { best };
         }
+        (best.1, best.2)
+    }
+
+    /// Whether a good run has followed a confirmed drop, so that another would end it.
+    pub(crate) fn is_recovering(&self) -> bool {
+        self.drop_under_way().is_some_and(|drop| drop.ordinary_since > 0)
     }
 
     pub(crate) fn is_unreliable(&self) -> bool {
@@ -221,7 +269,7 @@ impl Series {
 
     /// The latest few runs, newest first.
     pub(crate) fn recent(&self) -> impl Iterator<Item = Run> {
-        self.recent.iter().rev().copied()
+        self.trail.iter().rev().take(self.recent_runs).copied()
     }
 
     fn push_ordinary(&mut self, speed: f64, spread: f64) {
@@ -259,7 +307,7 @@ impl Series {
 
     fn rebase(&mut self) {
         let Some(departure) = self.departure.take() else { return };
-        self.baseline = departure.level();
+        (self.baseline, self.origin) = (departure.level(), departure.level());
         self.settling = departure.speeds.iter().copied().collect();
         self.ordinary = departure.speeds;
         (self.dip, self.former, self.drops) = (0.0, None, VecDeque::new());

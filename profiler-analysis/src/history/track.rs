@@ -7,8 +7,11 @@ use profiler_core::Time;
 use profiler_core::metric::{MAX_SITE_METRICS, Metric, Part};
 use profiler_core::profile::{self, Profile, SCORE_RANGE, Score, WarningKind};
 
-use super::hardware::{Difference, Hardware, Loss};
+use super::equipment::Loss;
+use super::failures::{self, Failures};
+use super::hardware::{Difference, Hardware, Outfit, Parts};
 use super::series::{RECOVERY_RUNS, Run, Series};
+use super::setup::Setup;
 use crate::Settings;
 
 /// A node's scores by a benchmark's older methods than these are forgotten.
@@ -38,8 +41,13 @@ pub(crate) struct Track {
     pub(crate) shortage: Option<Shortage>,
     /// The latest scores of metrics that are not in the catalogue. They are only shown.
     pub(crate) undeclared: BTreeMap<Metric, Score>,
-    /// The benchmarks whose latest run failed, each with the cause.
-    pub(crate) failed: BTreeMap<Metric, String>,
+    /// The benchmarks whose latest run failed. Their earlier scores do not count meanwhile.
+    pub(crate) failed: Failures,
+    /// How it is fitted, since when, and for how many profiles in a row.
+    pub(crate) outfit: Option<(Outfit, Time, usize)>,
+    /// An admin has accepted that it is fitted in this way.
+    pub(crate) accepted_outfit: Option<Outfit>,
+    setup: Setup,
     /// How many of the latest profiles in a row were taken on a busy node.
     pub(crate) busy_runs: u32,
     /// The fingerprint that an agent on this hardware sends.
@@ -58,7 +66,7 @@ pub(crate) struct Shortage {
     pub(crate) runs: usize,
     pub(crate) confirmed: bool,
     remaining: Hardware,
-    whole_since: usize,
+    pub(crate) whole_since: usize,
 }
 
 impl Track {
@@ -78,9 +86,10 @@ impl Track {
                 self.begin_baseline(time, because);
             }
         }
-        keep_latest(&mut self.undeclared, undeclared, MAX_SITE_METRICS);
-        self.failed.retain(|metric, _| !profile.scores.contains_key(metric));
-        keep_latest(&mut self.failed, &profile.failed, Metric::COUNT + MAX_SITE_METRICS);
+        self.keep_undeclared(undeclared);
+        for metric in failures::observe(&mut self.failed, profile, time) {
+            self.series.remove(&metric);
+        }
         if first || !changed.is_empty() {
             self.begin_baseline(
                 time,
@@ -93,9 +102,24 @@ impl Track {
         if let Some(inventory) = &profile.inventory {
             self.basis = Some(profile::basis(inventory, &profile.suite, &profile.versions));
             self.forget_removed_benchmarks(profile, settings.confirm_runs);
+            self.setup.observe(inventory, time);
+            self.outfit = self.parts().map(Parts::outfit).map(|outfit| match self.outfit {
+                Some((before, since, runs)) if before == outfit => (outfit, since, runs + 1),
+                _ => (outfit, time, 1),
+            });
         }
         self.first_profiled_at.get_or_insert(time);
         self.profiled_at = time;
+    }
+
+    /// Adds the `latest` scores, and drops earlier ones where that makes too many.
+    fn keep_undeclared(&mut self, latest: Vec<(&Metric, &Score)>) {
+        let latest = latest.into_iter().map(|(metric, score)| (*metric, score.clone()));
+        for (metric, score) in latest.chain(std::mem::take(&mut self.undeclared)) {
+            if self.undeclared.len() < MAX_SITE_METRICS {
+                self.undeclared.entry(metric).or_insert(score);
+            }
+        }
     }
 
     /// A site benchmark that several profiles in a row do not mention has been removed from the node.
@@ -142,26 +166,41 @@ impl Track {
         series.push(run, score, settings.confirm_runs).then_some(because)
     }
 
+    /// Takes its recent runs as they are: what has been repaired stays so, and one odd run is no level.
     pub(crate) fn accept(&mut self, time: Time) {
-        let shortage = self.shortage.take();
+        let shortage = self.shortage.take().filter(|shortage| shortage.whole_since == 0);
+        let fewest_runs = shortage.as_ref().map_or(2, |shortage| shortage.runs.min(2));
+        let has_drop =
+            self.series.values().flatten().any(|(_, series)| series.drop_under_way().is_some());
         for (_, series) in self.series.values_mut().flatten() {
-            if shortage.is_some() {
-                series.restart();
-            }
-            series.accept();
+            series.accept(fewest_runs, !has_drop);
         }
+        self.failed.values_mut().for_each(|failure| failure.accepted = true);
         self.hardware = shortage.map(|shortage| shortage.remaining).or(self.hardware.take());
+        self.accepted_outfit = self.parts().map(Parts::outfit);
         self.begin_baseline(time, "an admin accepted its new baseline");
     }
 
     /// The metrics of the catalogue that it has scores of.
     pub(crate) fn metrics(&self) -> impl Iterator<Item = Metric> {
-        self.series.keys().copied()
+        self.series.keys().copied().filter(|metric| !self.failed.contains_key(metric))
     }
 
     pub(crate) fn series(&self, metric: Metric, method: Method) -> Option<&Series> {
         let methods = self.series.get(&metric)?;
         methods.iter().find(|(known, _)| *known == method).map(|(_, series)| series)
+    }
+
+    /// What changed in its firmware, software or settings just before the run at this time.
+    pub(crate) fn change_at(&self, time: Time) -> Option<&String> {
+        self.setup.change_at(time)
+    }
+
+    pub(crate) fn parts(&self) -> Option<&Parts> {
+        match &self.hardware {
+            Some(Hardware::Inventoried(parts)) => Some(parts),
+            _ => None,
+        }
     }
 
     /// Whether it has a reliable score of the metric, by any method.
@@ -176,7 +215,8 @@ impl Track {
         &self,
         thorough_disks: bool,
     ) -> impl Iterator<Item = (Metric, Method, &Series)> {
-        self.series.iter().filter_map(move |(&metric, methods)| {
+        let working = self.series.iter().filter(|(metric, _)| !self.failed.contains_key(metric));
+        working.filter_map(move |(&metric, methods)| {
             let (method, series) = methods
                 .iter()
                 .filter(|(method, _)| {
@@ -201,7 +241,7 @@ impl Track {
     }
 
     /// Notes the hardware of a run, and says which parts' scores start afresh.
-    fn observe(&mut self, now: Hardware, time: Time, settings: &Settings) -> &'static [Part] {
+    fn observe(&mut self, mut now: Hardware, time: Time, settings: &Settings) -> &'static [Part] {
         match self.hardware.as_ref().map_or(Difference::None, |before| before.difference(&now)) {
             Difference::Changed => {
                 (self.hardware, self.shortage) = (Some(now), None);
@@ -221,6 +261,9 @@ impl Track {
                     Some(Shortage { loss, since, runs, confirmed, remaining: now, whole_since: 0 });
             }
             Difference::None => {
+                if let (Hardware::Inventoried(parts), Some(before)) = (&mut now, self.parts()) {
+                    parts.ignore_balloon(before);
+                }
                 // An inventory says more than a description, so a description never replaces one.
                 if self.hardware.is_none() || matches!(now, Hardware::Inventoried(_)) {
                     self.hardware = Some(now);
@@ -235,24 +278,10 @@ impl Track {
     }
 
     pub(crate) fn is_inventoried(&self) -> bool {
-        matches!(self.hardware, Some(Hardware::Inventoried(_)))
+        self.parts().is_some()
     }
 
     fn begin_baseline(&mut self, time: Time, because: &'static str) {
         (self.baseline_since, self.baseline_because) = (time, because);
-    }
-}
-
-/// Adds the `latest` entries to `kept`, and drops earlier ones where that makes more than `most`.
-fn keep_latest<'a, T: Clone + 'a>(
-    kept: &mut BTreeMap<Metric, T>,
-    latest: impl IntoIterator<Item = (&'a Metric, &'a T)>,
-    most: usize,
-) {
-    let latest = latest.into_iter().map(|(metric, value)| (*metric, value.clone()));
-    for (metric, value) in latest.chain(std::mem::take(kept)) {
-        if kept.len() < most {
-            kept.entry(metric).or_insert(value);
-        }
     }
 }

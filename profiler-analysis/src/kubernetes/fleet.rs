@@ -34,6 +34,8 @@ pub struct KnownNode {
     /// Whether it has a profile of its own that no other work disturbed.
     pub(super) is_measured: bool,
     pub(super) below_type: Option<String>,
+    /// What makes it degraded.
+    pub(super) problem: Option<String>,
 }
 
 /// The Kubernetes Node that a node was last seen to be.
@@ -73,6 +75,7 @@ impl From<&Node> for KnownNode {
             retired: node.standing == Standing::Retired,
             is_measured: node.standing == Standing::Grouped && node.busy_runs == 0,
             below_type: node.below_type.clone(),
+            problem: Some(crate::confirmed_evidence(node)).filter(|text| !text.is_empty()),
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use profiler_core::Time;
+use profiler_core::finding::most_out_of_service;
 use profiler_core::kubernetes::{Gate, NodePatch};
 
 use super::{ClusterNode, KnownNode, Rules};
@@ -12,7 +13,7 @@ pub(super) fn to_hold(
     pairs: &[(&ClusterNode, Option<&KnownNode>)],
     rules: &Rules,
 ) -> BTreeMap<String, String> {
-    let most = (rules.max_held_share * pairs.len() as f64).ceil() as usize;
+    let most = most_out_of_service(rules.max_held_share, pairs.len());
     let gated = pairs.iter().filter(|(node, _)| node.gate != Gate::Open);
     let mut slow: Vec<_> = gated
         .filter_map(|(node, known)| Some((node, known.as_ref()?.below_type.as_ref()?)))

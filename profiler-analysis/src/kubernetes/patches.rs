@@ -19,7 +19,7 @@ pub(super) fn difference(
     let patch = NodePatch {
         node: node.name.clone(),
         labels: set.map(|(key, value)| (key.clone(), Some(value.clone()))).chain(removed).collect(),
-        taint: (node.tainted != tainted).then_some(tainted),
+        taint: (node.tainted != tainted || node.has_outdated_taint).then_some(tainted),
         gate: (node.gate != gate).then_some(gate),
     };
     (!is_empty(&patch)).then_some(patch)

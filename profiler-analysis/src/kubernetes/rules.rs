@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use profiler_core::finding::most_out_of_service;
 use profiler_core::label::{self, Labels};
 use profiler_core::metric::Metric;
 use serde::Deserialize;
@@ -29,6 +30,7 @@ pub struct Rules {
     /// A change to more than this share of the labelled Nodes waits for an admin.
     pub max_change_share: f64,
     pub taint_degraded: bool,
+    pub taint_effect: TaintEffect,
     pub max_tainted_share: f64,
     pub tarema: bool,
     /// A Node waits at the start-up gate for at most this long after it was created.
@@ -38,12 +40,29 @@ pub struct Rules {
     pub max_held_share: f64,
 }
 
+/// What the taint on a degraded Node does. None of these evicts a Pod.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+pub enum TaintEffect {
+    PreferNoSchedule,
+    NoSchedule,
+}
+
+impl TaintEffect {
+    pub const fn as_str(self) -> &'static str {
+        match self {
+            Self::PreferNoSchedule => "PreferNoSchedule",
+            Self::NoSchedule => "NoSchedule",
+        }
+    }
+}
+
 impl Default for Rules {
     fn default() -> Self {
         Self {
             prefix: label::DEFAULT_PREFIX.into(),
             max_change_share: 0.25,
             taint_degraded: false,
+            taint_effect: TaintEffect::PreferNoSchedule,
             max_tainted_share: 0.1,
             tarema: false,
             gate_timeout: Duration::from_mins(5),
@@ -91,6 +110,11 @@ impl Rules {
         format!("{}/degraded", self.prefix)
     }
 
+    /// The type of the condition that a degraded Node has.
+    pub fn condition_type(&self) -> String {
+        format!("{}/Degraded", self.prefix)
+    }
+
     /// Whether this is the key of our start-up taint, in either of its spellings.
     pub fn is_gate_key(&self, key: &str) -> bool {
         key.split_once('/').is_some_and(|parts| {
@@ -106,7 +130,7 @@ impl Rules {
             && !name.ends_with("-score")
     }
 
-    pub(super) fn key(&self, name: &str) -> String {
+    pub fn key(&self, name: &str) -> String {
         format!("{}/{name}", self.prefix)
     }
 
@@ -115,12 +139,14 @@ impl Rules {
         changing > 1 && changing as f64 > self.max_change_share * labelled as f64
     }
 
-    /// The share of the Nodes, rounded up so that a small cluster can taint one.
     pub(super) fn most_tainted(&self, nodes: usize) -> usize {
-        if self.taint_degraded {
-            (self.max_tainted_share * nodes as f64).ceil() as usize
-        } else {
-            0
+        match self.taint_effect {
+            _ if !self.taint_degraded => 0,
+            // A mere preference costs no capacity, so its share is rounded up.
+            TaintEffect::PreferNoSchedule => {
+                (self.max_tainted_share * nodes as f64).ceil() as usize
+            }
+            TaintEffect::NoSchedule => most_out_of_service(self.max_tainted_share, nodes),
         }
     }
 

@@ -2,14 +2,19 @@
 
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod accepting;
 mod autoscaling;
+mod broken;
 mod cluster;
 mod grouping;
 mod history;
+mod kinds;
 mod week;
 
 use profiler_analysis::{Replay, Settings, replay};
 use profiler_core::Time;
+use profiler_core::finding::Finding;
+use profiler_core::inventory::{Gpu, Inventory, Link};
 use profiler_core::metric::Metric;
 use profiler_core::profile::Profile;
 use rand_xoshiro::Xoshiro256Plus;
@@ -48,6 +53,27 @@ fn analyse(profiles: impl IntoIterator<Item = Profile>) -> Replay {
 
 fn analyse_with(profiles: impl IntoIterator<Item = Profile>, settings: &Settings) -> Replay {
     replay(profiles.into_iter().collect(), settings, Time::UNIX_EPOCH)
+}
+
+/// A profile from a server with 64 CPUs, 256 GiB, four GPUs and a link of 200 Gb/s.
+fn on_server(profile: Profile) -> Profile {
+    let mut inventory = Inventory::default();
+    (inventory.cpu.model, inventory.cpu.logical) = (Some("EPYC".into()), 64);
+    inventory.memory.total_bytes = Some(256 << 30);
+    inventory.system.kernel = Some("6.1".into());
+    inventory.gpus = Some(vec![Gpu::default(); 4]);
+    let link = Link { name: "ib0".into(), up: true, speed_mbps: Some(200_000), ..Link::default() };
+    inventory.network = Some(vec![link]);
+    Profile { inventory: Some(inventory), ..profile }
+}
+
+fn changed(mut profile: Profile, change: impl Fn(&mut Inventory)) -> Profile {
+    profile.inventory.iter_mut().for_each(change);
+    profile
+}
+
+fn node_findings(replay: &Replay) -> Vec<&Finding> {
+    replay.assessment.nodes.values().flat_map(|node| &node.findings).collect()
 }
 
 /// The groups, fastest first, as in `a b | c`.

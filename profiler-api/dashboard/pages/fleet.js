@@ -9,7 +9,7 @@ const FINDINGS = 8;
 const collator = new Intl.Collator("en", { numeric: true });
 const isDegraded = (node) => node.health === "degraded";
 const isOffline = (node) => node.state === "offline" && node.seen_at !== null;
-const condition = (node) => state(node) + (isDegraded(node) ? ", degraded" : "");
+const condition = (node) => state(node) + (isDegraded(node) ? ", degraded" : "") + (node.drained ? ", drained" : "");
 const cpu = (node) => (node.cpu_percent === null ? null : percent(node.cpu_percent / 100));
 
 function users(node) {
@@ -76,14 +76,16 @@ function overview(nodes) {
 }
 
 function findingsCard(findings) {
-  const worst = findings.toSorted((a, b) => b.confirmed - a.confirmed || b.shortfall - a.shortfall).slice(0, FINDINGS);
+  const worst = findings.toSorted((a, b) => b.confirmed - a.confirmed).slice(0, FINDINGS);
   const headings = [
-    { title: "Node", cell: (finding) => nodeLink(finding.node) },
+    { title: "Node", cell: (finding) => (/[[,]/.test(finding.name) ? finding.name : nodeLink(finding.name)) },
     {
       title: "Finding",
       cell: (finding) => (finding.confirmed ? h("span", { class: "warn" }, "confirmed") : "unconfirmed"),
     },
-    { title: "Evidence", kind: "prose", cell: (finding) => finding.evidence },
+    { title: "What is wrong", kind: "prose", cell: (finding) => finding.problem },
+    { title: "Likely cause", kind: "prose", cell: (finding) => finding.cause },
+    { title: "What clears it", kind: "prose", cell: (finding) => finding.remedy },
   ];
   const more = findings.length > FINDINGS && note(`${findings.length - FINDINGS} more are in: profiler findings`);
   return findings.length > 0 && card("Open findings", table(headings, worst), more);
@@ -194,7 +196,7 @@ export function open(main) {
   return async () => {
     const [nodes, findings, { groups }] = await Promise.all([
       all("status", "nodes"),
-      all("findings", "findings"),
+      all("findings", "nodes"),
       get("groups"),
     ]);
     view.nodes = nodes;

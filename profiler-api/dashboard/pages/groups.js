@@ -117,7 +117,8 @@ export function open(main) {
     const { groups, waiting } = result;
     const unplaced = [
       waiting.length > 0 && note(`${count(waiting.length, "node")} waiting for a reliable profile.`),
-      result.unreliable && note(`No node has a reliable score of ${result.unreliable.join(", ")}, so unreliable ones are used.`),
+      result.unreliable &&
+        note(`No node has a reliable score of ${result.unreliable.join(", ")}, so unreliable ones are used.`),
     ];
     plotCard.hidden = groups.length === 0;
     if (groups.length === 0) return fill(rest, waiting.length > 0 ? card("No groups yet", unplaced) : firstNode());

@@ -21,7 +21,11 @@ function overview(node, status) {
       node.profiled_at ? `profiled ${time(node.profiled_at)}` : "never profiled",
       node.labels.health === "degraded" && "warn",
     ],
-    ["Group", node.group ?? "none", node.standing === "waiting" && (node.labels.provisional ? "provisional" : "waits for a profile")],
+    [
+      "Group",
+      node.group ?? "none",
+      node.standing === "waiting" && (node.labels.provisional ? "provisional" : "waits for a profile"),
+    ],
     isOnline && [
       "CPU in use",
       percent(status.cpu_percent / 100),
@@ -39,11 +43,15 @@ function warnings(node, status) {
     ...node.findings.map((finding) => [
       h("span", { class: finding.confirmed && "warn" }, finding.confirmed ? "Confirmed: " : "Unconfirmed: "),
       finding.evidence,
+      finding.cause && `. Likely cause: ${finding.cause}.`,
     ]),
     ...[...Map.groupBy(ofScores, (warning) => warning.kind).values()].map(
       (alike) => `${alike.map((w) => w.metric).join(", ")}: ${alike[0].message}. ${alike[0].remedy}`,
     ),
-    ...Object.entries(node.failed ?? {}).map(([metric, cause]) => `The benchmark ${metric} failed: ${cause}`),
+    ...Object.entries(node.failed ?? {})
+      .filter(([metric]) => node.findings.every((finding) => finding.metric_name !== metric))
+      .map(([metric, cause]) => `The benchmark ${metric} failed: ${cause}`),
+    status?.drained && "Slurm has it as drained.",
     node.claimed_by && `More than one machine has reported under this name: ${node.claimed_by.join("; ")}.`,
     status?.name_shared && "More than one agent reports under this name. Give each its own --node.",
     node.below_type && `It is well below its instance type: ${node.below_type}.`,

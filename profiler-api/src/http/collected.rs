@@ -2,9 +2,11 @@
 
 use axum::Json;
 use axum::extract::State;
+use profiler_analysis::confirmed_evidence;
 use profiler_core::api::{ReadingPage, Receipt};
+use profiler_core::label::Health;
 use profiler_core::reading::Readings;
-use profiler_core::slurm::{MAX_SNAPSHOT_BYTES, Snapshot};
+use profiler_core::slurm::{FleetHealth, MAX_SNAPSHOT_BYTES, Snapshot};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
@@ -18,7 +20,10 @@ use crate::app::App;
 use crate::store::{MOST_SENSORS, Slice};
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(get_slurm, add_slurm)).routes(routes!(list_readings, add_readings))
+    Routes::new()
+        .routes(routes!(get_slurm, add_slurm))
+        .routes(routes!(get_fleet_health))
+        .routes(routes!(list_readings, add_readings))
 }
 
 /// The latest Slurm snapshot
@@ -42,6 +47,33 @@ async fn add_slurm(
     let nodes = app.store.live_nodes(Slice::ALL).await?;
     let is_new = app.store.add_slurm(&snapshot, &nodes, chrono::Utc::now()).await?;
     Ok(Json(Receipt { stored: is_new.into(), duplicates: (!is_new).into() }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Wanted {
+    /// List the healthy nodes too.
+    #[serde(default)]
+    healthy: bool,
+}
+
+/// Which nodes a collector should drain, or may resume
+#[utoipa::path(get, path = "/slurm/health", tag = "utilisation", params(Wanted), responses((status = 200, body = FleetHealth)))]
+async fn get_fleet_health(
+    _: Collector,
+    State(app): State<App>,
+    Query(wanted): Query<Wanted>,
+) -> Reply<FleetHealth> {
+    let mut health = FleetHealth::default();
+    if wanted.healthy {
+        let nodes = app.store.live_nodes(Slice::ALL).await?.into_iter();
+        let healthy = nodes.filter(|(record, _)| record.brief.health == Some(Health::Ok));
+        health.healthy = healthy.map(|(record, _)| record.name.to_string()).collect();
+    }
+    let nodes = app.store.nodes(Slice::ALL, true).await?;
+    let problems = nodes.iter().map(|node| (node.name.to_string(), confirmed_evidence(node)));
+    health.degraded = problems.filter(|(_, problem)| !problem.is_empty()).collect();
+    Ok(Json(health))
 }
 
 #[derive(Deserialize, IntoParams)]

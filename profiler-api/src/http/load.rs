@@ -1,9 +1,11 @@
 //! Agents' reports, and the live view that they give.
 
 use axum::extract::State;
+use axum::http::StatusCode;
 use axum::{Extension, Json};
 use profiler_core::Time;
-use profiler_core::api::{ActionPage, Done, SamplePage, StatusPage};
+use profiler_core::api::{ActionPage, Done, Receipt, SamplePage, StatusPage};
+use profiler_core::check::CheckReport;
 use profiler_core::load::{LoadReply, LoadReport};
 use profiler_core::status::NodeStatus;
 use utoipa_axum::routes;
@@ -17,11 +19,13 @@ use super::{Failure, Reply, Routes, command};
 use crate::access::{Allowance, Client};
 use crate::app::App;
 use crate::command::FleetCommand;
+use crate::snapshot::statuses;
 use crate::store::clock_error;
 
 pub(super) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(add_load))
+        .routes(routes!(add_checks))
         .routes(routes!(list_status))
         .routes(routes!(get_status))
         .routes(routes!(list_samples))
@@ -61,6 +65,25 @@ fn history_entries(app: &App, client: &Client, report: &LoadReport, arrived: Tim
     totals.sum::<usize>() + report.actions.len()
 }
 
+/// Report what a node's checks have found
+///
+/// It replaces the node's last such report. The node must have reported its load or a profile before.
+#[utoipa::path(post, path = "/checks", tag = "load", request_body = CheckReport, responses((status = 200, body = Receipt)))]
+async fn add_checks(
+    reporter: Reporter,
+    State(app): State<App>,
+    Body(report): Body<CheckReport>,
+) -> Reply<Receipt> {
+    reporter.speaks_for(&report.node)?;
+    report.validate().map_err(Failure::invalid)?;
+    spend(&app, &reporter.0, Allowance::HistoryEntries, || 1 + report.problems.len())?;
+    let unknown =
+        Failure::new(StatusCode::NOT_FOUND, format!("no node has the name {}", report.node));
+    let is_new = app.store.add_checks(report, chrono::Utc::now()).await?.ok_or(unknown)?;
+    app.changed.notify_one();
+    Ok(Json(Receipt { stored: is_new.into(), duplicates: (!is_new).into() }))
+}
+
 /// Each node's state, load and users now, in natural order
 #[utoipa::path(get, path = "/status", tag = "load", params(Paging), responses((status = 200, body = StatusPage)))]
 async fn list_status(
@@ -70,19 +93,14 @@ async fn list_status(
 ) -> Reply<StatusPage> {
     let (nodes, next_cursor) = paging
         .cut(app.store.live_nodes(paging.slice()?).await?, |(record, _)| record.name.to_string());
-    let now = chrono::Utc::now();
-    let nodes = nodes
-        .into_iter()
-        .map(|(record, latest)| record.status(latest, &app.config.profiles, now))
-        .collect();
+    let nodes = statuses(&app, nodes).await?;
     Ok(Json(StatusPage { nodes, next_cursor }))
 }
 
 /// The same for one node
 #[utoipa::path(get, path = "/nodes/{name}/status", tag = "load", params(Named), responses((status = 200, body = NodeStatus)))]
 async fn get_status(_: Reader, State(app): State<App>, Named { name }: Named) -> Reply<NodeStatus> {
-    let (record, latest) = app.store.live_node(&name).await?;
-    Ok(Json(record.status(latest, &app.config.profiles, chrono::Utc::now())))
+    Ok(Json(statuses(&app, vec![app.store.live_node(&name).await?]).await?.remove(0)))
 }
 
 /// A node's recent samples, newest first

@@ -4,15 +4,16 @@ use axum::Json;
 use axum::extract::{FromRequestParts, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use profiler_core::api::{ChangePage, Done, FindingPage, NodePage};
-use profiler_core::name::{NodeKey, NodeName};
+use profiler_core::api::{ChangePage, Done, FindingPage, NodeAction, NodeCommand, NodePage};
+use profiler_core::diagnosis::diagnose;
+use profiler_core::name::{NodeKey, NodeName, natural_order};
 use profiler_core::node::{Fact, NodeDetail};
 use profiler_core::text::join;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use super::caller::{Admin, Reader};
-use super::extract::{Path, Query};
+use super::extract::{Body, Path, Query};
 use super::page::Paging;
 use super::{Failure, Reply, Routes, command};
 use crate::app::App;
@@ -20,6 +21,7 @@ use crate::command::FleetCommand;
 use crate::store::Slice;
 
 const CHANGES_IN_DETAIL: i64 = 50;
+const MOST_NODES_A_COMMAND: usize = 10_000;
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -29,6 +31,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(list_findings))
         .routes(routes!(accept_node))
         .routes(routes!(retire_node))
+        .routes(routes!(act_on_nodes))
 }
 
 /// The node that the path names.
@@ -74,8 +77,12 @@ async fn list_nodes(
 /// One node, with its hardware and the reason for each label
 #[utoipa::path(get, path = "/nodes/{name}", tag = "nodes", params(Named), responses((status = 200, body = NodeDetail)))]
 async fn get_node(_: Reader, State(app): State<App>, Named { name }: Named) -> Reply<NodeDetail> {
-    let (node, inventory) = app.store.node(&name).await?;
-    let reasons = profiler_analysis::explain(&node, &app.store.assessment().await?);
+    let ((mut node, inventory), assessment) =
+        (app.store.node(&name).await?, app.store.assessment().await?);
+    let reasons = profiler_analysis::explain(&node, &assessment);
+    node.findings.extend(
+        assessment.kind_findings.into_iter().filter(|finding| finding.nodes.contains(&name)),
+    );
     let changes =
         app.store.label_changes(&name, Slice { after: None, limit: CHANGES_IN_DETAIL }).await?;
     let summary = inventory.iter().flat_map(|inventory| inventory.summary());
@@ -101,9 +108,9 @@ async fn list_label_changes(
     Ok(Json(ChangePage { changes, next_cursor }))
 }
 
-/// Nodes that are slower than they should be, or have lost hardware
+/// Nodes that are slow or broken
 ///
-/// `limit` counts nodes, each with all its findings.
+/// `limit` counts nodes, each with all its findings. Those about a whole kind of machine come first.
 #[utoipa::path(get, path = "/findings", tag = "nodes", params(Paging), responses((status = 200, body = FindingPage)))]
 async fn list_findings(
     _: Reader,
@@ -112,10 +119,35 @@ async fn list_findings(
 ) -> Reply<FindingPage> {
     let (nodes, next_cursor) =
         paging.cut(app.store.nodes(paging.slice()?, true).await?, |node| node.name.to_string());
-    Ok(Json(FindingPage {
-        findings: nodes.into_iter().flat_map(|node| node.findings).collect(),
-        next_cursor,
-    }))
+    let mut findings = match paging.slice::<NodeName>()?.after {
+        None => app.store.assessment().await?.kind_findings,
+        Some(_) => Vec::new(),
+    };
+    findings.extend(nodes.into_iter().flat_map(|node| node.findings));
+    Ok(Json(FindingPage { nodes: diagnose(&findings), findings, next_cursor }))
+}
+
+/// Accept, reprofile or retire several nodes in one step, or none if any is refused
+#[utoipa::path(post, path = "/node-commands", tag = "nodes", request_body = NodeCommand, responses((status = 200, body = Done)))]
+async fn act_on_nodes(
+    admin: Admin,
+    State(app): State<App>,
+    Body(NodeCommand { action, mut nodes }): Body<NodeCommand>,
+) -> Reply<Done> {
+    if !(1..=MOST_NODES_A_COMMAND).contains(&nodes.len()) {
+        return Err(Failure::invalid(format!(
+            "nodes must have from 1 to {MOST_NODES_A_COMMAND} names"
+        )));
+    }
+    nodes.sort_by(|a, b| natural_order(a.as_str(), b.as_str()));
+    nodes.dedup();
+    let command = |node| match action {
+        NodeAction::Accept => FleetCommand::Accept { node },
+        NodeAction::Reprofile => FleetCommand::Reprofile { node },
+        NodeAction::Retire => FleetCommand::Retire { node },
+    };
+    let commands = nodes.into_iter().map(command).collect();
+    command::run(&app, &admin, &FleetCommand::Several { commands }).await
 }
 
 /// Take what the node now scores as its baseline

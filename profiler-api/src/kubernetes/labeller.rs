@@ -16,6 +16,7 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use super::approval::Approvals;
+use super::conditions::{self, Degraded};
 use super::patch::{self, Request};
 use super::view::{Seen, View};
 use crate::app::{App, Shared};
@@ -41,7 +42,9 @@ pub(crate) async fn label(app: App, fleet: watch::Receiver<Published>) {
         return;
     };
     let (api, view) = (Api::all(client), View::default());
+    let (degraded, to_show) = watch::channel(None);
     let labeller = Labeller {
+        degraded,
         app: &app,
         api: &api,
         view: &view,
@@ -49,7 +52,11 @@ pub(crate) async fn label(app: App, fleet: watch::Receiver<Published>) {
         stored: Vec::new(),
         is_any_gated: false,
     };
-    tokio::join!(view.follow(&api, &app.config.labels), labeller.run(fleet));
+    tokio::join!(
+        view.follow(&api, &app.config.labels),
+        labeller.run(fleet),
+        conditions::keep_up(&api, &view, &app.config, to_show)
+    );
 }
 
 struct Failure {
@@ -62,6 +69,7 @@ struct Labeller<'a> {
     app: &'a Shared,
     api: &'a Api<Node>,
     view: &'a View,
+    degraded: watch::Sender<Degraded>,
     failures: BTreeMap<String, Failure>,
     /// The rebindings that have been stored, and that the fleet does not reflect yet.
     stored: Vec<Rebinding>,
@@ -221,6 +229,12 @@ impl Labeller<'_> {
             })
             .collect();
 
+        let degraded =
+            plan.as_ref().filter(|_| !config.kubernetes.dry_run && state.unreachable.is_none());
+        self.degraded.send_replace(
+            degraded
+                .map(|plan| if control.pruned { BTreeMap::new() } else { plan.degraded.clone() }),
+        );
         let plan: Plan = plan.unwrap_or_default();
         let failures =
             self.failures.iter().map(|(name, failure)| (name.clone(), failure.message.clone()));

@@ -27,7 +27,7 @@ pub(super) fn request(patch: &NodePatch, seen: &Seen, rules: &Rules) -> Request 
         if let Some(add) = patch.taint {
             let ours = Taint {
                 key: rules.taint_key(),
-                effect: "PreferNoSchedule".into(),
+                effect: rules.taint_effect.as_str().into(),
                 ..Taint::default()
             };
             taints.retain(|taint| taint.key != ours.key);

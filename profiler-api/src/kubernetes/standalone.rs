@@ -12,8 +12,8 @@ use profiler_analysis::kubernetes::{ClusterNode, prune, release_overdue};
 use profiler_core::kubernetes::NodePatch;
 use profiler_core::text::count;
 
-use super::patch;
 use super::view::{Seen, View};
+use super::{conditions, patch};
 use crate::config::Config;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
@@ -91,6 +91,9 @@ pub(crate) async fn unlabel(flags: ClusterFlags, dry_run: bool, mut config: Conf
     let errors = patch::send(&api, requests, &config, drop).await;
     if let Some((node, error)) = errors.first_key_value() {
         bail!("{} could not be changed, such as {node}: {error}", count(errors.len(), "Node"));
+    }
+    for seen in nodes.values().filter(|seen| seen.condition.is_some()) {
+        conditions::remove(&api, &seen.node.name, &config.labels).await?;
     }
     println!("Removed {what}.");
     Ok(())

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures::StreamExt;
-use k8s_openapi::api::core::v1::{Node, Taint};
+use k8s_openapi::api::core::v1::{Node, NodeCondition, Taint};
 use kube::Api;
 use kube::runtime::watcher::{self, Event};
 use profiler_analysis::kubernetes::{ClusterNode, Rules};
@@ -29,11 +29,18 @@ pub(super) struct Seen {
     pub(super) node: ClusterNode,
     pub(super) taints: Vec<Taint>,
     pub(super) resource_version: String,
+    pub(super) uid: Option<String>,
+    /// Our condition, if it has one.
+    pub(super) condition: Option<Box<NodeCondition>>,
 }
 
 impl Seen {
     pub(super) fn new(node: Node, rules: &Rules) -> Self {
-        let addresses = node.status.and_then(|status| status.addresses).unwrap_or_default();
+        let status = node.status.unwrap_or_default();
+        let addresses = status.addresses.unwrap_or_default();
+        let mut conditions = status.conditions.into_iter().flatten();
+        let condition = conditions.find(|condition| condition.type_ == rules.condition_type());
+        let our_taint = |taint: &&Taint| taint.key == rules.taint_key();
         let spec = node.spec.unwrap_or_default();
         let (taints, labels) =
             (spec.taints.unwrap_or_default(), node.metadata.labels.unwrap_or_default());
@@ -55,11 +62,17 @@ impl Seen {
             instance_type: labels.get(INSTANCE_TYPE).cloned(),
             created_at: created_at.unwrap_or_default(),
             labels: labels.into_iter().filter(|(key, _)| rules.owns(key)).collect(),
-            tainted: taints.iter().any(|taint| taint.key == rules.taint_key()),
+            tainted: taints.iter().any(|taint| our_taint(&taint)),
+            has_outdated_taint: taints
+                .iter()
+                .filter(our_taint)
+                .any(|taint| taint.effect != rules.taint_effect.as_str()),
         };
         Self {
             node: cluster_node,
             taints,
+            uid: node.metadata.uid,
+            condition: condition.map(Box::new),
             resource_version: node.metadata.resource_version.unwrap_or_default(),
         }
     }

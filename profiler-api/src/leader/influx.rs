@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::app::{App, Shared};
 use crate::config::Influx;
@@ -55,13 +54,7 @@ async fn push(app: &Shared, url: &str) -> Result<()> {
 
 /// Returns why InfluxDB refused some of the points, which it would refuse again.
 fn write(url: &str, settings: &Influx, body: &str) -> Result<Option<String>> {
-    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
-    let agent: ureq::Agent = ureq::Agent::config_builder()
-        .http_status_as_error(false)
-        .timeout_global(Some(TIMEOUT))
-        .tls_config(tls)
-        .build()
-        .into();
+    let agent = crate::outbound::agent(TIMEOUT);
     let post = |path: &str, query: &[(&str, &str)], body: &str| -> Result<(u16, String)> {
         let mut request = agent.post(format!("{url}{path}")).query_pairs(query.iter().copied());
         if let Some(token) = &settings.token {

@@ -94,10 +94,10 @@ impl RegroupCache {
             self.histories.insert(node.name.clone(), store.history(node, settings).await?);
             self.rows.insert(node.name.clone(), node.clone());
         }
-        let applied = commands::apply_to_histories(queued, &mut self.histories);
+        let applied = commands::apply_to_histories(queued, &mut self.histories, now);
         let (mut next, mut changes) =
             tokio::task::block_in_place(|| self.assessment.next(&self.histories, settings, now));
-        let (completions, effects) =
+        let commands::Finished { completions, effects, events } =
             commands::finish(store, applied, &mut next, &mut changes, now).await?;
         let reread: HashSet<&NodeName> = pending.iter().map(|node| &node.name).collect();
         let differing = next.nodes.values().filter(|&node| {
@@ -110,7 +110,7 @@ impl RegroupCache {
             changes: &changes,
             completions,
             effects,
-            events: next.events_since(&self.assessment),
+            events: [events, next.events_since(&self.assessment)].concat(),
         };
         ensure!(
             store.save(outcome).await?,

@@ -25,14 +25,27 @@ const RETIRE: &str = "
     UPDATE nodes SET retired = TRUE, retired_by_admin = TRUE, retired_with_node = FALSE, offline_since = NULL
     WHERE name = $1";
 const ACCEPT: &str = "INSERT INTO acceptances (node, accepted_at) VALUES ($1, $2)";
+const ACCEPT_CHECKS: &str = "UPDATE checks SET accepted_at = $2 WHERE node = $1";
 const ASK_FOR_PROFILE: &str = "UPDATE nodes SET profile_asked = TRUE WHERE name = $1";
 
 /// What an admin's command changes in the database, apart from the assessment.
 pub(crate) enum Effect {
-    RenameUsage { old: GroupName, new: GroupName },
-    Accept { node: NodeName, time: Time },
-    Retire { node: NodeName },
-    AskForProfile { node: NodeName },
+    RenameUsage {
+        old: GroupName,
+        new: GroupName,
+    },
+    /// It covers the profiles until the one time, if there are any, and the checks until the other.
+    Accept {
+        node: NodeName,
+        profiles_until: Option<Time>,
+        checks_until: Time,
+    },
+    Retire {
+        node: NodeName,
+    },
+    AskForProfile {
+        node: NodeName,
+    },
 }
 
 /// A node whose history must be read again.
@@ -164,8 +177,6 @@ impl Store {
     /// assessed meanwhile, or one of the commands has been withdrawn.
     pub(crate) async fn save(&self, outcome: Outcome<'_>) -> sqlx::Result<bool> {
         let Outcome { follows, assessment, nodes, changes, completions, effects, events } = outcome;
-        let of_commands = completions.iter().filter_map(|completion| completion.event.clone());
-        let events: Vec<NewEvent> = of_commands.chain(events).collect();
         let assessment = Json(StoredAssessment::from(assessment));
         in_transaction!(self, |tx| {
             let fenced = query(REPLACE_IF_UNCHANGED)
@@ -208,7 +219,12 @@ impl Store {
                     Effect::RenameUsage { old, new } => {
                         query(RENAME_USAGE).bind(old.as_str()).bind(new.as_str())
                     }
-                    Effect::Accept { node, time } => query(ACCEPT).bind(node.as_str()).bind(time),
+                    Effect::Accept { node, profiles_until, checks_until } => {
+                        if let Some(time) = profiles_until {
+                            query(ACCEPT).bind(node.as_str()).bind(time).execute(&mut *tx).await?;
+                        }
+                        query(ACCEPT_CHECKS).bind(node.as_str()).bind(checks_until)
+                    }
                     Effect::Retire { node } => query(RETIRE).bind(node.as_str()),
                     Effect::AskForProfile { node } => query(ASK_FOR_PROFILE).bind(node.as_str()),
                 };

@@ -3,7 +3,7 @@
 use profiler_core::Time;
 use profiler_core::event::{Event, EventKind};
 use profiler_core::name::NodeName;
-use sqlx::query_as;
+use sqlx::{query_as, query_scalar};
 
 use super::{Slice, Store};
 
@@ -35,10 +35,25 @@ impl Store {
             .bind(slice.limit)
             .fetch_all(pool)
             .await?);
-        let event = |(id, time, kind, node, actor, text): Row| {
-            let node = node.and_then(|name| name.parse().ok());
-            Event { id, time, kind: EventKind::named(&kind), node, actor, text }
-        };
         Ok(rows.into_iter().map(event).collect())
     }
+
+    /// Oldest first.
+    pub(crate) async fn events_after(&self, id: i64, limit: i64) -> sqlx::Result<Vec<Event>> {
+        let sql = "SELECT id, time, kind, node, actor, text FROM events WHERE id > $1 ORDER BY id LIMIT $2";
+        let rows: Vec<Row> =
+            with_pool!(self, |pool| query_as(sql).bind(id).bind(limit).fetch_all(pool).await?);
+        Ok(rows.into_iter().map(event).collect())
+    }
+
+    /// Its id, or 0 if there is none.
+    pub(crate) async fn last_event_before(&self, time: Time) -> sqlx::Result<i64> {
+        let sql = "SELECT COALESCE(MAX(id), 0) FROM events WHERE time < $1";
+        with_pool!(self, |pool| query_scalar(sql).bind(time).fetch_one(pool).await)
+    }
+}
+
+fn event((id, time, kind, node, actor, text): Row) -> Event {
+    let node = node.and_then(|name| name.parse().ok());
+    Event { id, time, kind: EventKind::named(&kind), node, actor, text }
 }

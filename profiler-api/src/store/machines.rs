@@ -15,7 +15,7 @@ use super::Store;
 const DELETION_GRACE: TimeDelta = TimeDelta::seconds(20);
 
 /// These take a name and a time, and forget what other machines reported under the name before then.
-pub(super) const REPLACE_MACHINE: [&str; 4] = [
+pub(super) const REPLACE_MACHINE: [&str; 5] = [
     "UPDATE nodes SET replaced_at = $2, retired = FALSE, retired_by_admin = FALSE, retired_with_node = FALSE,
         offline_since = NULL, unfinished_turns = 0, announced_basis = NULL,
         kube_node = NULL, provider_id = NULL, instance_type = NULL, deleted_at = NULL
@@ -23,6 +23,7 @@ pub(super) const REPLACE_MACHINE: [&str; 4] = [
     "DELETE FROM addresses WHERE node IN (SELECT name FROM nodes WHERE name = $1 AND profiled_at < $2)",
     "UPDATE nodes SET profiled_at = NULL, machine_id = NULL, inventory = NULL, inventory_at = NULL
      WHERE name = $1 AND profiled_at < $2",
+    "DELETE FROM checks WHERE node = $1 AND changed_at < $2",
     "DELETE FROM latest WHERE node = $1 AND seen_at < $2",
 ];
 

@@ -10,11 +10,12 @@ use sqlx::types::Json;
 
 use super::Store;
 use super::bulk::Bulk;
-use super::documents::{Document, REPLACE_IF_UNCHANGED};
+use super::documents::{Document, REPLACE, REPLACE_IF_UNCHANGED};
+use super::drains::Drains;
 use super::usage::Rollups;
 
 /// Three snapshots at the usual pace, and a little.
-const STALE_AFTER: TimeDelta = TimeDelta::seconds(100);
+pub(super) const STALE_AFTER: TimeDelta = TimeDelta::seconds(100);
 
 /// How many snapshots' times are remembered, to know one that is sent again.
 const REMEMBERED: usize = 50;
@@ -72,6 +73,7 @@ impl Store {
             }
             stored.seen.insert(0, snapshot.taken_at);
             stored.seen.truncate(REMEMBERED);
+            let (drains, events) = self.document::<Drains>().await?.next(snapshot, now);
             let is_stored = in_transaction!(self, |tx| {
                 let replace = query(REPLACE_IF_UNCHANGED)
                     .bind(Stored::NAME)
@@ -80,6 +82,10 @@ impl Store {
                 let is_stored = replace.execute(&mut *tx).await?.rows_affected() > 0;
                 if is_stored {
                     tx.add_usage(&rollups.rows()).await?;
+                }
+                if is_stored && snapshot.error.is_none() {
+                    query(REPLACE).bind(Drains::NAME).bind(Json(&drains)).execute(&mut *tx).await?;
+                    record_events!(tx, &events);
                 }
                 is_stored
             });

@@ -1,6 +1,7 @@
 //! The result of `profiler group FILE`.
 
 use profiler_analysis::Replay;
+use profiler_core::diagnosis::diagnose;
 use profiler_core::finding::Finding;
 use profiler_core::group::Groups;
 use profiler_core::label::LabelChange;
@@ -36,7 +37,8 @@ impl Report {
     pub(crate) fn new(Replay { assessment, changes }: Replay) -> Self {
         let groups = assessment.to_groups();
         let nodes: Vec<Node> = assessment.nodes.into_values().collect();
-        let findings = nodes.iter().flat_map(|node| node.findings.clone()).collect();
+        let of_nodes = nodes.iter().flat_map(|node| node.findings.clone());
+        let findings = assessment.kind_findings.into_iter().chain(of_nodes).collect();
         Self { groups, nodes, findings, changes }
     }
 
@@ -51,7 +53,7 @@ impl Report {
         });
         paragraphs([
             super::groups::list(&self.groups),
-            super::findings::list(&self.findings),
+            super::findings::list(&diagnose(&self.findings)),
             changes.unwrap_or_default(),
         ])
     }

@@ -1,7 +1,6 @@
 //! A site's own benchmarks: commands whose last line of output is the score.
 
 use std::collections::BTreeMap;
-use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -12,17 +11,12 @@ use profiler_core::text::shortened;
 use serde::{Deserialize, Serialize};
 
 use super::{Benchmark, Machine};
-use crate::child::{Captured, Output};
+use crate::child::{Captured, KEPT_BYTES, Output, QUOTED_CHARACTERS, last_lines, site_command};
 use crate::process::termination::Termination;
 use crate::process::tree;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 const LONGEST_TOTAL_TIMEOUT: Duration = Duration::from_hours(24);
-
-/// Only the end of a command's output is of use, however much it prints.
-const KEPT_BYTES: usize = 16 << 10;
-const QUOTED_LINES: usize = 3;
-const QUOTED_CHARACTERS: usize = 250;
 
 /// The `[benchmarks]` table.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -114,7 +108,7 @@ impl Benchmark for SiteBenchmark {
         let program = &command[0];
         let (output, timed_out) =
             run(command, *timeout).with_context(|| format!("cannot run {program}"))?;
-        let said = last_words(&output);
+        let said = output.last_words();
         ensure!(!timed_out, "{program} timed out after {}{said}", format_duration(*timeout));
         ensure!(output.status.success(), "{program} failed with {}{said}", output.status);
         let Some(line) = last_lines(&output.stdout).next() else {
@@ -132,13 +126,8 @@ impl Benchmark for SiteBenchmark {
 /// Runs the command, ends all that it started, and says whether it ran out of time.
 fn run(words: &[String], timeout: Duration) -> Result<(Output, bool)> {
     tree::adopt_orphans()?;
-    let mut command = Command::new(&words[0]);
-    command.args(&words[1..]).stdin(Stdio::null());
-    for secret in ["PROFILER_TOKEN", "PROFILER_TOKEN_FILE", "PROFILER_ADMIN_TOKEN"] {
-        command.env_remove(secret);
-    }
     let termination = Termination::postpone()?;
-    let mut child = Captured::start_keeping(&mut command, KEPT_BYTES)?;
+    let mut child = Captured::start_keeping(&mut site_command(words), KEPT_BYTES)?;
     let (started, leftovers) = (Instant::now(), tree::Offspring::of_child(child.pid()));
     while child.is_running() && started.elapsed() < timeout && !termination.is_requested() {
         std::thread::sleep(POLL_INTERVAL);
@@ -148,20 +137,4 @@ fn run(words: &[String], timeout: Duration) -> Result<(Output, bool)> {
     leftovers.kill();
     drop(termination);
     Ok((child.output()?, timed_out))
-}
-
-/// The lines that are not blank, last first.
-fn last_lines(text: &str) -> impl Iterator<Item = &str> {
-    text.rsplit(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty())
-}
-
-/// The end of its errors, or else of its output, as the end of a sentence.
-fn last_words(output: &Output) -> String {
-    let text = if output.stderr.trim().is_empty() { &output.stdout } else { &output.stderr };
-    let mut lines: Vec<String> = last_lines(text)
-        .take(QUOTED_LINES)
-        .map(|line| shortened(line, QUOTED_CHARACTERS))
-        .collect();
-    lines.reverse();
-    if lines.is_empty() { String::new() } else { format!(": {}", lines.join(" / ")) }
 }

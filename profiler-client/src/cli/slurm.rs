@@ -2,11 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use profiler_remote::{Connection, Remote};
 
 use crate::config::Config;
+use crate::slurm::drain::{Drainer, Mode};
 use crate::slurm::{self, Settings};
+
+/// How often the server is asked whether a node has become degraded, or has recovered.
+const NEWS_INTERVAL: Duration = Duration::from_secs(3);
 
 pub(super) fn run(config: &Config, json: bool) -> Result<()> {
     let snapshot = slurm::snapshot(&config.slurm)?;
@@ -20,27 +24,35 @@ pub(super) fn collect_in_background(config: &Config, connection: &Connection) ->
     let remote =
         config.collector_token_file.clone().map_or_else(|| connection.clone(), own_token).open()?;
     let settings = config.slurm.clone();
-    if !(0.1..=60.0).contains(&settings.interval) {
-        bail!("slurm.interval must be from 0.1 to 60 seconds");
-    }
+    settings.validate()?;
     std::thread::spawn(move || collect(&remote, &settings));
     Ok(())
 }
 
 fn collect(remote: &Remote, settings: &Settings) -> ! {
     let mut last_trouble = None;
+    let mut drainer = (settings.drain != Mode::Off).then(|| Drainer::new(remote, settings));
     loop {
         let next = Instant::now() + Duration::from_secs_f64(settings.interval);
-        let snapshot = slurm::snapshot_or_error(settings);
+        let undone = drainer.as_mut().and_then(|drainer| drainer.act().err());
+        let undone = undone.map(|error| format!("cannot drain or resume: {error:#}"));
+        let mut snapshot = slurm::snapshot_or_error(settings);
+        drainer.iter().for_each(|drainer| drainer.mark(&mut snapshot));
         let unsent = remote
             .send_slurm(&snapshot)
             .err()
             .map(|error| format!("a snapshot is unsent: {error}"));
-        let trouble = unsent.or(snapshot.error).or_else(|| snapshot.problems.into_iter().next());
+        let trouble =
+            unsent.or(snapshot.error).or(undone).or_else(|| snapshot.problems.into_iter().next());
         if trouble != last_trouble {
             log!("Slurm: {}", trouble.as_deref().unwrap_or("all is well again"));
         }
         last_trouble = trouble;
-        std::thread::sleep(next.saturating_duration_since(Instant::now()));
+        while let Some(left) = next.checked_duration_since(Instant::now()) {
+            std::thread::sleep(left.min(NEWS_INTERVAL));
+            if drainer.as_mut().is_some_and(Drainer::has_news) {
+                break;
+            }
+        }
     }
 }

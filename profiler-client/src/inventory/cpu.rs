@@ -36,6 +36,10 @@ pub(super) fn read(root: &Dir) -> Result<Cpu> {
             .filter(|&n| n > 0),
         caches: caches(root, &online),
         flags: info.flags(),
+        microcode: info.microcode(),
+        governor: online
+            .first()
+            .and_then(|&cpu| cpu_dir(root, cpu).text("cpufreq/scaling_governor")),
         classes,
     })
 }

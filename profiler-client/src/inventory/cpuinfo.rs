@@ -63,6 +63,10 @@ impl CpuInfo {
         info
     }
 
+    pub(super) fn microcode(&self) -> Option<String> {
+        self.general.get("microcode").cloned()
+    }
+
     pub(super) fn processors(&self) -> CpuSet {
         self.by_cpu.keys().copied().collect()
     }

@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{fs, io};
 
 use nix::sys::stat::{major, minor};
@@ -9,7 +10,13 @@ use nix::unistd::{AccessFlags, access};
 use profiler_core::inventory::{Disk, Scratch};
 use profiler_core::text::join;
 
+use crate::probe::Probe;
 use crate::root::Dir;
+
+const FOLDER_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// What the path in `sys/devices` has for a disk on USB, iSCSI, Fibre Channel, Ceph, or no hardware.
+const DETACHABLE_PATHS: [&str; 5] = ["/usb", "/session", "/rport-", "/rbd/", "/virtual/block/"];
 
 /// Block devices that are no disks, though many pass for SSDs.
 const NOT_DISKS: [&str; 8] = ["loop", "ram", "zram", "sr", "fd", "dm-", "md", "zd"];
@@ -56,21 +63,48 @@ fn disk(root: &Dir, name: String) -> Disk {
         rotational => rotational.map(|spins| if spins == 1 { "hdd" } else { "ssd" }),
     };
     let size_bytes = dir.number::<u64>("size").and_then(|sectors| sectors.checked_mul(512));
-    Disk { name, model, size_bytes, kind: kind.map(String::from) }
+    Disk { name, model, size_bytes, kind: kind.map(String::from), detachable: is_detachable(&dir) }
+}
+
+fn is_detachable(dir: &Dir) -> bool {
+    let path = dir.path().canonicalize().unwrap_or_default().display().to_string();
+    // Under multipath, an NVMe disk's device is the subsystem, which holds its controllers.
+    let device = dir.at("device");
+    let controllers = device.numbered("nvme").into_iter().map(|number| format!("nvme{number}/"));
+    let mut transports =
+        controllers.chain([String::new()]).filter_map(|at| device.text(&format!("{at}transport")));
+    dir.number("removable") == Some(1)
+        || DETACHABLE_PATHS.iter().any(|part| path.contains(part))
+        || transports.any(|transport| transport != "pcie")
 }
 
 /// The first usual folder that is writable, on a local disk if there is one.
 pub(crate) fn default_scratch(root: &Dir) -> Option<PathBuf> {
     let usual = [Some("/var/tmp".into()), Some(std::env::temp_dir()), std::env::home_dir()];
-    let writable =
-        usual.into_iter().flatten().filter(|path| access(path, AccessFlags::W_OK).is_ok());
-    writable.min_by_key(|path| {
-        let kind = scratch(root, path).map(|scratch| scratch.file_system).unwrap_or_default();
-        (is_in_memory(&kind), is_on_network(&kind))
-    })
+    let mut others = Vec::new();
+    for path in usual.into_iter().flatten() {
+        let folder = path.clone();
+        if Probe::default().ask(FOLDER_TIMEOUT, move || access(&folder, AccessFlags::W_OK))
+            != Some(Ok(()))
+        {
+            continue;
+        }
+        let kind = scratch(root, &path).map(|scratch| scratch.file_system).unwrap_or_default();
+        match (is_in_memory(&kind), is_on_network(&kind)) {
+            (false, false) => return Some(path),
+            drawbacks => others.push((drawbacks, path)),
+        }
+    }
+    others.into_iter().min_by_key(|(drawbacks, _)| *drawbacks).map(|(_, path)| path)
 }
 
 pub(super) fn scratch(root: &Dir, path: &Path) -> io::Result<Scratch> {
+    let (root, folder) = (root.clone(), path.to_owned());
+    let described = Probe::default().ask(FOLDER_TIMEOUT, move || describe_scratch(&root, &folder));
+    described.ok_or_else(|| io::Error::other(format!("{} does not answer", path.display())))?
+}
+
+fn describe_scratch(root: &Dir, path: &Path) -> io::Result<Scratch> {
     let path = path.canonicalize()?;
     let holders = root.mounts().into_iter().filter(|mount| path.starts_with(&mount.point));
     let mount = holders

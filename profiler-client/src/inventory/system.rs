@@ -30,6 +30,7 @@ pub(super) fn read(root: &Dir, cpu_flags: &[String]) -> System {
     System {
         os: os.map(|name| name.trim_matches(['"', '\'']).into()),
         kernel: root.text("proc/sys/kernel/osrelease"),
+        bios: root.text("sys/class/dmi/id/bios_version"),
         hypervisor: hypervisor(root, cpu_flags),
         machine_id: root
             .text("etc/machine-id")
@@ -89,5 +90,29 @@ pub(super) fn links(root: &Dir) -> io::Result<Vec<Link>> {
             name,
         })
     };
-    Ok(all.names()?.into_iter().filter_map(link).collect())
+    Ok(all.names()?.into_iter().filter_map(link).chain(infiniband_ports(root)).collect())
+}
+
+/// These carry traffic even where they have no network interface.
+fn infiniband_ports(root: &Dir) -> Vec<Link> {
+    let (cards, mut links) = (root.at("sys/class/infiniband"), Vec::new());
+    for card in cards.names().unwrap_or_default() {
+        let ports = cards.at(&card).at("ports");
+        for number in ports.numbered("") {
+            let port = ports.at(&number.to_string());
+            let up = port.text("state").is_some_and(|state| state.ends_with("ACTIVE"));
+            let gigabits =
+                port.text("rate").and_then(|rate| rate.split(' ').next()?.parse::<f64>().ok());
+            let speed_mbps = gigabits.filter(|_| up).map(|rate| (rate * 1000.0) as u32);
+            if port.text("link_layer").is_some_and(|layer| layer == "InfiniBand") {
+                links.push(Link {
+                    name: format!("{card}/{number}"),
+                    up,
+                    speed_mbps,
+                    ..Link::default()
+                });
+            }
+        }
+    }
+    links
 }

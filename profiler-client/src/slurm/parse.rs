@@ -57,6 +57,7 @@ pub(super) fn node(line: &str) -> Option<SlurmNode> {
         state: base,
         partitions: vec![partition.trim_end_matches('*').into()],
         resources,
+        drained_for: None,
     })
 }
 

@@ -6,7 +6,7 @@ use crate::bounds::{self, Checked, MAX_CORES};
 /// Of disks, links, addresses, memory modules or CPU flags. A host on a SAN has thousands of disks.
 const MAX_PARTS: usize = 8192;
 
-/// Of GPUs, core classes, caches, or parts that could not be read.
+/// Of GPUs, PCIe links, core classes, caches, or parts that could not be read.
 const MAX_KINDS: usize = 1024;
 
 impl Inventory {
@@ -34,7 +34,13 @@ impl Inventory {
             bounds::names("gpus", details.chain([&gpu.pci_address, &gpu.pci_id]))?;
             bounds::sizes("gpus", gpu.memory_bytes)?;
         }
-        let about = [&system.os, &system.kernel, &system.hypervisor, &system.machine_id];
+        bounds::length("pcie", self.pcie.len(), MAX_KINDS)?;
+        for link in &self.pcie {
+            bounds::names("pcie", [&link.pci_address])?;
+            bounds::numbers("pcie.speed_gts", link.speed_gts, 0.0..=1e6)?;
+        }
+        let about =
+            [&system.os, &system.kernel, &system.bios, &system.hypervisor, &system.machine_id];
         bounds::names("system", about.into_iter().flatten())?;
         bounds::length("system.addresses", system.addresses.len(), MAX_PARTS)?;
         bounds::numbers("limits.cpuset_cpus", limits.cpuset_cpus, 1.0..=MAX_CORES)?;
@@ -49,7 +55,9 @@ impl Cpu {
     fn validate(&self) -> Checked {
         bounds::names(
             "cpu",
-            [&self.model, &self.vendor, &self.architecture].into_iter().flatten(),
+            [&self.model, &self.vendor, &self.architecture, &self.microcode, &self.governor]
+                .into_iter()
+                .flatten(),
         )?;
         let counts = [Some(self.logical), self.cores, self.sockets, self.numa_nodes];
         bounds::numbers("a count in cpu", counts.into_iter().flatten(), 0.0..=MAX_CORES)?;

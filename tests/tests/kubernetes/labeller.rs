@@ -168,6 +168,41 @@ fn a_bounded_share_of_degraded_nodes_is_tainted_and_tarema_gets_its_keys() {
 
 #[test]
 #[ignore = "needs Kubernetes"]
+fn a_degraded_node_gets_a_condition_and_an_event_and_may_be_closed_to_new_pods() {
+    let cluster = Cluster::new("sick");
+    cluster.add_nodes(2);
+    let server = cluster.server("taint_degraded = true\ntaint_effect = \"NoSchedule\"", &[]);
+    for (score, day) in [100.0, 50.0, 50.0, 50.0].into_iter().zip(1..) {
+        import(&server, &cluster, day, &[score, 100.0]);
+    }
+    let condition = || cluster.nodes()[0]["status"]["conditions"][0].clone();
+    let events = || {
+        let args = [
+            "get",
+            "events",
+            "--field-selector",
+            "involvedObject.name=sick0",
+            "--sort-by",
+            ".metadata.resourceVersion",
+            "-o",
+            "json",
+        ];
+        each(&cluster.kubectl(&args).json()["items"], "reason")
+    };
+    eventually("it has an event", || events() == json!(["NodeDegraded"]));
+    assert_eq!([&condition()["type"], &condition()["status"]], ["sick.internal/Degraded", "True"]);
+    assert!(condition()["message"].as_str().unwrap().contains("50% slower"));
+    assert_eq!(
+        cluster.nodes()[0]["spec"]["taints"][1],
+        json!({"key": "sick.internal/degraded", "effect": "NoSchedule"})
+    );
+    (5..7).for_each(|day| import(&server, &cluster, day, &[100.0; 2]));
+    eventually("it has recovered", || events() == json!(["NodeDegraded", "NodeRecovered"]));
+    assert_eq!(condition()["status"], "False");
+}
+
+#[test]
+#[ignore = "needs Kubernetes"]
 fn a_node_that_refuses_its_patch_is_reported_and_retried_and_stops_no_other() {
     let cluster = Cluster::new("refuse");
     cluster.add_nodes(2);

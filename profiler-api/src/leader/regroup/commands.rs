@@ -13,7 +13,7 @@ use crate::command::{Answer, Command, FleetCommand};
 use crate::store::{Completion, Effect, Queued, Store};
 
 /// A command, with what it is to change in the database or why it is refused.
-pub(super) type Applied<'a> = (&'a Queued<FleetCommand>, Result<Effect, Answer>);
+pub(super) type Applied<'a> = (&'a Queued<FleetCommand>, Result<Vec<Effect>, Answer>);
 
 /// Moves what a replica of release 0.1.0 has asked for into the queue of commands.
 pub(super) async fn queue_old_renames(store: &Store) -> sqlx::Result<()> {
@@ -31,31 +31,73 @@ pub(super) async fn queue_old_renames(store: &Store) -> sqlx::Result<()> {
 pub(super) fn apply_to_histories<'a>(
     queued: &'a [Queued<FleetCommand>],
     histories: &mut BTreeMap<NodeName, History>,
+    now: Time,
 ) -> Vec<Applied<'a>> {
-    let unknown = |node| Answer::NotFound(format!("no node has the name {node}"));
-    let apply = |command: &FleetCommand| match command {
-        FleetCommand::Rename { old, new } => {
-            Ok(Effect::RenameUsage { old: old.clone(), new: new.clone() })
+    let mut apply = |command: &FleetCommand| {
+        let effects = effects_of(command, histories, now)?;
+        for effect in &effects {
+            match effect {
+                Effect::Retire { node } => {
+                    histories.entry(node.clone()).or_default().retired = true
+                }
+                Effect::Accept { node, profiles_until, .. } => {
+                    let history = histories.entry(node.clone()).or_default();
+                    profiles_until.iter().for_each(|&time| history.accept(time));
+                    history.check_findings.clear();
+                }
+                Effect::RenameUsage { .. } | Effect::AskForProfile { .. } => {}
+            }
         }
-        FleetCommand::Reprofile { node } => Ok(Effect::AskForProfile { node: node.clone() }),
+        Ok(effects)
+    };
+    queued.iter().map(|queued| (queued, apply(&queued.command))).collect()
+}
+
+fn effects_of(
+    command: &FleetCommand,
+    histories: &BTreeMap<NodeName, History>,
+    now: Time,
+) -> Result<Vec<Effect>, Answer> {
+    let history = |node| {
+        histories.get(node).ok_or_else(|| Answer::NotFound(format!("no node has the name {node}")))
+    };
+    let effect = match command {
+        FleetCommand::Several { commands } => {
+            let each = commands.iter().map(|command| effects_of(command, histories, now));
+            return Ok(each.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect());
+        }
+        FleetCommand::Rename { old, new } => {
+            Effect::RenameUsage { old: old.clone(), new: new.clone() }
+        }
+        FleetCommand::Reprofile { node } => {
+            history(node).map(|_| Effect::AskForProfile { node: node.clone() })?
+        }
         FleetCommand::Retire { node } => {
-            histories.get_mut(node).ok_or_else(|| unknown(node.clone()))?.retired = true;
-            Ok(Effect::Retire { node: node.clone() })
+            history(node).map(|_| Effect::Retire { node: node.clone() })?
         }
         FleetCommand::Accept { node } => {
-            let history = histories.get_mut(node).ok_or_else(|| unknown(node.clone()))?;
-            let newest = history.profiled_at().filter(|_| !history.retired).ok_or_else(|| {
-                Answer::Conflict(format!(
-                    "{node} is retired or waits for a profile, so it has no scores to accept"
-                ))
-            })?;
+            let history = history(node)?;
             // It covers the profiles that are here now, and none that arrives later with a later time.
-            let time = newest + TimeDelta::microseconds(1);
-            history.accept(time);
-            Ok(Effect::Accept { node: node.clone(), time })
+            let profiles_until =
+                history.profiled_at().map(|newest| newest + TimeDelta::microseconds(1));
+            if history.retired || (profiles_until.is_none() && history.check_findings.is_empty()) {
+                let refusal = format!(
+                    "{node} is retired or waits for a profile, so it has no scores to accept"
+                );
+                return Err(Answer::Conflict(refusal));
+            }
+            Effect::Accept { node: node.clone(), profiles_until, checks_until: now }
         }
     };
-    queued.iter().zip(queued.iter().map(|queued| &queued.command).map(apply)).collect()
+    Ok(vec![effect])
+}
+
+/// What is stored of the commands, together with the regrouping.
+#[derive(Default)]
+pub(super) struct Finished {
+    pub(super) completions: Vec<Completion>,
+    pub(super) effects: Vec<Effect>,
+    pub(super) events: Vec<NewEvent>,
 }
 
 /// The part that comes after it: renames groups, and words each answer from the result.
@@ -65,10 +107,10 @@ pub(super) async fn finish(
     next: &mut Assessment,
     changes: &mut Vec<LabelChange>,
     now: Time,
-) -> sqlx::Result<(Vec<Completion>, Vec<Effect>)> {
-    let (mut completions, mut effects) = (Vec::new(), Vec::new());
+) -> sqlx::Result<Finished> {
+    let mut finished = Finished::default();
     for (queued, mut outcome) in applied {
-        if let Ok(Effect::RenameUsage { old, new }) = &outcome {
+        if let Ok([Effect::RenameUsage { old, new }]) = outcome.as_deref() {
             match next.rename(old, new, now) {
                 Ok(renamed) => changes.extend(renamed),
                 Err(error @ RenameError::Unknown(_)) => {
@@ -79,16 +121,22 @@ pub(super) async fn finish(
                 }
             }
         }
-        completions.push(match outcome {
-            Err(refusal) => queued.answered(&refusal, None)?,
-            Ok(effect) => {
-                let (event, advice) = describe(store, &effect, next, now).await?;
-                effects.push(effect);
-                queued.answered(&Answer::Done(format!("{}{advice}", event.text)), Some(event))?
+        let answer = match outcome {
+            Err(refusal) => refusal,
+            Ok(effects) => {
+                let mut lines = Vec::new();
+                for effect in effects {
+                    let (event, advice) = describe(store, &effect, next, now).await?;
+                    lines.push(format!("{}{advice}", event.text));
+                    finished.events.push(event.by(&queued.actor));
+                    finished.effects.push(effect);
+                }
+                Answer::Done(lines.join("\n"))
             }
-        });
+        };
+        finished.completions.push(queued.answered(&answer, None)?);
     }
-    Ok((completions, effects))
+    Ok(finished)
 }
 
 /// The event for what was done, and what else the admin is told.
@@ -105,8 +153,12 @@ async fn describe(
         ),
         Effect::Accept { node, .. } => {
             let text = format!("What {node} now scores is its baseline.");
-            let group = next.nodes.get(node).and_then(|node| node.group.as_ref());
-            let advice = group.map(|group| format!(" It is in {group}.")).unwrap_or_default();
+            let assessed = next.nodes.get(node);
+            let group = assessed.and_then(|node| node.group.as_ref());
+            let mut advice = group.map(|group| format!(" It is in {group}.")).unwrap_or_default();
+            if assessed.is_some_and(|node| !node.findings.is_empty()) {
+                advice += " One odd run is not taken as a baseline: the next runs will settle it.";
+            }
             (NewEvent::new(EventKind::FindingsAccepted, text).about(node), advice)
         }
         Effect::Retire { node } => (

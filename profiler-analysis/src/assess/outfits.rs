@@ -1,0 +1,54 @@
+//! Finds the nodes that are almost twins of many, but have less.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use profiler_core::finding::{Finding, FindingKind};
+
+use super::health::Subject;
+use crate::Settings;
+use crate::history::{Outfit, Parts};
+
+/// A way of fitting nodes is the usual one if it has this many times as many nodes as the odd one.
+const USUAL_FACTOR: usize = 4;
+
+/// A CPU model, and an instance type where there is one.
+type Family<'a> = (&'a str, Option<&'a String>);
+
+/// Each family's ways of fitting a node, with an example and the number of nodes.
+pub(super) struct Outfits<'a>(HashMap<Family<'a>, HashMap<Outfit, (&'a Parts, usize)>>);
+
+fn place<'a>(subject: &Subject<'a>) -> Option<(Family<'a>, &'a Parts)> {
+    let (parts, instance_type) = (subject.track.parts()?, subject.history.instance_type.as_ref());
+    let model = parts.family(instance_type.is_some()).filter(|_| !subject.history.retired)?;
+    Some(((model, instance_type), parts))
+}
+
+impl<'a> Outfits<'a> {
+    pub(super) fn of(subjects: impl Iterator<Item = &'a Subject<'a>>) -> Self {
+        let mut families = HashMap::<_, HashMap<_, _>>::new();
+        for (family, parts) in subjects.filter_map(place) {
+            families.entry(family).or_default().entry(parts.outfit()).or_insert((parts, 0)).1 += 1;
+        }
+        Self(families)
+    }
+
+    pub(super) fn examine(&self, subject: &Subject<'a>, settings: &Settings) -> Option<Finding> {
+        let ((family, parts), (outfit, since, runs)) = (place(subject)?, subject.track.outfit?);
+        let outfits = self
+            .0
+            .get(&family)
+            .filter(|_| subject.track.accepted_outfit != Some(parts.outfit()))?;
+        let (_, alike) = outfits.get(&outfit)?;
+        let usual = outfits.iter().filter(|(_, (_, count))| *count >= USUAL_FACTOR * alike);
+        let lacks = usual.filter_map(|(outfit, (example, count))| {
+            Some(((Reverse(*count), outfit), parts.lack(example, *count)?))
+        });
+        let (_, lack) = lacks.min_by_key(|(rank, _)| *rank)?;
+        Some(Finding {
+            confirmed: runs >= settings.confirm_runs,
+            runs,
+            ..lack.finding(subject.name, FindingKind::LessThanTwins, since)
+        })
+    }
+}

@@ -1,0 +1,76 @@
+//! What a node's agent has found with its checks, and since when.
+
+use std::collections::BTreeMap;
+
+use profiler_core::Time;
+use profiler_core::check::CheckReport;
+use profiler_core::finding::{Finding, FindingKind};
+use profiler_core::inventory::Inventory;
+use profiler_core::name::NodeName;
+use serde::{Deserialize, Serialize};
+
+use crate::history::{Difference, Loss, Parts};
+
+/// The stored form. It keeps whole inventories, so that a later release can compare more of them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Checks {
+    latest: Option<Inventory>,
+    /// While hardware is lost: the last inventory that had it, and when it was missed.
+    lost: Option<(Inventory, Time)>,
+    problems: BTreeMap<String, Problem>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Problem {
+    text: String,
+    since: Time,
+    accepted: bool,
+}
+
+impl Checks {
+    pub fn observe(&mut self, report: CheckReport, now: Time) {
+        let machine_id = &report.inventory.system.machine_id;
+        if self.latest.as_ref().is_some_and(|known| known.system.machine_id != *machine_id) {
+            *self = Self::default();
+        }
+        let before = self.latest.take().map(|inventory| (inventory, now));
+        self.lost = self
+            .lost
+            .take()
+            .or(before)
+            .filter(|(whole, _)| loss(whole, &report.inventory).is_some());
+        self.latest = Some(report.inventory);
+        self.problems.retain(|check, _| report.problems.contains_key(check));
+        for (check, text) in report.problems {
+            self.problems.entry(check).or_insert(Problem { text, since: now, accepted: false });
+        }
+    }
+
+    /// Takes what had been found by that time as the way that the node is meant to be.
+    pub fn accept(&mut self, time: Time) {
+        self.lost.take_if(|(_, since)| *since <= time);
+        self.problems.values_mut().for_each(|problem| problem.accepted |= problem.since <= time);
+    }
+
+    /// The agent has seen each of these twice, so they are confirmed.
+    pub fn findings(&self, node: &NodeName) -> Vec<Finding> {
+        let lost =
+            self.lost.as_ref().zip(self.latest.as_ref()).and_then(|((whole, since), latest)| {
+                Some(loss(whole, latest)?.finding(node, FindingKind::HardwareLost, *since))
+            });
+        let failed = self.problems.iter().filter(|(_, problem)| !problem.accepted);
+        let failed = failed.map(|(check, Problem { text, since, .. })| Finding {
+            subject: Some(check.clone()),
+            ..Finding::new(node, FindingKind::CheckFailed, *since, text.clone())
+        });
+        lost.into_iter().chain(failed).collect()
+    }
+}
+
+fn loss(whole: &Inventory, now: &Inventory) -> Option<Loss> {
+    match Parts::of(whole).difference(&Parts::of(now)) {
+        Difference::Lost(loss) => Some(loss),
+        _ => None,
+    }
+}

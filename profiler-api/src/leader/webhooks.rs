@@ -1,0 +1,142 @@
+//! Delivers the event log to each webhook: at least once, in order, and without one waiting for another.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use futures::future::join_all;
+use profiler_core::event::Event;
+use profiler_core::webhook::WebhookState;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
+use tokio::time::sleep;
+
+use crate::app::{App, Shared};
+use crate::errors::causes;
+use crate::store::Document;
+use crate::webhook::Webhook;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+const EVENTS_A_PAGE: i64 = 500;
+
+/// A rack's nodes are missed one after another, within one interval of their agents. So a message waits
+/// until nothing more has happened for the first of these times, but no longer than the second.
+const QUIET: Duration = Duration::from_secs(6);
+const LONGEST_GATHERING: Duration = Duration::from_secs(20);
+
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const LONGEST_RETRY: Duration = Duration::from_mins(1);
+
+/// By each webhook's id. It is stored, so that another leader goes on where this one stopped.
+#[derive(Default, Serialize, Deserialize)]
+struct Deliveries(BTreeMap<String, Progress>);
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Progress {
+    /// The last event that it has taken or does not want.
+    last_id: i64,
+    error: Option<String>,
+}
+
+impl Document for Deliveries {
+    const NAME: &str = "webhooks";
+}
+
+pub(crate) async fn states(app: &Shared) -> sqlx::Result<Vec<WebhookState>> {
+    let Deliveries(stored) = app.store.document().await?;
+    let state = |webhook: &Webhook| WebhookState {
+        name: webhook.name.clone(),
+        error: stored.get(&webhook.id).and_then(|progress| progress.error.clone()),
+    };
+    Ok(app.webhooks.iter().map(state).collect())
+}
+
+pub(super) async fn run(app: App) {
+    let writing = Mutex::new(());
+    let courier = |webhook| Courier { app: &app, webhook, writing: &writing }.run();
+    join_all(app.webhooks.iter().map(courier)).await;
+}
+
+struct Courier<'a> {
+    app: &'a Shared,
+    webhook: &'a Webhook,
+    /// The couriers share one document.
+    writing: &'a Mutex<()>,
+}
+
+impl Courier<'_> {
+    async fn run(self) {
+        loop {
+            let Err(error) = self.keep_up().await;
+            tracing::debug!("a webhook waits for the database: {}", causes(&error));
+            sleep(FIRST_RETRY).await;
+        }
+    }
+
+    async fn keep_up(&self) -> sqlx::Result<std::convert::Infallible> {
+        let Deliveries(mut stored) = self.app.store.document().await?;
+        let mut progress = match stored.remove(&self.webhook.id) {
+            Some(progress) => progress,
+            None => Progress {
+                last_id: self.app.store.last_event_before(self.app.started_at).await?,
+                error: None,
+            },
+        };
+        loop {
+            self.save(&progress).await?;
+            let (events, last_id) = self.gather(progress.last_id).await?;
+            let mut pause = FIRST_RETRY;
+            while !events.is_empty() {
+                let error = self.webhook.send(&events).await.err();
+                if error != progress.error {
+                    match &error {
+                        Some(error) => {
+                            tracing::warn!("the webhook {} fails: {error}", self.webhook.name)
+                        }
+                        None => tracing::info!("the webhook {} works again", self.webhook.name),
+                    }
+                }
+                progress.error = error;
+                if progress.error.is_none() {
+                    break;
+                }
+                self.save(&progress).await?;
+                sleep(pause).await;
+                pause = LONGEST_RETRY.min(pause * 2);
+            }
+            progress.last_id = last_id;
+        }
+    }
+
+    /// Waits for events. It returns those that the webhook wants, and the id of the last that it read.
+    async fn gather(&self, after: i64) -> sqlx::Result<(Vec<Event>, i64)> {
+        let (mut wanted, mut last_id) = (Vec::new(), after);
+        let mut first_and_latest = None::<(Instant, Instant)>;
+        loop {
+            let page = self.app.store.events_after(last_id, EVENTS_A_PAGE).await?;
+            last_id = page.last().map_or(last_id, |event| event.id);
+            let before = wanted.len();
+            wanted.extend(page.into_iter().filter(|event| self.webhook.wants(event)));
+            if wanted.len() > before {
+                let now = Instant::now();
+                first_and_latest = Some((first_and_latest.map_or(now, |(first, _)| first), now));
+            }
+            let is_complete = first_and_latest.map_or(last_id > after, |(first, latest)| {
+                latest.elapsed() > QUIET
+                    || first.elapsed() > LONGEST_GATHERING
+                    || wanted.len() as i64 >= EVENTS_A_PAGE
+            });
+            if is_complete {
+                return Ok((wanted, last_id));
+            }
+            sleep(POLL_INTERVAL).await;
+        }
+    }
+
+    async fn save(&self, progress: &Progress) -> sqlx::Result<()> {
+        let _alone = self.writing.lock().await;
+        let Deliveries(mut stored) = self.app.store.document().await?;
+        stored.retain(|id, _| self.app.webhooks.iter().any(|webhook| webhook.id == *id));
+        stored.insert(self.webhook.id.clone(), progress.clone());
+        self.app.store.put(&Deliveries(stored)).await
+    }
+}

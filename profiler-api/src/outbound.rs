@@ -1,0 +1,13 @@
+//! The HTTP client for other people's services.
+
+use std::time::Duration;
+
+use ureq::tls::{RootCerts, TlsConfig};
+
+/// It trusts the system's certificates, and takes any status for an answer.
+pub(crate) fn agent(timeout: Duration) -> ureq::Agent {
+    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
+    let config =
+        ureq::Agent::config_builder().http_status_as_error(false).timeout_global(Some(timeout));
+    config.tls_config(tls).build().into()
+}

@@ -1,0 +1,51 @@
+//! What each node's agent has found with its checks.
+
+use profiler_analysis::Checks;
+use profiler_core::Time;
+use profiler_core::check::CheckReport;
+use profiler_core::name::NodeName;
+use sqlx::{query, query_as};
+
+use super::{Store, from_json, to_json};
+
+const REPLACE: &str = "
+    INSERT INTO checks (node, body, changed_at) SELECT name, $2, $3 FROM nodes WHERE name = $1
+    ON CONFLICT (node) DO UPDATE SET body = excluded.body, changed_at = excluded.changed_at";
+
+impl Store {
+    pub(super) async fn checks(&self, node: &NodeName) -> sqlx::Result<Checks> {
+        let sql = "SELECT body, accepted_at FROM checks WHERE node = $1";
+        let row: Option<(String, Option<Time>)> =
+            with_pool!(self, |pool| query_as(sql).bind(node.as_str()).fetch_optional(pool).await?);
+        let (body, accepted_at) = row.unwrap_or_default();
+        let mut checks: Checks = from_json(&body).unwrap_or_default();
+        accepted_at.into_iter().for_each(|time| checks.accept(time));
+        Ok(checks)
+    }
+
+    /// Says whether the report was news, or `None` if there is no such node.
+    pub(crate) async fn add_checks(
+        &self,
+        report: CheckReport,
+        now: Time,
+    ) -> sqlx::Result<Option<bool>> {
+        let node = report.node.clone();
+        let before = self.checks(&node).await?;
+        let mut after = before.clone();
+        after.observe(report, now);
+        if after == before {
+            return Ok(Some(false));
+        }
+        let body = to_json(&after)?;
+        Ok(in_transaction!(self, |tx| {
+            // The node's row comes first, as it does for every other writer.
+            if after.findings(&node) != before.findings(&node) {
+                let revise = query("UPDATE nodes SET revision = revision + 1 WHERE name = $1");
+                revise.bind(node.as_str()).execute(&mut *tx).await?;
+            }
+            let stored =
+                query(REPLACE).bind(node.as_str()).bind(&body).bind(now).execute(&mut *tx).await?;
+            (stored.rows_affected() > 0).then_some(true)
+        }))
+    }
+}

@@ -1,0 +1,39 @@
+//! The commands that act on a list of nodes.
+
+use anyhow::{Result, bail};
+use profiler_core::api::{Done, NodeAction};
+use profiler_core::hosts;
+use profiler_core::name::NodeName;
+use profiler_remote::Remote;
+
+#[derive(clap::Args)]
+pub(crate) struct NodeList {
+    /// Names, or host lists such as 'n[1-20],gpu3'
+    #[arg(required = true, value_parser = parse)]
+    nodes: Vec<HostList>,
+}
+
+#[derive(Clone)]
+struct HostList(Vec<NodeName>);
+
+fn parse(range: &str) -> Result<HostList> {
+    let names: Vec<NodeName> =
+        hosts::expand(range)?.iter().map(|name| name.parse()).collect::<Result<_, _>>()?;
+    if names.is_empty() {
+        bail!("it names no node");
+    }
+    Ok(HostList(names))
+}
+
+impl NodeList {
+    pub(crate) fn run(self, action: NodeAction, server: &Remote) -> Result<Done> {
+        let nodes: Vec<NodeName> = self.nodes.into_iter().flat_map(|list| list.0).collect();
+        // One node goes by its own route, which an older server has too.
+        Ok(match (&nodes[..], action) {
+            ([node], NodeAction::Accept) => server.accept(node),
+            ([node], NodeAction::Reprofile) => server.reprofile(node),
+            ([node], NodeAction::Retire) => server.retire(node),
+            _ => server.act_on_nodes(action, nodes),
+        }?)
+    }
+}

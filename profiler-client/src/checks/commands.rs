@@ -1,0 +1,30 @@
+//! The site's own check commands.
+
+use std::os::unix::process::CommandExt;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use humantime_serde::re::humantime::format_duration;
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+
+use crate::child::{Captured, KEPT_BYTES, site_command};
+
+/// The check's name and what is wrong, if the command fails.
+pub(super) fn check(name: &str, words: &[String], timeout: Duration) -> Option<(String, String)> {
+    let error = run(words, timeout).err()?;
+    Some((format!("command {name}"), format!("the check {name} {error:#}")))
+}
+
+fn run(words: &[String], timeout: Duration) -> Result<()> {
+    let started = Captured::start_keeping(site_command(words).process_group(0), KEPT_BYTES);
+    let mut child = started.with_context(|| format!("cannot run {}", words[0]))?;
+    let is_in_time = child.ends_within(timeout);
+    // It fails where the command has left nothing behind.
+    killpg(Pid::from_raw(child.pid().cast_signed()), Signal::SIGKILL).ok();
+    child.kill();
+    let output = child.output().context("gave no result")?;
+    ensure!(is_in_time, "timed out after {}{}", format_duration(timeout), output.last_words());
+    ensure!(output.status.success(), "failed with {}{}", output.status, output.last_words());
+    Ok(())
+}

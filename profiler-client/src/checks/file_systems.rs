@@ -1,0 +1,139 @@
+//! Whether a file system is there, answers, can be written and has room.
+
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use nix::sys::statvfs::statvfs;
+use profiler_core::text::{bytes, shortened};
+
+use crate::probe::Probe;
+
+pub(super) const SCRATCH: &str = "scratch";
+pub(super) const HUNG: &str = "does not answer";
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+
+/// A file system is full with less than this share free, and less than this many bytes.
+const FULL_BELOW_SHARE: f64 = 0.01;
+const FULL_BELOW_BYTES: u64 = 1 << 30;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Use {
+    Readable,
+    Writable,
+    /// Any folder, in which the agent itself may write.
+    Scratch,
+}
+
+pub(super) struct FileSystem {
+    path: PathBuf,
+    usage: Use,
+    /// The mount point that first held it. A scratch folder outlasts its disk, as an empty folder.
+    mount_point: Option<PathBuf>,
+    state: Probe<Result<PathBuf, String>>,
+    write: Probe<Option<String>>,
+}
+
+impl FileSystem {
+    pub(super) fn new(path: &Path, usage: Use) -> Self {
+        Self {
+            path: path.into(),
+            usage,
+            mount_point: None,
+            state: Probe::default(),
+            write: Probe::default(),
+        }
+    }
+
+    /// The check's name and what is wrong, if anything is.
+    pub(super) fn check(&mut self) -> Option<(String, String)> {
+        let (trouble, path) = (self.trouble()?, shortened(&self.path.to_string_lossy(), 500));
+        Some(match self.usage {
+            Use::Scratch => (SCRATCH.into(), format!("the scratch folder {path} {trouble}")),
+            _ => (format!("file system {path}"), format!("the file system {path} {trouble}")),
+        })
+    }
+
+    fn trouble(&mut self) -> Option<String> {
+        let (path, usage) = (self.path.clone(), self.usage);
+        let point = match self.state.ask(TIMEOUT, move || examine(&path, usage)) {
+            None => return Some(HUNG.into()),
+            Some(Err(trouble)) => return Some(trouble),
+            Some(Ok(point)) => point,
+        };
+        let known = self.mount_point.get_or_insert_with(|| point.clone());
+        if !point.starts_with(&known) {
+            return Some(format!("has lost its file system: {} is not mounted", known.display()));
+        }
+        *known = point;
+        // A write may wait long behind a job's, so only its error counts, and not its time.
+        let path = Some(self.path.clone()).filter(|_| usage == Use::Scratch)?;
+        self.write.ask(TIMEOUT, move || try_writing(&path))?
+    }
+}
+
+/// The mount point that holds the path, or what is wrong.
+fn examine(path: &Path, usage: Use) -> Result<PathBuf, String> {
+    let space = statvfs(path).map_err(|error| match error {
+        nix::Error::ENOENT => "is missing".into(),
+        error => format!("cannot be used: {}", error.desc()),
+    })?;
+    let path = path.canonicalize().map_err(|error| format!("cannot be used: {error}"))?;
+    let (point, is_read_only) =
+        holder(&fs::read_to_string("/proc/self/mountinfo").unwrap_or_default(), &path);
+    let [free, size] =
+        [space.blocks_available(), space.blocks()].map(|blocks| blocks * space.fragment_size());
+    match usage {
+        Use::Readable | Use::Writable if point != path => Err("is not mounted".into()),
+        Use::Readable => Ok(point),
+        _ if is_read_only => Err("is read-only".into()),
+        _ if free < FULL_BELOW_BYTES && (free as f64) < FULL_BELOW_SHARE * size as f64 => {
+            Err(format!("is full: {} of {} is free", bytes(free), bytes(size)))
+        }
+        _ if space.files() > 0 && space.files_available() == 0 => {
+            Err("is full: it has no inode left".into())
+        }
+        _ => Ok(point),
+    }
+}
+
+/// The mount point that holds the path, and whether the file system itself is read-only. A sandbox
+/// makes its own view of most mounts read-only, so the mount's options say nothing.
+fn holder(mountinfo: &str, path: &Path) -> (PathBuf, bool) {
+    let mount = |line: &str| {
+        let point = line.split(' ').nth(4)?.replace("\\040", " ").replace("\\134", "\\");
+        let mut options = line.rsplit(' ').next()?.split(',');
+        Some((PathBuf::from(point), options.any(|option| ["ro", "emergency_ro"].contains(&option))))
+    };
+    let holders = mountinfo.lines().filter_map(mount).filter(|(point, _)| path.starts_with(point));
+    holders.max_by_key(|(point, _)| point.as_os_str().len()).unwrap_or_default()
+}
+
+fn try_writing(folder: &Path) -> Option<String> {
+    let written = tempfile::tempfile_in(folder).and_then(|mut file| {
+        file.write_all(b"check")?;
+        file.sync_data()
+    });
+    let error = written.err()?;
+    match error.kind() {
+        // That is the agent's lack of rights, and no fault of the node.
+        ErrorKind::PermissionDenied => None,
+        ErrorKind::ReadOnlyFilesystem => Some("is read-only".into()),
+        _ => Some(format!("cannot be written: {error}")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sandboxs_read_only_view_is_no_fault_and_a_disks_own_is() {
+        let mountinfo = "1 0 8:1 / / ro - ext4 /dev/sda1 rw\n\
+                         2 1 8:2 / /my\\040data rw - ext4 /dev/sdb1 rw,errors=remount-ro,emergency_ro";
+        assert_eq!(holder(mountinfo, Path::new("/my")), ("/".into(), false));
+        assert_eq!(holder(mountinfo, Path::new("/my data/x")), ("/my data".into(), true));
+    }
+}

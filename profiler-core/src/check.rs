@@ -1,0 +1,31 @@
+//! What an agent's checks have found, which need no benchmark.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::bounds::{self, Invalid};
+use crate::inventory::Inventory;
+use crate::name::NodeName;
+
+pub const MAX_PROBLEMS: usize = 100;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct CheckReport {
+    pub node: NodeName,
+    /// The hardware that it has now. The server remembers what it had.
+    pub inventory: Inventory,
+    /// What is wrong, by the name of the check that found it.
+    #[serde(default)]
+    pub problems: BTreeMap<String, String>,
+}
+
+impl CheckReport {
+    pub fn validate(&self) -> Result<(), Invalid> {
+        bounds::length("problems", self.problems.len(), MAX_PROBLEMS)?;
+        bounds::names("problems", self.problems.keys())?;
+        bounds::messages("problems", self.problems.values())?;
+        self.inventory.validate()
+    }
+}
