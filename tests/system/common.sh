@@ -58,7 +58,7 @@ eventually() {
   local end=$((SECONDS + ${PATIENCE:-90}))
   until "${@:2}" >/dev/null 2>&1; do
     ((SECONDS < end)) || fail "gave up waiting until $1"
-    sleep 0.2
+    sleep "${PAUSE:-0.2}"
   done
   echo "ok: $1"
 }

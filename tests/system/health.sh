@@ -5,7 +5,8 @@ if [ -z "${IN_NAMESPACE:-}" ]; then IN_NAMESPACE=1 exec unshare --mount bash "$0
 source tests/system/common.sh
 need_debian slurmctld slurmd slurm-client munge
 start_hosts 1
-PATIENCE=240
+# The looks are far apart, so that they do not make the host busy.
+PATIENCE=240 PAUSE=1.5
 PROFILER_TOKEN=$(openssl rand -hex 16)
 export PROFILER_TOKEN PROFILER_ADMIN_TOKEN=$PROFILER_TOKEN PROFILER_SERVER=http://10.77.0.1:8080
 export SLURM_CONF=$WORK/slurm/slurm.conf no_proxy='*' NO_PROXY='*'
@@ -13,10 +14,9 @@ export SLURM_CONF=$WORK/slurm/slurm.conf no_proxy='*' NO_PROXY='*'
 # All but the host itself runs on the hosts' network, beside it.
 start() { "$ROOT/tests/rigs/hosts.sh" exec "$WORK/hosts" "${@:2}" >"$WORK/$1.log" 2>&1 & at_exit kill $!; }
 agent() { start "$1" profiler-client --config "$WORK/$1.toml" agent --node "$1" --no-profile --state-dir "$WORK/$1" "${@:2}"; }
-# Each look is slow on purpose, so that it does not make the host busy.
-slurm_shows() { sleep 1 && beside_hosts sinfo -h -N -n "$1" -o '%T %E' | grep -q "$2"; }
-finding_shows() { sleep 1 && { beside_hosts profiler findings || true; } | grep -q "$1"; }
-was_told() { sleep 1 && grep -q "$1" "$WORK/webhook.log"; }
+slurm_shows() { beside_hosts sinfo -h -N -n "$1" -o '%T %E' | grep -q "$2"; }
+finding_shows() { { beside_hosts profiler findings || true; } | grep -q "$1"; }
+was_told() { grep -q "$1" "$WORK/webhook.log"; }
 
 beside_hosts "$ROOT/tests/rigs/slurm.sh" up "$WORK/slurm" >/dev/null
 at_exit beside_hosts "$ROOT/tests/rigs/slurm.sh" down "$WORK/slurm"
@@ -73,7 +73,7 @@ eventually "another's drain stays" slurm_shows n3 'drained maintenance'
 cp "$PROFILER_TEST_BIN/profiler-client" "$WORK/hosts/h1/scratch/"
 on_host h1 systemd-run -q -E PROFILER_SERVER="$PROFILER_SERVER" -E PROFILER_TOKEN="$PROFILER_TOKEN" \
   /scratch/profiler-client agent --node n1 --interval 2 --scratch /scratch
-is_measured() { sleep 2 && beside_hosts profiler node n1 --json | jq -e '.standing == "grouped" and .busy_runs == 0'; }
+is_measured() { beside_hosts profiler node n1 --json | jq -e '.standing == "grouped" and .busy_runs == 0'; }
 eventually "the host is profiled" is_measured
 "$ROOT/tests/rigs/hosts.sh" throttle "$WORK/hosts" 1 50000
 beside_hosts profiler reprofile n1

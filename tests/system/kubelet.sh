@@ -5,14 +5,15 @@ source tests/system/common.sh
 need_debian etcd-server postgresql curl openssl openssh-client iproute2 jq socat mmdebstrap e2fsprogs buildah debootstrap
 need_conda kubernetes-server kubernetes-client kubernetes-node kubernetes-helm coredns
 need_qemu
-PATIENCE=420
+# The looks are far apart, so that they do not make the Nodes busy.
+PATIENCE=420 PAUSE=5
 export HELM_CACHE_HOME=$WORK/helm HELM_CONFIG_HOME=$WORK/helm HELM_DATA_HOME=$WORK/helm
 export PROFILER_TEST_KUBECONFIG=$TOOLS/kubelet/kubeconfig
 chart() { helm --kubeconfig "$PROFILER_TEST_KUBECONFIG" "$@"; }
 nodes() { "$ROOT/tests/rigs/kubelet.sh" "$1" "$TOOLS/kubelet" "${@:2}"; }
 on_node() { NODE=$1 nodes exec "${@:2}"; }
 node_is() { kube get node "$1" -o json | jq -e "$2"; }
-cli() { kube exec deploy/profiler -- env PROFILER_SERVER=https://localhost:8080 PROFILER_CA_FILE=/tls/ca.crt PROFILER_TOKEN="$TOKEN" profiler "$@"; }
+cli() { nodes hub env no_proxy='*' PROFILER_SERVER=https://localhost:8080 PROFILER_CA_FILE="$WORK/ca.crt" PROFILER_TOKEN="$TOKEN" profiler "$@"; }
 cli_says() { cli "${@:2}" --json | jq -e "$1"; }
 labels() { kube get node "$1" -o json | jq -c '.metadata.labels | with_entries(select(.key | test("^profiler.internal/")))'; }
 is_released='[.spec.taints[]?.key] | index("profiler.internal/starting") | not'
@@ -57,6 +58,10 @@ END
 chart install profiler helm/cluster-profiler -f "$WORK/values.yaml" >/dev/null
 TOKEN=$(kube get secret profiler-admin -o json | jq -r '.data.token | @base64d')
 eventually "the first Node is labelled" node_is n1 '.metadata.labels["profiler.internal/cpu-single"] == "3"'
+kube get secret profiler-tls -o json | jq -r '.data["ca.crt"] | @base64d' >"$WORK/ca.crt"
+server=$(kube get pods -l app.kubernetes.io/component=server -o json | jq -r '.items[0].status.podIP')
+"$ROOT/tests/rigs/kubelet.sh" hub "$TOOLS/kubelet" socat TCP-LISTEN:8080,fork,reuseaddr "TCP:$server:8080" &
+at_exit kill $!
 eventually "its profile is reliable" cli_says '.busy_runs == 0' node n1
 
 on_node n2 systemctl start kubelet
