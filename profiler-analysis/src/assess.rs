@@ -60,6 +60,7 @@ pub struct Assessment {
     unreliable: Vec<Metric>,
     kinds: Kinds,
     absences: Absences,
+    common_falls: health::CommonFalls,
     /// The time of the last profile that release 0.1.0 assessed.
     inherited_until: Option<Time>,
 }
@@ -114,7 +115,7 @@ impl Assessment {
         ranking::rank(self, &mut next, is_reshuffle, now);
         let kinds = if self.has_basis_of(&next) { &self.kinds } else { &Kinds::default() };
         next.kinds = kinds.next(&members, &group_of, &next.groups, &next.dormant);
-        (next.nodes, next.kind_findings) =
+        (next.nodes, next.kind_findings, next.common_falls) =
             nodes::describe(self, &next, histories, &members, &group_of);
         let waiting = next.nodes.values().filter(|node| node.standing == Standing::Waiting);
         next.waiting = waiting.map(|node| node.name.clone()).collect();

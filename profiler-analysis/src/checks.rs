@@ -18,6 +18,8 @@ pub struct Checks {
     latest: Option<Inventory>,
     /// While hardware is lost: the last inventory that had it, and when it was missed.
     lost: Option<(Inventory, Time)>,
+    /// The words of the last loss that was made good or accepted.
+    pub(crate) settled_loss: Option<String>,
     problems: BTreeMap<String, Problem>,
 }
 
@@ -34,6 +36,7 @@ impl Checks {
         if self.latest.as_ref().is_some_and(|known| known.system.machine_id != *machine_id) {
             *self = Self::default();
         }
+        let earlier_loss = self.present_loss();
         let before = self.latest.take().map(|inventory| (inventory, now));
         self.lost = self
             .lost
@@ -41,6 +44,7 @@ impl Checks {
             .or(before)
             .filter(|(whole, _)| loss(whole, &report.inventory).is_some());
         self.latest = Some(report.inventory);
+        self.settle(earlier_loss);
         self.problems.retain(|check, _| report.problems.contains_key(check));
         for (check, text) in report.problems {
             self.problems.entry(check).or_insert(Problem { text, since: now, accepted: false });
@@ -49,16 +53,32 @@ impl Checks {
 
     /// Takes what had been found by that time as the way that the node is meant to be.
     pub fn accept(&mut self, time: Time) {
+        let earlier_loss = self.present_loss();
         self.lost.take_if(|(_, since)| *since <= time);
+        self.settle(earlier_loss);
         self.problems.values_mut().for_each(|problem| problem.accepted |= problem.since <= time);
+    }
+
+    fn present_loss(&self) -> Option<(Loss, Time)> {
+        let (whole, since) = self.lost.as_ref()?;
+        Some((loss(whole, self.latest.as_ref()?)?, *since))
+    }
+
+    fn settle(&mut self, earlier_loss: Option<(Loss, Time)>) {
+        if let Some((loss, _)) = earlier_loss.filter(|_| self.lost.is_none()) {
+            self.settled_loss = Some(loss.evidence);
+        }
+    }
+
+    pub(crate) fn machine_id(&self) -> Option<&String> {
+        self.latest.as_ref()?.system.machine_id.as_ref()
     }
 
     /// The agent has seen each of these twice, so they are confirmed.
     pub fn findings(&self, node: &NodeName) -> Vec<Finding> {
-        let lost =
-            self.lost.as_ref().zip(self.latest.as_ref()).and_then(|((whole, since), latest)| {
-                Some(loss(whole, latest)?.finding(node, FindingKind::HardwareLost, *since))
-            });
+        let lost = self
+            .present_loss()
+            .map(|(loss, since)| loss.finding(node, FindingKind::HardwareLost, since));
         let failed = self.problems.iter().filter(|(_, problem)| !problem.accepted);
         let failed = failed.map(|(check, Problem { text, since, .. })| Finding {
             subject: Some(check.clone()),

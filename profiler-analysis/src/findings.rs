@@ -10,7 +10,7 @@ use profiler_core::text::{count, join, percent};
 use crate::Settings;
 use crate::history::{BAND, RECOVERY_RUNS, Series, Track};
 use crate::stats::median;
-use crate::twins::{DEVIATIONS, Twins};
+use crate::twins::{DEVIATIONS, Twins, shares_fall};
 
 /// However alike the twins are, a smaller shortfall is not worth anyone's time.
 const SMALLEST_SHORTFALL: f64 = 0.1;
@@ -120,6 +120,12 @@ impl Examination<'_> {
         let kind = FindingKind::SlowerThanTwins;
         let earlier = self.earlier.iter().find(|f| f.kind == kind && f.metric == Some(metric));
         let standing = earlier.filter(|finding| finding.confirmed);
+        let noise = self.settings.noise(metric).max(twins.noise);
+        let is_explained =
+            |fall: f64| shares_fall(series, fall) && series.fall() - fall <= BAND * noise;
+        if standing.is_none() && twins.common_fall.is_some_and(is_explained) {
+            return None;
+        }
         let Some(speed) = median(slow_runs.iter().map(|run| run.speed)) else {
             let mut latest = series.recent().take(RECOVERY_RUNS);
             let recovered = latest.all(|run| twins.median - run.speed <= margin * CLEARS_WITHIN);

@@ -12,7 +12,8 @@ mod track;
 use std::collections::BTreeMap;
 
 use profiler_core::Time;
-use profiler_core::finding::Finding;
+use profiler_core::finding::{Finding, FindingKind};
+use profiler_core::name::NodeName;
 use profiler_core::profile::Profile;
 
 pub(crate) use equipment::Loss;
@@ -20,7 +21,7 @@ pub(crate) use hardware::{Difference, Outfit, Parts};
 pub(crate) use series::{BAND, RECOVERY_RUNS, Series};
 pub(crate) use track::{Method, Track};
 
-use crate::Settings;
+use crate::{Checks, Settings};
 use machines::Machines;
 
 /// A node's scores of older suites than these are forgotten.
@@ -39,8 +40,10 @@ pub struct History {
     pub instance_type: Option<String>,
     /// Its agent's fingerprint of the hardware, by which its twins are known before its first profile.
     pub announced_basis: Option<String>,
-    /// What its agent's checks have found: see [`crate::Checks`].
+    /// What its agent's checks have found.
     pub check_findings: Vec<Finding>,
+    /// The words of the last loss of hardware that they saw made good or accepted.
+    pub(crate) settled_loss: Option<String>,
     /// Boxed, because a map takes room for eleven entries and most nodes have one.
     tracks: BTreeMap<String, Box<Track>>,
     machines: Machines,
@@ -70,6 +73,21 @@ impl History {
     /// Takes the node's recent runs as they are.
     pub fn accept(&mut self, time: Time) {
         self.tracks.values_mut().for_each(|track| track.accept(time));
+    }
+
+    /// Adds what the checks have found, after the profiles, unless that was on the machine before.
+    pub fn add_checks(&mut self, checks: &Checks, node: &NodeName) {
+        if !checks.machine_id().is_some_and(|id| self.machines.has_been_replaced(id)) {
+            (self.check_findings, self.settled_loss) =
+                (checks.findings(node), checks.settled_loss.clone());
+        }
+    }
+
+    /// Does here what [`Checks::accept`] does to the checks themselves.
+    pub fn accept_checks(&mut self) {
+        let mut findings = std::mem::take(&mut self.check_findings).into_iter();
+        let loss = findings.find(|finding| finding.kind == FindingKind::HardwareLost);
+        self.settled_loss = loss.map(|finding| finding.evidence).or(self.settled_loss.take());
     }
 
     /// When its latest profile was taken.

@@ -43,11 +43,19 @@ pub(crate) struct Twins {
 }
 
 impl Twins {
-    pub(crate) fn of(all: &[&Series], usual_noise: f64) -> Option<Self> {
+    /// An `earlier_fall` stands while any of them is still down by it, though others have been repaired
+    /// or have joined since.
+    pub(crate) fn of(all: &[&Series], usual_noise: f64, earlier_fall: Option<f64>) -> Option<Self> {
         let all: Vec<&Series> =
             all.iter().copied().filter(|series| !series.is_unreliable()).collect();
         let noise = kind_noise(&all, usual_noise);
-        let common_fall = common_fall(&all, usual_noise, noise);
+        let stands = |&fall: &f64| {
+            let mut drops = all
+                .iter()
+                .filter_map(|series| Some(series.baseline - series.drop_under_way()?.level()));
+            drops.any(|drop| (drop - fall).abs() < fall / 2.0)
+        };
+        let common_fall = common_fall(&all, usual_noise, noise).or(earlier_fall.filter(stands));
         let level =
             |series: &&Series| common_fall.map_or(series.baseline, |_| series.latest_speed());
         let middle = median(all.iter().map(level)).filter(|_| all.len() >= FEWEST_TWINS)?;

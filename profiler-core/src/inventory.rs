@@ -121,8 +121,8 @@ pub struct Disk {
     /// `nvme`, `ssd`, `hdd` or `virtual`.
     pub kind: Option<String>,
     /// Whether it is attached by USB or over a network, and so may come and go.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub detachable: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detachable: Option<bool>,
 }
 
 /// Where the disk benchmarks run.

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 
 class Receiver(BaseHTTPRequestHandler):
-    def do_POST(self):
+    def do_POST(self) -> None:
         print(self.rfile.read(int(self.headers["Content-Length"])).decode().replace("\n", ""), flush=True)
         self.send_response(204)
         self.end_headers()

@@ -35,40 +35,41 @@ kube create secret generic database --from-literal url=postgres://profiler@10.78
 # The second Node leaves, to join later. It has the static CPU manager, and an OS of its own.
 on_node n2 'systemctl stop kubelet && rm /var/lib/kubelet/cpu_manager_state &&
   sed -i "s/^PRETTY_NAME=.*/PRETTY_NAME=\"Rig Linux\"/" /usr/lib/os-release &&
-  sed -i "s|--node-ip|--node-labels node.kubernetes.io/instance-type=emulated &|" /etc/systemd/system/kubelet.service &&
+  sed -i "s|--node-ip|--node-labels node.kubernetes.io/instance-type=emulated --housekeeping-interval 5m &|" /etc/systemd/system/kubelet.service &&
   systemctl daemon-reload && cat >>/etc/rig/kubelet.yaml' <<END
 registerWithTaints: [{key: profiler.internal/starting, effect: NoSchedule}]
 cpuManagerPolicy: static
 reservedSystemCPUs: "0"
 END
 kube delete node n2 >/dev/null
-kube label node n1 node.kubernetes.io/instance-type=emulated >/dev/null
 
-# Emulated Nodes share this machine's cores, so their speeds say little, and none is held for its speed.
+# Under emulation a kubelet is much work by itself, so the agent does not wait for quiet. The server's
+# Node is never quiet enough for a reliable profile, and has no agent.
 cat >"$WORK/values.yaml" <<END
 image: {repository: localhost/cluster-profiler}
 labels: {mode: write}
+agent:
+  nodeSelector: {kubernetes.io/hostname: n2}
+  settings: agent.quiet_cores = 9999
 server:
   databaseSecret: database
   nodeSelector: {kubernetes.io/hostname: n1}
-  settings: |
-    labels.gate_timeout = "30m"
-    labels.max_held_share = 0
+  settings: labels.gate_timeout = "30m"
 END
 chart install profiler helm/cluster-profiler -f "$WORK/values.yaml" >/dev/null
 TOKEN=$(kube get secret profiler-admin -o json | jq -r '.data.token | @base64d')
-eventually "the first Node is labelled" node_is n1 '.metadata.labels["profiler.internal/cpu-single"] == "3"'
+kube rollout status deployment profiler --timeout 10m >/dev/null
 kube get secret profiler-tls -o json | jq -r '.data["ca.crt"] | @base64d' >"$WORK/ca.crt"
 server=$(kube get pods -l app.kubernetes.io/component=server -o json | jq -r '.items[0].status.podIP')
 "$ROOT/tests/rigs/kubelet.sh" hub "$TOOLS/kubelet" socat TCP-LISTEN:8080,fork,reuseaddr "TCP:$server:8080" &
 at_exit kill $!
-eventually "its profile is reliable" cli_says '.busy_runs == 0' node n1
 
 on_node n2 systemctl start kubelet
-eventually "a new Node has provisional labels" node_is n2 '.metadata.labels["profiler.internal/provisional"] == "true"'
-expect "it waits at the gate" "$(node_is n2 "$is_released")" false
+eventually "a new Node waits at the gate" cli_says '.kubernetes.gated == ["n2"]' labels
 eventually "it is released" node_is n2 "$is_released"
-expect "it was measured first" "$(node_is n2 '.metadata.labels | has("profiler.internal/provisional")')" false
+expect "it was measured first" "$(node_is n2 '.metadata.labels["profiler.internal/cpu-single"]')" '"3"'
+kube label node n1 node.kubernetes.io/instance-type=emulated >/dev/null
+eventually "another of its type has provisional labels" node_is n1 '.metadata.labels["profiler.internal/provisional"] == "true"'
 expect "the inventory is the host's" "$(cli export json | jq -r '[.profiles[] | select(.node == "n2")][0].inventory.system | "\(.os) \(.machine_id)"')" \
   "Rig Linux $(on_node n2 cut -c-12 /etc/machine-id)"
 before=$(labels n2)
@@ -91,15 +92,12 @@ profile_while_busy() {
   expect "$1: all its cores count" "$(cli_says '.nodes[] | select(.name == "n2") | .usable_cores == 2 and .free_cores < 1.2' status)" true
 }
 
-# The agent waits for a quiet Node. From here on it does not, so that it meets other work.
-chart upgrade profiler helm/cluster-profiler --reuse-values --set-string 'agent.settings=agent.quiet_cores = 9999' >/dev/null
-kube rollout status daemonset profiler-agent --timeout 10m >/dev/null
 pod guaranteed '{"limits": {"cpu": "1", "memory": "64Mi"}}'
 profile_while_busy "beside a Pod with a CPU of its own"
 kube delete pod guaranteed >/dev/null
 
-pod burstable1 '{"requests": {"cpu": "400m"}}'
-pod burstable2 '{"requests": {"cpu": "400m"}}'
+pod burstable1 '{"requests": {"cpu": "800m"}}'
+pod burstable2 '{"requests": {"cpu": "800m"}}'
 profile_while_busy "on a full Node"
 kube delete pod burstable1 burstable2 >/dev/null
 

@@ -1,6 +1,6 @@
 //! Examines each live node: against its own past, and against its twins.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
 use profiler_core::finding::{Finding, FindingKind};
@@ -48,10 +48,17 @@ pub(super) struct Subject<'a> {
 /// What each kind of machine scores, by each suite and method that it has run.
 pub(super) struct TwinScores<'a>(HashMap<(&'a Twinship<'a>, &'a str), ByMetric>);
 
+/// By how much each kind of machine has slowed down together.
+pub(super) type CommonFalls = BTreeMap<String, BTreeMap<Metric, f64>>;
+
 type ByMetric = HashMap<(Metric, Method), Twins>;
 
 impl<'a> TwinScores<'a> {
-    pub(super) fn of(subjects: impl Iterator<Item = &'a Subject<'a>>, next: &Assessment) -> Self {
+    pub(super) fn of(
+        subjects: impl Iterator<Item = &'a Subject<'a>>,
+        previous: &Assessment,
+        next: &Assessment,
+    ) -> Self {
         let mut kinds = HashMap::<_, HashMap<_, Vec<&Series>>>::new();
         for subject in subjects {
             let Some(kind) = &subject.kind else { continue };
@@ -60,15 +67,30 @@ impl<'a> TwinScores<'a> {
                 of_kind.entry((metric, method)).or_default().push(series);
             }
         }
-        let summarise = |((metric, method), all): (_, Vec<&Series>)| {
-            Some(((metric, method), Twins::of(&all, next.settings.noise(metric))?))
+        let summarise = |(key, by_metric): ((&'a Twinship, &'a str), HashMap<_, Vec<&Series>>)| {
+            let earlier = previous.common_falls.get(&key.0.to_string());
+            let twins = by_metric.into_iter().filter_map(|((metric, method), all)| {
+                let earlier_fall = earlier.and_then(|falls| falls.get(&metric).copied());
+                Some((
+                    (metric, method),
+                    Twins::of(&all, next.settings.noise(metric), earlier_fall)?,
+                ))
+            });
+            (key, twins.collect())
         };
-        let kinds = kinds.into_iter();
-        Self(
-            kinds
-                .map(|(key, all)| (key, all.into_iter().filter_map(summarise).collect()))
-                .collect(),
-        )
+        Self(kinds.into_iter().map(summarise).collect())
+    }
+
+    pub(super) fn common_falls(&self) -> CommonFalls {
+        let mut falls = CommonFalls::new();
+        for ((kind, _), by_metric) in &self.0 {
+            for (&(metric, _), twins) in by_metric {
+                let Some(fall) = twins.common_fall else { continue };
+                let largest = falls.entry(kind.to_string()).or_default().entry(metric).or_default();
+                *largest = fall.max(*largest);
+            }
+        }
+        falls
     }
 
     /// Looks up what the subject's twins score.
@@ -98,7 +120,10 @@ pub(super) fn examine<'a>(
             twins.and_then(|twins| examination.slower_than_twins(metric, series, twins)),
         ]
     });
-    let has_checked_loss = checked.iter().any(|finding| finding.kind == FindingKind::HardwareLost);
+    // The checks are more up to date than a profile, so what they have seen of a loss decides.
+    let settled = subject.history.settled_loss.as_ref();
+    let has_checked_loss = checked.iter().any(|finding| finding.kind == FindingKind::HardwareLost)
+        || track.shortage.as_ref().is_some_and(|shortage| Some(&shortage.loss.evidence) == settled);
     let lacking =
         || examination.hardware_lost().or_else(|| outfits.examine(subject, &next.settings));
     let lacking = if has_checked_loss { None } else { lacking() };

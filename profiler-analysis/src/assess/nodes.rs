@@ -11,7 +11,7 @@ use profiler_core::profile::{Score, Warning};
 use profiler_core::text::significant;
 
 use super::Assessment;
-use super::health::{self, Subject, TwinScores, Twinship};
+use super::health::{self, CommonFalls, Subject, TwinScores, Twinship};
 use super::kinds::Kind;
 use super::labels::GroupLabels;
 use super::members::Member;
@@ -21,14 +21,14 @@ use crate::history::{Method, Track};
 use crate::twins::Twins;
 use crate::{History, suite};
 
-/// The nodes, and the findings about whole kinds of them.
+/// The nodes, and the findings and falls of whole kinds of them.
 pub(super) fn describe(
     previous: &Assessment,
     next: &Assessment,
     histories: &BTreeMap<NodeName, History>,
     members: &[Member],
     group_of: &[usize],
-) -> (BTreeMap<NodeName, Node>, Vec<Finding>) {
+) -> (BTreeMap<NodeName, Node>, Vec<Finding>, CommonFalls) {
     let groups = group_of.iter().map(|&group| &next.groups[group].name);
     let placed: HashMap<&NodeName, _> =
         members.iter().zip(groups).map(|pair| (pair.0.name, pair)).collect();
@@ -41,7 +41,7 @@ pub(super) fn describe(
             Some(Subject { name, history, suite, track, kind: kind.filter(|_| !history.retired) })
         })
         .collect();
-    let twin_scores = TwinScores::of(subjects.iter().flatten(), next);
+    let twin_scores = TwinScores::of(subjects.iter().flatten(), previous, next);
     let (outfits, labels) = (Outfits::of(subjects.iter().flatten()), GroupLabels::of(next));
 
     let nodes = histories.iter().zip(&subjects).map(|((name, history), subject)| {
@@ -88,7 +88,7 @@ pub(super) fn describe(
     let mut nodes = nodes.collect();
     let kind_findings = slowed_kinds::find(subjects.iter().flatten(), &twin_scores, previous, next);
     repeats::ask_twins(&mut nodes, subjects.iter().flatten(), &kind_findings);
-    (nodes, kind_findings)
+    (nodes, kind_findings, twin_scores.common_falls())
 }
 
 /// Sets its health, and takes away the labels of the benchmarks that fail on it.

@@ -9,8 +9,11 @@ use super::health::Subject;
 use crate::Settings;
 use crate::history::{Outfit, Parts};
 
-/// A way of fitting nodes is the usual one if it has this many times as many nodes as the odd one.
-const USUAL_FACTOR: usize = 4;
+/// How many nodes must be fitted in the usual way, for so many that are not to be odd. Three that
+/// agree were more likely ordered so.
+fn fewest_usual(odd: usize) -> usize {
+    odd * if odd < 3 { 4 } else { 20 }
+}
 
 /// A CPU model, and an instance type where there is one.
 type Family<'a> = (&'a str, Option<&'a String>);
@@ -40,7 +43,7 @@ impl<'a> Outfits<'a> {
             .get(&family)
             .filter(|_| subject.track.accepted_outfit != Some(parts.outfit()))?;
         let (_, alike) = outfits.get(&outfit)?;
-        let usual = outfits.iter().filter(|(_, (_, count))| *count >= USUAL_FACTOR * alike);
+        let usual = outfits.iter().filter(|(_, (_, count))| *count >= fewest_usual(*alike));
         let lacks = usual.filter_map(|(outfit, (example, count))| {
             Some(((Reverse(*count), outfit), parts.lack(example, *count)?))
         });

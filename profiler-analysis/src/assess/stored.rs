@@ -58,6 +58,7 @@ pub struct StoredAssessment {
     unreliable: Vec<Metric>,
     kinds: Kinds,
     absences: Absences,
+    common_falls: BTreeMap<String, BTreeMap<Metric, f64>>,
     inherited_until: Option<Time>,
 }
 
@@ -95,6 +96,7 @@ impl From<&Assessment> for StoredAssessment {
             unreliable: assessment.unreliable.clone(),
             kinds: assessment.kinds.clone(),
             absences: assessment.absences.clone(),
+            common_falls: assessment.common_falls.clone(),
             inherited_until: assessment.inherited_until,
         }
     }
@@ -123,6 +125,7 @@ impl From<StoredAssessment> for Assessment {
             unreliable: stored.unreliable,
             kinds: stored.kinds,
             absences: stored.absences,
+            common_falls: stored.common_falls,
             inherited_until: stored.inherited_until,
             settings: Settings { catalogue: stored.metrics, ..stored.grouping },
         }

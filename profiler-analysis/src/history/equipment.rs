@@ -78,8 +78,12 @@ pub(super) struct Equipment(BTreeMap<Item, f64>);
 
 impl Equipment {
     pub(super) fn of(inventory: &Inventory) -> Self {
-        let fitted =
-            |disks: &Vec<Disk>| disks.iter().filter(|disk| !disk.detachable).count() as f64;
+        // Release 0.1.0 does not say which disks come and go. Those on NVMe seldom do.
+        let is_fitted = |disk: &&Disk| {
+            disk.detachable
+                .map_or(disk.kind.as_deref() == Some("nvme"), |comes_and_goes| !comes_and_goes)
+        };
+        let fitted = |disks: &Vec<Disk>| disks.iter().filter(is_fitted).count() as f64;
         let counts = [
             (Item::UsableCores, Some(inventory.usable_cores())),
             (Item::Modules, inventory.memory.modules.as_ref().map(|all| all.len() as f64)),

@@ -97,7 +97,11 @@ impl Parts {
         let differ = |a: &Option<String>, b: &Option<String>| a.is_some() && b.is_some() && a != b;
         let memory_growth = self.equipment.memory_growth(&now.equipment).unwrap_or_default();
         let is_resized = if now.is_virtual {
-            now.logical_cpus != self.logical_cpus && memory_growth.abs() > MEMORY_TOLERANCE
+            // Sizes differ in memory, or by a quarter or more in an even number of CPUs.
+            let (was, is) = (self.logical_cpus, now.logical_cpus);
+            is != was
+                && (memory_growth.abs() > MEMORY_TOLERANCE
+                    || (is.is_multiple_of(2) && 4 * is <= 3 * was))
         } else {
             memory_growth > MEMORY_TOLERANCE
         };

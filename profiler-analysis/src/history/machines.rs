@@ -36,6 +36,12 @@ impl Machines {
         is_replacement
     }
 
+    /// Whether the machine with this id was profiled, and another has been since.
+    pub(super) fn has_been_replaced(&self, id: &String) -> bool {
+        let mut ids = self.0.iter().rev().filter_map(|machine| machine.id.as_ref());
+        ids.position(|known| known == id).is_some_and(|position| position > 0)
+    }
+
     /// The machines that share the name: clones, or one that reported again after another had.
     pub(super) fn rivals(&self) -> Vec<String> {
         let mut turns: Vec<&Machine> = self.0.iter().collect();

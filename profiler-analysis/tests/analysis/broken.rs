@@ -38,7 +38,11 @@ fn a_failed_benchmark_is_a_finding_and_takes_its_labels_away_and_a_skipped_one_i
 #[test]
 fn each_kind_of_loss_is_named() {
     let whole = changed(on_server(cpu("a", 0, 100.0)), |inventory| {
-        inventory.disks = Some(vec![Disk::default(), Disk { detachable: true, ..Disk::default() }]);
+        inventory.disks = Some(
+            [Some(false), Some(true), None]
+                .map(|detachable| Disk { detachable, ..Disk::default() })
+                .into(),
+        );
         inventory.pcie =
             vec![PcieLink { pci_address: "3b".into(), lanes: Some(16), speed_gts: Some(16.0) }];
     });
@@ -72,6 +76,7 @@ fn a_balloon_or_another_size_of_vm_is_no_loss() {
     let ballooned = after(&[(8, 24), (8, 21), (8, 18), (8, 12), (8, 20)]);
     assert!(node_findings(&ballooned).is_empty() && ballooned.changes.is_empty());
     assert!(node_findings(&after(&[(8, 32), (4, 16)])).is_empty());
+    assert!(node_findings(&after(&[(8, 32), (4, 32)])).is_empty());
     assert_eq!(node_findings(&after(&[(8, 32), (7, 32)]))[0].kind, FindingKind::HardwareLost);
 }
 

@@ -67,3 +67,20 @@ fn the_first_node_to_slow_down_on_a_new_kernel_has_its_twins_profiled() {
     };
     assert_eq!((is_twin_wanted("6.8"), is_twin_wanted("6.1")), (true, false));
 }
+
+#[test]
+fn neither_a_repair_under_way_nor_newcomers_turn_a_common_drop_into_sickness() {
+    let day = |day, nodes: std::ops::Range<usize>, score| {
+        nodes.map(move |index| on_server(cpu(&format!("n{index}"), day, score)))
+    };
+    let fallen =
+        || (0..6).flat_map(|index| day(index, 0..10, if index < 3 { 100.0 } else { 80.0 }));
+    let after = |later: Vec<_>| {
+        let result = analyse(fallen().chain(later));
+        assert_eq!(degraded(&result), [""; 0]);
+        result.assessment.kind_findings.iter().map(|finding| finding.nodes.len()).sum::<usize>()
+    };
+    assert_eq!(after(day(6, 0..10, 100.0).collect()), 0);
+    assert_eq!(after((6..9).flat_map(|index| day(index, 0..7, 100.0)).collect()), 3);
+    assert_eq!(after(day(6, 10..25, 80.0).collect()), 10);
+}

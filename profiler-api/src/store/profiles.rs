@@ -253,7 +253,6 @@ impl Store {
         history.instance_type =
             pending.binding.as_ref().and_then(|binding| binding.instance_type.clone());
         history.announced_basis.clone_from(&pending.announced_basis);
-        history.check_findings = self.checks(node).await?.findings(node);
         with_pool!(self, |pool| {
             let accepted: Vec<Time> = query_scalar(
                 "SELECT accepted_at FROM acceptances WHERE node = $1 ORDER BY accepted_at",
@@ -278,6 +277,7 @@ impl Store {
             }
             accepted.for_each(|at| history.accept(at));
         });
+        history.add_checks(&self.checks(node).await?, node);
         Ok(history)
     }
 }

@@ -25,6 +25,9 @@ const POLL_INTERVAL: Duration = Duration::from_millis(400);
 const LONGEST_RUN: Duration = Duration::from_mins(3);
 const REST_AFTER_FAILURE: Duration = Duration::from_mins(10);
 
+/// After giving way it pauses for the first of these, and each further time for twice as long.
+const PAUSES_AFTER_WORK: [Duration; 2] = [Duration::from_secs(2), Duration::from_mins(5)];
+
 /// A node that has never been profiled waits only this long for quiet, since some are never quiet.
 const LONGEST_FIRST_WAIT: Duration = Duration::from_secs(20);
 
@@ -68,7 +71,9 @@ pub(super) struct Profiler {
     /// The node is quiet while fewer cores than this are in use.
     quiet_cores: f64,
     run: Option<Run>,
+    /// Until when, and why.
     resting: Option<(Instant, String)>,
+    next_pause: Duration,
     first_due_since: Option<Instant>,
 }
 
@@ -99,6 +104,7 @@ impl Profiler {
             quiet_cores: 0.0,
             run: None,
             resting: None,
+            next_pause: PAUSES_AFTER_WORK[0],
             first_due_since: None,
         })
     }
@@ -114,7 +120,7 @@ impl Profiler {
     /// Why no profile can start now.
     pub(super) fn obstacle(&mut self, sample: &Sample, has_slurm_job: bool) -> Option<String> {
         self.quiet_cores = self.configured_quiet.unwrap_or((0.04 * sample.usable_cores).max(0.5));
-        self.resting.take_if(|(since, _)| since.elapsed() > REST_AFTER_FAILURE);
+        self.resting.take_if(|(until, _)| *until < Instant::now());
         if has_slurm_job {
             self.stop("a Slurm job has started");
             return Some("it runs a Slurm job".into());
@@ -143,7 +149,10 @@ impl Profiler {
 
     pub(super) fn rest(&mut self, reason: String) {
         log!("{reason}");
-        self.resting = Some((Instant::now(), printable(&reason).chars().take(300).collect()));
+        self.resting = Some((
+            Instant::now() + REST_AFTER_FAILURE,
+            printable(&reason).chars().take(300).collect(),
+        ));
     }
 
     fn start(&self) -> Result<Run> {
@@ -178,6 +187,7 @@ impl Profiler {
                 !self.site_timeout.is_zero(),
             );
             if !run.child.is_running() {
+                self.next_pause = PAUSES_AFTER_WORK[0];
                 let finished = self.run.take().map(finish)?;
                 return finished
                     .map_err(|error| self.rest(format!("its last profile failed: {error}")))
@@ -187,6 +197,9 @@ impl Profiler {
                 self.rest("its last profile did not finish".into());
             } else if has_met_work && !self.is_impatient() {
                 self.stop("work has arrived");
+                let reason = "its last profile gave way to other work".into();
+                self.resting = Some((Instant::now() + self.next_pause, reason));
+                self.next_pause = PAUSES_AFTER_WORK[1].min(self.next_pause * 2);
             }
         }
         None

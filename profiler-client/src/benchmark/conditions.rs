@@ -14,6 +14,10 @@ use crate::load::CpuTimes;
 /// Others make a node busy when they use this many cores, and this share of its CPUs.
 const BUSY_CORES: f64 = 0.25;
 const BUSY_SHARE: f64 = 0.04;
+
+/// A benchmark that leaves a CPU free bears this much, such as a kubelet's own work. A job that shares
+/// the benchmark's core gets half of it, which is more.
+const BUSY_CORES_BESIDE: f64 = 0.45;
 const NOTABLE_STEAL: f64 = 0.05;
 
 /// Threads that get less of their CPUs than this, with nobody else running, are being held back.
@@ -96,7 +100,9 @@ impl Counters {
     }
 
     fn warnings(&self, cpus: usize, threads: usize, part: Part) -> Vec<Warning> {
-        let busy = self.busy(cpus, part);
+        let leaves_a_cpu = threads < cpus || (part == Part::Disk && cpus > 1);
+        let busy =
+            self.busy(cpus, part).filter(|&others| !leaves_a_cpu || others > BUSY_CORES_BESIDE);
         let stolen = self.steal / threads as f64;
         let share = (self.own_user + self.own_system + self.steal) / threads as f64;
         let is_held_back = part == Part::Cpu && busy.is_none() && share < THROTTLED_BELOW;
@@ -226,6 +232,16 @@ mod tests {
         assert_eq!(
             kinds(Counters { user: 1.0, own_user: 1.0, steal: 1.0, ..alone }),
             [WarningKind::StealTime]
+        );
+    }
+
+    #[test]
+    fn a_kubelets_own_work_does_not_spoil_a_benchmark_that_leaves_it_a_cpu() {
+        let beside =
+            |others: f64| Counters { user: 1.0 + others, own_user: 1.0, ..Counters::default() };
+        assert_eq!(
+            [0.3, 1.0].map(|others| beside(others).warnings(2, 1, Part::Memory).len()),
+            [0, 1]
         );
     }
 

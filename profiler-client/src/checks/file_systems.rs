@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use nix::sys::statvfs::statvfs;
 use profiler_core::text::{bytes, shortened};
@@ -14,6 +14,9 @@ pub(super) const SCRATCH: &str = "scratch";
 pub(super) const HUNG: &str = "does not answer";
 
 const TIMEOUT: Duration = Duration::from_secs(10);
+
+/// A write may wait long behind a job's, so it counts as hung only after this time.
+const LONGEST_WRITE: Duration = Duration::from_mins(5);
 
 /// A file system is full with less than this share free, and less than this many bytes.
 const FULL_BELOW_SHARE: f64 = 0.01;
@@ -34,6 +37,9 @@ pub(super) struct FileSystem {
     mount_point: Option<PathBuf>,
     state: Probe<Result<PathBuf, String>>,
     write: Probe<Option<String>>,
+    /// What was wrong with the last write that ended.
+    write_trouble: Option<String>,
+    writing_since: Option<Instant>,
 }
 
 impl FileSystem {
@@ -44,6 +50,8 @@ impl FileSystem {
             mount_point: None,
             state: Probe::default(),
             write: Probe::default(),
+            write_trouble: None,
+            writing_since: None,
         }
     }
 
@@ -68,9 +76,14 @@ impl FileSystem {
             return Some(format!("has lost its file system: {} is not mounted", known.display()));
         }
         *known = point;
-        // A write may wait long behind a job's, so only its error counts, and not its time.
         let path = Some(self.path.clone()).filter(|_| usage == Use::Scratch)?;
-        self.write.ask(TIMEOUT, move || try_writing(&path))?
+        let since = *self.writing_since.get_or_insert_with(Instant::now);
+        match self.write.ask(TIMEOUT, move || try_writing(&path)) {
+            Some(trouble) => (self.write_trouble, self.writing_since) = (trouble, None),
+            None if since.elapsed() > LONGEST_WRITE => return Some(HUNG.into()),
+            None => {}
+        }
+        self.write_trouble.clone()
     }
 }
 

@@ -63,7 +63,13 @@ fn disk(root: &Dir, name: String) -> Disk {
         rotational => rotational.map(|spins| if spins == 1 { "hdd" } else { "ssd" }),
     };
     let size_bytes = dir.number::<u64>("size").and_then(|sectors| sectors.checked_mul(512));
-    Disk { name, model, size_bytes, kind: kind.map(String::from), detachable: is_detachable(&dir) }
+    Disk {
+        name,
+        model,
+        size_bytes,
+        kind: kind.map(String::from),
+        detachable: Some(is_detachable(&dir)),
+    }
 }
 
 fn is_detachable(dir: &Dir) -> bool {

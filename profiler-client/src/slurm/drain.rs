@@ -140,8 +140,16 @@ impl<'a> Drainer<'a> {
             }
         }
         self.announced = others.into_iter().cloned().collect();
-        // A failure stops the rest, since the room for a drain may depend on a resume.
-        let outcome = taken.iter().try_for_each(|step| self.take(step));
+        let mut outcome = Ok(());
+        for step in &taken {
+            let result = self.take(step);
+            // The room for a drain may depend on a resume, but not on another drain.
+            let must_stop = result.is_err() && matches!(step, Step::Resume(_));
+            outcome = outcome.and(result);
+            if must_stop {
+                break;
+            }
+        }
         if !taken.is_empty() {
             self.read_slurm()?;
         }

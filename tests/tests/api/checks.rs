@@ -59,6 +59,36 @@ fn lost_hardware_is_remembered_through_a_restart_until_it_is_back_or_accepted() 
 }
 
 #[test]
+fn profiles_do_not_bring_back_an_accepted_loss_and_a_new_machine_has_no_old_problem() {
+    let server = Server::start();
+    let inventory =
+        |gpus: usize, id| json!({"gpus": vec![json!({}); gpus], "system": {"machine_id": id}});
+    let measured = |day, gpus, id| {
+        let mut profile = profile("a", day, 100.0);
+        profile["inventory"] = inventory(gpus, id);
+        profile
+    };
+    let check = |gpus, problems: Value| {
+        server
+            .post(
+                "checks",
+                &json!({"node": "a", "inventory": inventory(gpus, "old"), "problems": problems}),
+            )
+            .ok();
+    };
+    server.import([measured(1, 4, "old")]);
+    check(4, json!({}));
+    check(3, json!({}));
+    server.profiler(&["findings", "accept", "a"]).ok();
+    server.import((2..6).map(|day| measured(day, 3, "old")));
+    assert_eq!(problem(&server), "");
+    check(3, json!({"disk": "its disk is full"}));
+    eventually("it is found", || problem(&server) == "its disk is full");
+    server.import([measured(7, 4, "new")]);
+    assert_eq!(problem(&server), "");
+}
+
+#[test]
 fn a_kind_that_slows_down_is_one_row_and_is_accepted_by_its_host_list() {
     let server = Server::start();
     for (score, day) in [100.0, 100.0, 100.0, 70.0, 70.0, 70.0].into_iter().zip(1..) {

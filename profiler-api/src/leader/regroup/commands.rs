@@ -43,7 +43,7 @@ pub(super) fn apply_to_histories<'a>(
                 Effect::Accept { node, profiles_until, .. } => {
                     let history = histories.entry(node.clone()).or_default();
                     profiles_until.iter().for_each(|&time| history.accept(time));
-                    history.check_findings.clear();
+                    history.accept_checks();
                 }
                 Effect::RenameUsage { .. } | Effect::AskForProfile { .. } => {}
             }
