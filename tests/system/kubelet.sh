@@ -39,7 +39,7 @@ on_node n2 'systemctl stop kubelet && rm /var/lib/kubelet/cpu_manager_state &&
   systemctl daemon-reload && cat >>/etc/rig/kubelet.yaml' <<END
 registerWithTaints: [{key: profiler.internal/starting, effect: NoSchedule}]
 cpuManagerPolicy: static
-reservedSystemCPUs: "0"
+kubeReserved: {cpu: 100m}
 END
 kube delete node n2 >/dev/null
 
