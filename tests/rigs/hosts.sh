@@ -79,7 +79,7 @@ up() {
   trap - EXIT; echo "try: $0 exec $D ssh -F $D/ssh_config h1"
 }
 case $cmd in
-  up) up "${3:?N}";; down) down;; exec) shift 2; exec ip netns exec $ID-hub "$@";;
+  up) up "${3:?N}";; down) down;; exec) shift 2; exec nsenter --net=/run/netns/$ID-hub "$@";;
   throttle) echo "${4:?QUOTA}" >$CG/cpu/$ID/h${3:?HOST_NUMBER}/cpu.cfs_quota_us;;
   boot) [ $$ = 1 ] || { echo "boot is internal" >&2; exit 2; }; boot "$3";;
   *) echo "usage: $0 up DIR N | down DIR | exec DIR COMMAND... | throttle DIR HOST_NUMBER QUOTA" >&2; exit 2;;

@@ -42,31 +42,29 @@ eventually "the webhook is told" was_told 'n2 is degraded.*read-only'
 echo "the webhook after $((SECONDS - broke_at)) s"
 eventually "status shows it" sh -c "'$ROOT/tests/rigs/hosts.sh' exec '$WORK/hosts' profiler status | grep -q 'n2 .*degraded, drained'"
 
-# Each agent has a mount namespace of its own, so this one's mount is made first.
 mount -t tmpfs -o size=1m tmpfs "$WORK/home"
 at_exit umount -l "$WORK/home"
 printf '[checks]\ninterval = "2s"\nfile_systems = ["%s"]\n' "$WORK/home" >"$WORK/n3.toml"
 agent n3
-in_n3=(nsenter --mount --target $!)
 head -c 2M /dev/zero >"$WORK/home/fill" 2>/dev/null || true
 eventually "a full file system is found" finding_shows 'n3 .*home is full'
 eventually "no more than the share is drained" grep -q 'n3 is degraded, but max_drained_share' "$WORK/login.log"
 beside_hosts scontrol update NodeName=n3 State=DRAIN Reason=maintenance
-"${in_n3[@]}" umount "$WORK/home"
+umount "$WORK/home"
 mount -o remount,rw "$WORK/scratch"
 eventually "a repaired node is resumed" slurm_shows n2 'idle none'
 eventually "the webhook is told of that" was_told 'n2 is no longer drained'
 
 # A FUSE mount that nobody serves stands for an NFS server that is away.
-"${in_n3[@]}" mount -t tmpfs tmpfs "$WORK/home"
+mount -t tmpfs tmpfs "$WORK/home"
 eventually "a file system that is back is no finding" finding_shows 'No findings'
 exec {fuse}<>/dev/fuse
-"${in_n3[@]}" mount -i -t fuse -o "fd=$fuse,rootmode=40000,user_id=0,group_id=0" filer "$WORK/home"
+mount -i -t fuse -o "fd=$fuse,rootmode=40000,user_id=0,group_id=0" filer "$WORK/home"
 eventually "a hung file system is found" finding_shows 'n3 .*home does not answer'
 expect "its agent still reports" "$(beside_hosts profiler status --json | jq '.nodes[] | select(.name == "n3") | .state != "offline"')" true
-HOME=$WORK/home "${in_n3[@]}" timeout -s KILL 10 profiler-client --config /dev/null inventory >/dev/null || fail "inventory hangs"
+HOME=$WORK/home timeout -s KILL 10 profiler-client --config /dev/null inventory >/dev/null || fail "inventory hangs"
 exec {fuse}>&-
-"${in_n3[@]}" umount -l -c "$WORK/home"
+umount -l -c "$WORK/home"
 eventually "it recovers" finding_shows 'No findings'
 eventually "another's drain stays" slurm_shows n3 'drained maintenance'
 

@@ -55,10 +55,14 @@ eventually "and over a period" shows '.total.cpu_allocation - 0.6 | fabs < 1e-9'
 profiler utilisation
 
 echo '{"readings": [{"name": "room \"A\", top=left", "value": 21.5, "unit": "celsius"}]}' | post readings
+# Samples that overlap, as those of two agents with one name do.
+for _ in {1..5}; do
+  jq -n --arg now "$(date -u +%FT%T.%3NZ)" '{node: "twice", samples: [{taken_at: $now, seconds: 5, usable_cores: 1, cores_used: 0}]}' | post load
+done
 curl -sS "$PROFILER_SERVER/metrics" | tee "$WORK/metrics" | promtool check metrics
 grep -qF 'profiler_slurm_utilisation_ratio{partition="batch",resource="cpu"} 0.5' "$WORK/metrics" || fail "/metrics lacks the partition"
 promtool test rules prometheus/alerts.test.yml
-grep -o 'profiler_node_[a-z]*' prometheus/alerts.yml | while read -r name; do grep -q "^$name{" "$WORK/metrics" || fail "no $name"; done
+grep -o 'profiler_node_[a-z_]*' prometheus/alerts.yml | while read -r name; do grep -q "^$name{" "$WORK/metrics" || fail "no $name"; done
 
 echo '{"node": "n3", "inventory": {}, "problems": {"disk": "its disk is full"}}' | post checks
 printf 'scrape_configs: [{job_name: profiler, scrape_interval: 1s, static_configs: [{targets: ["%s"]}]}]' "${PROFILER_SERVER#http://}" >"$WORK/prometheus.yml"
