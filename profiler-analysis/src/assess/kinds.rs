@@ -7,7 +7,7 @@ use profiler_core::group::Group;
 use profiler_core::name::GroupName;
 use serde::{Deserialize, Serialize};
 
-use super::members::{Member, has_busy_baseline};
+use super::members::Member;
 use crate::history::{History, Track};
 
 /// Kinds of which no node is left are remembered up to this number, for each way of telling them.
@@ -70,7 +70,7 @@ impl Kinds {
     ) -> Self {
         let mut votes = BTreeMap::<(Kind, String), BTreeMap<usize, usize>>::new();
         for (member, &group) in
-            members.iter().zip(group_of).filter(|(member, _)| !has_busy_baseline(member))
+            members.iter().zip(group_of).filter(|(member, _)| !member.has_busy_baseline)
         {
             for key in Kind::all_of(member.history, Some(member.track)) {
                 *votes.entry(key).or_default().entry(group).or_default() += 1;

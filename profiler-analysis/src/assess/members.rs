@@ -22,6 +22,8 @@ pub(super) struct Member<'a> {
     pub(super) scores: Vec<MemberScore<'a>>,
     /// The same number for members that are twins.
     pub(super) hardware: Option<usize>,
+    /// Whether a built-in benchmark has only ever run on it while it was busy.
+    pub(super) has_busy_baseline: bool,
 }
 
 /// A score that a member is grouped and labelled on.
@@ -66,19 +68,19 @@ pub(super) fn choose<'a>(
             let (speed, noise) = (series.baseline, series.own_noise());
             Some(MemberScore { metric, series, speed, follows_twins: false, noise })
         };
-        Member {
-            name,
-            history,
-            track,
-            scores: track.metrics().filter_map(score).collect(),
-            hardware: None,
-        }
+        let scores: Vec<MemberScore> = track.metrics().filter_map(score).collect();
+        let has_busy_baseline = scores.iter().any(|score| {
+            score.metric.is_built_in()
+                && score.series.latest.has_warning(WarningKind::BusyNode)
+                && !track.has_reliable(score.metric)
+        });
+        Member { name, history, track, scores, hardware: None, has_busy_baseline }
     };
     let mut members: Vec<Member> = tracks.into_iter().map(member).collect();
-    let known_twins: BTreeSet<String> = if members.iter().any(has_busy_baseline) {
+    let known_twins: BTreeSet<String> = if members.iter().any(|member| member.has_busy_baseline) {
         members
             .iter()
-            .filter(|member| !has_busy_baseline(member))
+            .filter(|member| !member.has_busy_baseline)
             .filter_map(|member| member.track.specific_twin_text())
             .collect()
     } else {
@@ -90,7 +92,7 @@ pub(super) fn choose<'a>(
             previous.kinds.group_for(Kind::all_of(member.history, Some(member.track))).is_some()
                 || member.track.specific_twin_text().is_some_and(|text| known_twins.contains(&text))
         };
-        !(has_busy_baseline(member) && !previous.has_inherited(member) && is_known())
+        !(member.has_busy_baseline && !previous.has_inherited(member) && is_known())
     });
 
     let reliable = metrics_where(&members, |series| !series.is_unreliable());
@@ -109,15 +111,6 @@ pub(super) fn choose<'a>(
     consult_twins(&mut members, previous, next);
     let unreliable = metrics_where(&members, |_| true).difference(&reliable).copied().collect();
     (members, unreliable)
-}
-
-/// Whether a built-in benchmark has only ever run on it while it was busy.
-pub(super) fn has_busy_baseline(member: &Member) -> bool {
-    member.scores.iter().any(|score| {
-        score.metric.is_built_in()
-            && score.series.latest.has_warning(WarningKind::BusyNode)
-            && !member.track.has_reliable(score.metric)
-    })
 }
 
 fn metrics_where(members: &[Member], holds: impl Fn(&Series) -> bool) -> BTreeSet<Metric> {

@@ -89,6 +89,20 @@ fn with_no_instance_type_a_busy_newcomer_has_the_labels_of_its_twins() {
 }
 
 #[test]
+fn a_node_with_one_busy_score_and_no_twin_stays_grouped_on_its_other_scores() {
+    use profiler_core::metric::Metric::MemBandwidth;
+    let on = |hardware: &str, day, speed| Profile {
+        hardware: Some(hardware.into()),
+        ..crate::run(hardware, day, &[(CpuSingle, speed), (MemBandwidth, speed)])
+    };
+    let mut busy = on("a", 0, 400.0);
+    busy.scores.get_mut(&MemBandwidth).unwrap().warnings.push(WarningKind::BusyNode.because(""));
+    let result = analyse([busy, on("b", 1, 200.0), on("c", 2, 100.0)]);
+    assert_eq!(members(&result), "a | b | c");
+    assert_eq!(["cpu-single", "mem-bandwidth"].map(|key| label(&result, "a", key)), ["3", "-"]);
+}
+
+#[test]
 fn a_slower_machine_under_an_old_name_starts_afresh_and_is_healthy() {
     let mut cluster = pool();
     cluster.join("large0", "small");
