@@ -143,13 +143,31 @@ pub(crate) fn run(options: &Options, progress: impl Fn(usize, usize, &str)) -> R
     conditions::wait_for_quiet(&machine, options.longest_wait, || {
         progress(0, steps.len(), "Waiting for a quiet moment")
     });
+    let mut outcomes = measure(&machine, &steps, |done, title| progress(done, steps.len(), title));
+    let again = passes::schedule(&passes::worth_repeating(&wanted, &outcomes), options.thorough);
+    outcomes
+        .extend(measure(&machine, &again, |_, title| progress(steps.len(), steps.len(), title)));
+    outcomes.into_iter().for_each(|(metric, outcome)| record(&mut profile, metric, outcome));
+    Ok(Profile {
+        taken_at: Some(chrono::Utc::now()),
+        inventory: Some(machine.inventory),
+        ..profile
+    })
+}
+
+/// Makes the passes, and gives each metric's outcome.
+fn measure(
+    machine: &Machine,
+    steps: &[(&dyn Benchmark, usize)],
+    progress: impl Fn(usize, &str),
+) -> BTreeMap<Metric, Result<Score>> {
     let mut outcomes = BTreeMap::<Metric, Vec<Result<Score>>>::new();
     let (mut disk_traffic, mut has_used_disk) = (None, false);
     for (done, &(benchmark, pass)) in steps.iter().enumerate() {
         let metric = benchmark.metric();
-        progress(done, steps.len(), metric.spec().title);
-        let watch = Watch::start(&machine);
-        let outcome = benchmark.measure(&machine, pass).map(|mut score| {
+        progress(done, metric.spec().title);
+        let watch = Watch::start(machine);
+        let outcome = benchmark.measure(machine, pass).map(|mut score| {
             score.warnings.extend(watch.warnings(metric));
             score.warnings.extend(disk_traffic.clone().filter(|_| metric.part() == Part::Disk));
             score
@@ -161,14 +179,7 @@ pub(crate) fn run(options: &Options, progress: impl Fn(usize, usize, &str)) -> R
         }
         outcomes.entry(metric).or_default().push(outcome);
     }
-    for (metric, passes) in outcomes {
-        record(&mut profile, metric, passes::best(passes));
-    }
-    Ok(Profile {
-        taken_at: Some(chrono::Utc::now()),
-        inventory: Some(machine.inventory),
-        ..profile
-    })
+    outcomes.into_iter().map(|(metric, passes)| (metric, passes::best(passes))).collect()
 }
 
 /// Files an outcome as measured, skipped or failed.

@@ -3,8 +3,11 @@
 //! A neighbour on a shared host slows a core for seconds at a time, and never speeds it up. So the
 //! best of several passes that lie seconds apart repeats better than one long pass does.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result};
-use profiler_core::profile::Score;
+use profiler_core::metric::Metric;
+use profiler_core::profile::{Score, WarningKind};
 
 use super::{Benchmark, sampler};
 
@@ -52,11 +55,23 @@ pub(super) fn best(passes: Vec<Result<Score>>) -> Result<Score> {
     })
 }
 
+/// The built-in benchmarks that met other work, if they are so few that the work was brief. One busy
+/// score keeps a new node from its own labels, so a second try is cheap beside a second profile.
+pub(super) fn worth_repeating<'a>(
+    benchmarks: &[&'a dyn Benchmark],
+    outcomes: &BTreeMap<Metric, Result<Score>>,
+) -> Vec<&'a dyn Benchmark> {
+    let met_work = |benchmark: &&dyn Benchmark| {
+        let score = outcomes.get(&benchmark.metric()).and_then(|outcome| outcome.as_ref().ok());
+        benchmark.metric().is_built_in()
+            && score.is_some_and(|score| score.has_warning(WarningKind::BusyNode))
+    };
+    let disturbed: Vec<_> = benchmarks.iter().copied().filter(met_work).collect();
+    if 4 * disturbed.len() <= benchmarks.len().min(Metric::COUNT) { disturbed } else { Vec::new() }
+}
+
 #[cfg(test)]
 mod tests {
-    use profiler_core::metric::Metric;
-    use profiler_core::profile::WarningKind;
-
     use super::*;
     use crate::benchmark::{SiteBenchmarks, all};
 
@@ -84,5 +99,19 @@ mod tests {
         assert!(
             best(vec![pass(90.0, true), pass(50.0, true), pass(100.0, false)]).unwrap().is_spoilt()
         );
+    }
+
+    #[test]
+    fn a_benchmark_that_met_work_is_repeated_unless_many_did() {
+        let site = SiteBenchmarks::default();
+        let repeated = |busy: &[Metric]| {
+            let warnings = vec![WarningKind::BusyNode.because("")];
+            let outcome = |&metric: &Metric| {
+                (metric, Ok(Score { warnings: warnings.clone(), ..Score::new(metric, 1.0) }))
+            };
+            worth_repeating(&all(&site), &busy.iter().map(outcome).collect()).len()
+        };
+        assert_eq!(repeated(&[Metric::MemBandwidth]), 1);
+        assert_eq!(repeated(&[Metric::MemBandwidth, Metric::CpuMulti, Metric::CpuFlops]), 0);
     }
 }
