@@ -222,6 +222,7 @@ impl Record {
             celsius: sample.celsius.into_values().reduce(f64::max),
             users: sample.users,
             logged_in: sample.logged_in,
+            users_hidden: sample.users_hidden,
             gpus: sample.gpus,
             power: sample.power,
             owners: agent.map(|agent| agent.owners).unwrap_or_default(),

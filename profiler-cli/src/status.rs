@@ -63,6 +63,9 @@ pub(crate) fn state(node: &NodeStatus) -> String {
 }
 
 pub(crate) fn users(node: &NodeStatus) -> String {
+    if node.users_hidden {
+        return "unknown (hidepid)".into();
+    }
     let working = node.users.iter().map(|user| {
         match user.programs.first().filter(|_| user.cpu_percent >= 1.0) {
             Some(program) => format!("{} {:.0}% ({program})", user.name, user.cpu_percent),

@@ -7,11 +7,17 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use nix::unistd::{Group, Uid, User, getgrouplist};
 
-/// `nobody`, and the users that systemd makes up for its services.
-const SERVICE_UIDS: std::ops::RangeInclusive<u32> = 61_184..=65_535;
+use crate::root::Dir;
 
-pub(crate) fn is_person(uid: u32, first_user_uid: u32) -> bool {
-    uid != 0 && uid >= first_user_uid && !SERVICE_UIDS.contains(&uid)
+const NOBODY_UIDS: [u32; 3] = [65_534, 65_535, u32::MAX - 1];
+
+/// systemd takes its services' users from these, but a directory may have given them to people.
+const DYNAMIC_UIDS: std::ops::RangeInclusive<u32> = 61_184..=65_519;
+
+pub(crate) fn is_person(root: &Dir, uid: u32, first_user_uid: u32) -> bool {
+    let is_service =
+        || DYNAMIC_UIDS.contains(&uid) && root.has(&format!("run/systemd/dynamic-uid/{uid}"));
+    uid != 0 && uid >= first_user_uid && !NOBODY_UIDS.contains(&uid) && !is_service()
 }
 
 const CACHED_FOR: Duration = Duration::from_mins(5);
@@ -66,4 +72,17 @@ fn memberships(user: &User, of_interest: &[String]) -> Option<Vec<String>> {
             .cloned()
             .collect(),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::root::fixture;
+
+    #[test]
+    fn an_id_in_systemds_range_is_a_person_unless_systemd_has_taken_it() {
+        let (_kept, root) = fixture(&[("run/systemd/dynamic-uid/62001", "")]);
+        let people = [999, 62_000, 62_001, 65_534, 70_000].map(|uid| is_person(&root, uid, 1000));
+        assert_eq!(people, [false, true, false, false, true]);
+    }
 }

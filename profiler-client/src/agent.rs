@@ -70,7 +70,7 @@ pub(crate) fn run(uplink: &dyn Uplink, mut options: Options, config: &Config) ->
             Accounts::new(config.owning_groups()),
             config.nice.first_user_uid,
             Watts::configured(&config.power, &options.node)?,
-        ),
+        )?,
         spool: Spool::open(folder.clone(), config.agent.spool_mib << 20),
         unsent: Unsent(folder),
         journal: Journal::new(&config.nice_dir(&options.state_dir)),
@@ -78,6 +78,7 @@ pub(crate) fn run(uplink: &dyn Uplink, mut options: Options, config: &Config) ->
         versions: benchmark::versions(&config.benchmarks),
         checks: CheckReports::default(),
         trouble: None,
+        has_warned_of_hidepid: false,
         last_delivered: Vec::new(),
         options: &options,
         uplink,
@@ -113,6 +114,7 @@ struct Agent<'a> {
     checks: CheckReports,
     /// Why the last report failed, so that the log says it once.
     trouble: Option<String>,
+    has_warned_of_hidepid: bool,
     last_delivered: Vec<Delivery>,
 }
 
@@ -133,6 +135,10 @@ impl Agent<'_> {
 
     fn tick(&mut self, next: Instant) {
         let sample = self.sampler.sample();
+        if sample.users_hidden && !self.has_warned_of_hidepid {
+            log!("warning: {}", profiler::HIDDEN_PROCESSES);
+            self.has_warned_of_hidepid = true;
+        }
         let hung =
             self.checks.has_hung_scratch().then(|| "its scratch folder does not answer".into());
         self.state.obstacle =

@@ -64,6 +64,12 @@ impl Cgroup {
         Self { cpu: levels("cpu"), cpuset: levels("cpuset"), memory: levels("memory") }
     }
 
+    /// Only the top of each hierarchy, whose limits hold for every process that can be seen.
+    pub(crate) fn outermost(mut self) -> Self {
+        let top = |levels: &mut Vec<Dir>| Vec::from_iter(levels.pop());
+        Self { cpu: top(&mut self.cpu), cpuset: top(&mut self.cpuset), memory: top(&mut self.memory) }
+    }
+
     pub(crate) fn cpus(&self) -> Option<CpuSet> {
         let files = ["cpuset.cpus.effective", "cpuset.effective_cpus", "cpuset.cpus"];
         self.cpuset.iter().find_map(|dir| files.iter().find_map(|file| dir.cpu_list(file)))
@@ -134,6 +140,8 @@ mod tests {
         assert_eq!(cgroup.quota_cores(), Some(1.5));
         assert_eq!((cgroup.memory_limit(), cgroup.memory_headroom()), (Some(4096), Some(3096)));
         assert_eq!(cgroup.cpus().unwrap().len(), 4);
+        let node = cgroup.outermost();
+        assert_eq!((node.quota_cores(), node.cpus()), (None, None));
     }
 
     #[test]
@@ -145,6 +153,7 @@ mod tests {
             ("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000"),
         ]);
         assert_eq!(Cgroup::of(&root).quota_cores(), Some(0.5));
+        assert_eq!(Cgroup::of(&root).outermost().quota_cores(), Some(0.5));
         assert_eq!(Cgroup::of(&root).cpus(), None);
     }
 }

@@ -3,6 +3,7 @@
 mod cpu;
 mod cpuinfo;
 pub(crate) mod gpu;
+pub(crate) mod network;
 pub(crate) mod pcie;
 mod smbios;
 pub(crate) mod storage;
@@ -45,17 +46,21 @@ pub(crate) fn read(root: &Dir, scratch: Option<&Path>) -> Result<Inventory> {
         cpu_quota_cores: cgroup.quota_cores(),
         memory_bytes: cgroup.memory_limit().filter(|&limit| limit < total.unwrap_or(1 << 62)),
     };
-    let mut gpus = gaps.keep("gpus", gpu::on_pci(root));
+    let (mut gpus, accelerators): (Option<Vec<_>>, _) = gaps
+        .keep("gpus", gpu::on_pci(root))
+        .map(|all| all.into_iter().partition(|device| gpu::is_gpu(root, device)))
+        .unzip();
     if let Some(gpus) = gpus.as_mut().filter(|_| root.is_live()) {
         gaps.keep("gpus.model", gpu::add_nvml_detail(gpus));
     }
     Ok(Inventory {
         disks: gaps.keep("disks", storage::disks(root)),
         scratch: scratch.and_then(|path| gaps.keep("scratch", storage::scratch(root, path))),
-        network: gaps.keep("network", system::links(root)),
+        network: gaps.keep("network", network::links(root)),
         pcie: pcie::links(root),
         system: system::read(root, &cpu.flags),
         unavailable: gaps.0,
+        accelerators: accelerators.unwrap_or_default(),
         cpu,
         memory,
         gpus,
@@ -71,9 +76,12 @@ pub(crate) fn speaks_for_whole_node() -> bool {
 
 /// The CPUs on which this process may run.
 pub(crate) fn allowed_cpus(root: &Dir, cgroup: &Cgroup) -> Option<CpuSet> {
-    let affinity =
-        root.is_live().then(|| nix::sched::sched_getaffinity(Pid::from_raw(0)).ok()).flatten();
-    let Some(affinity) = affinity else { return cgroup.cpus() };
+    root.is_live().then(affinity).flatten().or_else(|| cgroup.cpus())
+}
+
+/// The CPUs on which this thread may run.
+pub(crate) fn affinity() -> Option<CpuSet> {
+    let affinity = nix::sched::sched_getaffinity(Pid::from_raw(0)).ok()?;
     let allowed = (0..nix::sched::CpuSet::count()).filter(|&cpu| affinity.is_set(cpu) == Ok(true));
     Some(allowed.map(|cpu| cpu as u32).collect())
 }

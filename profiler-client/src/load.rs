@@ -1,25 +1,29 @@
 //! Samples a node's load: two readings of the kernel's counters make one sample of rates.
 
 mod counters;
+mod extent;
 mod gpu;
+mod memory;
 mod power;
 mod temperature;
 mod users;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use anyhow::{Result, ensure};
 use profiler_core::inventory::Inventory;
 use profiler_core::load::Sample;
 use sysinfo::System;
 
 use crate::accounts::Accounts;
-use crate::cgroup::Cgroup;
-use crate::inventory;
 use crate::process::{CpuClocks, Processes};
 use crate::root::{CpuSet, Dir};
 use counters::Counters;
 pub(crate) use counters::CpuTimes;
+pub(crate) use memory::NodeMemory;
 pub(crate) use power::Watts;
+
+const SENSORS_KEPT_FOR: Duration = Duration::from_mins(1);
 
 pub(crate) struct Sampler {
     root: Dir,
@@ -32,22 +36,18 @@ pub(crate) struct Sampler {
     read_at: Instant,
     processes: Processes,
     clocks: CpuClocks,
+    user_memory: memory::UserMemory,
     accounts: Accounts,
     gpus: gpu::Gpus,
     meter: power::Meter,
     thermometers: temperature::Thermometers,
+    /// A driver may be loaded at any time, so its sensors are looked for again and again.
+    sensors_found_at: Instant,
 }
 
 /// Three decimals say all that a sample knows, and keep it small.
 fn round(value: f64) -> f64 {
     (value * 1e3).round() / 1e3
-}
-
-/// The machine's memory at this moment, if the kernel tells it.
-pub(crate) fn memory() -> Option<System> {
-    let mut system = System::new().ok()?;
-    system.refresh_memory();
-    (system.total_memory() > 0).then_some(system)
 }
 
 impl Sampler {
@@ -56,7 +56,7 @@ impl Sampler {
         accounts: Accounts,
         first_user_uid: u32,
         watts: Option<Watts>,
-    ) -> Self {
+    ) -> Result<Self> {
         let mut sampler = Self {
             cpus: CpuSet::new(),
             usable_cores: 0.0,
@@ -66,27 +66,29 @@ impl Sampler {
             read_at: Instant::now(),
             processes: Processes::default(),
             clocks: CpuClocks::default(),
+            user_memory: memory::UserMemory::default(),
             accounts,
-            gpus: gpu::Gpus::open(inventory),
+            gpus: gpu::Gpus::default(),
             meter: power::Meter::open(&Dir::live(), inventory, watts),
             thermometers: temperature::Thermometers::find(&Dir::live()),
+            sensors_found_at: Instant::now(),
             root: Dir::live(),
         };
         sampler.adapt(inventory);
         sampler.counters = Counters::read(&sampler.root);
+        ensure!(
+            !sampler.counters.cpus.is_empty(),
+            "/proc/stat cannot be read, so the node's load is unknown: run the agent without ProcSubset=pid"
+        );
         sampler.processes.refresh(&sampler.root);
-        sampler
+        Ok(sampler)
     }
 
     /// Follows a change of hardware or limits.
     pub(crate) fn adapt(&mut self, inventory: &Inventory) {
-        let all =
-            || inventory.cpu.classes.iter().flat_map(|class| class.cpus.iter().copied()).collect();
-        self.cpus = inventory::allowed_cpus(&self.root, &Cgroup::of(&self.root))
-            .filter(|_| !inventory::speaks_for_whole_node())
-            .unwrap_or_else(all);
+        (self.cpus, self.usable_cores) = extent::of_node(&self.root, inventory);
         self.online_cpus = inventory.cpu.logical;
-        self.usable_cores = inventory.usable_cores();
+        self.gpus.adapt(inventory);
     }
 
     /// The load since the last call.
@@ -94,36 +96,41 @@ impl Sampler {
         let before = std::mem::replace(&mut self.counters, Counters::read(&self.root));
         let seconds = std::mem::replace(&mut self.read_at, Instant::now()).elapsed().as_secs_f64();
         self.processes.refresh_cheaply(&mut self.clocks);
-        let memory = memory();
+        let (memory, gpus) = (NodeMemory::read(), self.gpus.read());
         let cores_used = round(self.counters.cpus.cores_used_since(&before.cpus, &self.cpus))
             .min(self.usable_cores);
         // A starved agent reads the last process long after the first, so their ticks may cover more time.
-        let ticks: u64 = self.processes.iter().map(|process| process.recent_ticks).sum();
+        let ticks: u64 = self.processes.with_ended().map(|process| process.recent_ticks).sum();
         let shortest =
             ticks as f64 / procfs::ticks_per_second() as f64 / f64::from(self.online_cpus.max(1));
         let (users, logged_in) = users::summarise(
+            &self.root,
             &self.processes,
+            &self.user_memory.estimate(&self.root, &self.processes),
             seconds.max(shortest),
             self.first_user_uid,
             &mut self.accounts,
         );
+        let power = self.meter.read(seconds, cores_used / self.usable_cores, gpus.watts);
+        if self.sensors_found_at.elapsed() > SENSORS_KEPT_FOR {
+            self.meter.find_sensors(&self.root);
+            self.thermometers = temperature::Thermometers::find(&self.root);
+            self.sensors_found_at = Instant::now();
+        }
         Sample {
             taken_at: chrono::SubsecRound::trunc_subsecs(chrono::Utc::now(), 3),
             // A process that was stopped for long knows nothing of most of that time.
             seconds: round(seconds.min(3600.0)),
             usable_cores: self.usable_cores,
             cores_used,
-            power: Some(self.meter.read(
-                seconds,
-                cores_used / self.usable_cores,
-                self.gpus.watts(),
-            )),
-            celsius: self.thermometers.read(self.gpus.hottest_celsius()),
+            power: Some(power),
+            celsius: self.thermometers.read(gpus.hottest_celsius),
             load_average: System::load_average().ok().map(|average| average.one),
-            memory_total_bytes: memory.as_ref().map(System::total_memory),
-            memory_free_bytes: memory.as_ref().map(System::available_memory),
-            gpus: self.gpus.usage(),
+            memory_total_bytes: memory.as_ref().map(|memory| memory.total_bytes),
+            memory_free_bytes: memory.as_ref().map(|memory| memory.available_bytes),
+            gpus: gpus.usage,
             users,
+            users_hidden: self.processes.are_hidden(),
             logged_in,
             ..self.counters.rates_since(&before, seconds)
         }

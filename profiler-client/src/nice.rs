@@ -108,7 +108,7 @@ impl PriorityEnforcer {
             let cpu_percent =
                 (100.0 * process.recent_ticks as f64 / procfs::ticks_per_second() as f64 / seconds)
                     .round();
-            let is_watched = is_person(process.uid, self.settings.first_user_uid)
+            let is_watched = is_person(&self.root, process.uid, self.settings.first_user_uid)
                 && (self.only.is_empty() || self.only.contains(&process.uid));
             // One that has been lowered gets too little CPU to look busy, but may have new threads.
             if !is_watched

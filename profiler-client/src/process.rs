@@ -1,5 +1,6 @@
 //! The processes of a node, and how much CPU each used between two looks.
 
+mod accounting;
 mod idle;
 pub(crate) mod termination;
 pub(crate) mod tree;
@@ -13,6 +14,7 @@ use crate::root::Dir;
 pub(crate) use idle::CpuClocks;
 
 const KERNEL_THREAD: u64 = 0x0020_0000;
+const FORKED_WITHOUT_EXEC: u64 = 0x40;
 
 /// Deeper than any real tree. A loop can arise only from a PID that is used again.
 const DEEPEST_TREE: usize = 256;
@@ -29,6 +31,9 @@ pub(crate) struct Process {
     pub(crate) has_terminal: bool,
     pub(crate) is_real_time: bool,
     pub(crate) resident_pages: u64,
+    /// It still runs its parent's program, and so began with its parent's memory.
+    pub(crate) is_fork: bool,
+    pub(crate) page_faults: u64,
     pub(crate) user_ticks: u64,
     reaped_user_ticks: u64,
     /// It is a zombie, which waits only for its parent to notice.
@@ -61,6 +66,8 @@ impl Process {
             has_terminal: fields[7] != 0,
             is_real_time: matches!(fields[41], 1 | 2 | 6),
             resident_pages: count(24),
+            is_fork: count(9) & FORKED_WITHOUT_EXEC != 0,
+            page_faults: count(10) + count(12),
             user_ticks: count(14),
             reaped_user_ticks: count(16),
             has_ended: rest.starts_with('Z'),
@@ -80,20 +87,36 @@ impl Process {
 }
 
 #[derive(Default)]
-pub(crate) struct Processes(HashMap<u32, Process>);
+pub(crate) struct Processes {
+    living: HashMap<u32, Process>,
+    /// Those that another user's process has reaped since the last look, with their last ticks.
+    ended: Vec<Process>,
+    /// Those that have gone, and whose time has yet to show in any other's.
+    unclaimed: Vec<Process>,
+}
 
 impl Processes {
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Process> {
-        self.0.values()
+        self.living.values()
+    }
+
+    /// Every process that `recent_ticks` are charged to, whether or not it still lives.
+    pub(crate) fn with_ended(&self) -> impl Iterator<Item = &Process> {
+        self.iter().chain(&self.ended)
+    }
+
+    /// Whether other users' processes cannot be seen, as under the mount option `hidepid`.
+    pub(crate) fn are_hidden(&self) -> bool {
+        !self.living.contains_key(&1)
     }
 
     pub(crate) fn ancestors<'a>(&'a self, of: &Process) -> impl Iterator<Item = &'a Process> {
-        std::iter::successors(self.0.get(&of.parent), |process| self.0.get(&process.parent))
+        std::iter::successors(self.living.get(&of.parent), |process| self.living.get(&process.parent))
             .take(DEEPEST_TREE)
     }
 
     pub(crate) fn find(&self, pid: u32, start: u64) -> Option<&Process> {
-        self.0.get(&pid).filter(|process| process.start == start)
+        self.living.get(&pid).filter(|process| process.start == start)
     }
 
     /// Looks again. In the very first look, `recent_ticks` are those of whole lives.
@@ -110,16 +133,16 @@ impl Processes {
 
     fn refresh_unless(&mut self, root: &Dir, mut is_unchanged: impl FnMut(u32) -> bool) {
         let proc = root.at("proc");
-        let mut now = Self(HashMap::with_capacity(self.0.len()));
+        let mut now = Self { living: HashMap::with_capacity(self.living.len()), ..Self::default() };
         for entry in fs::read_dir(proc.path()).into_iter().flatten().flatten() {
             let Some(pid) = entry.file_name().to_str().and_then(|name| name.parse().ok()) else {
                 continue;
             };
-            let known = self.0.get(&pid);
+            let known = self.living.get(&pid);
             let is_orphan =
-                known.is_some_and(|known| known.parent != 0 && !self.0.contains_key(&known.parent));
+                known.is_some_and(|known| known.parent != 0 && !self.living.contains_key(&known.parent));
             if is_unchanged(pid) && !is_orphan {
-                now.0.extend(known.map(|known| (pid, known.clone())));
+                now.living.extend(known.map(|known| (pid, known.clone())));
                 continue;
             }
             let Some(mut process) = Process::read(&Dir::new(entry.path())) else { continue };
@@ -133,32 +156,10 @@ impl Processes {
                 continue;
             };
             process.uid = uid;
-            now.0.insert(process.pid, process);
+            now.living.insert(process.pid, process);
         }
         now.count_since(self);
         *self = now;
-    }
-
-    fn count_since(&mut self, before: &Self) {
-        // A child's whole time passes to its parent when it ends, but some was counted while it ran.
-        let mut counted = HashMap::<u32, u64>::new();
-        for ended in before.iter().filter(|process| self.find(process.pid, process.start).is_none())
-        {
-            if let Some(heir) = before
-                .ancestors(ended)
-                .find(|ancestor| self.find(ancestor.pid, ancestor.start).is_some())
-            {
-                *counted.entry(heir.pid).or_default() += ended.own_ticks + ended.reaped_ticks;
-            }
-        }
-        for process in self.0.values_mut() {
-            let (own, reaped) = before
-                .find(process.pid, process.start)
-                .map_or((0, 0), |was| (was.own_ticks, was.reaped_ticks));
-            let reaped = reaped + counted.get(&process.pid).unwrap_or(&0);
-            process.recent_ticks =
-                process.own_ticks.saturating_sub(own) + process.reaped_ticks.saturating_sub(reaped);
-        }
     }
 
     /// Under cgroup v2 one `slurmstepd` is always there; a job's has the job in its title.
@@ -184,30 +185,16 @@ pub(crate) mod tests {
         )
     }
 
-    fn table(lines: &[String]) -> Processes {
-        Processes(
-            lines
-                .iter()
-                .filter_map(|line| Process::parse(line))
-                .map(|process| (process.pid, process))
-                .collect(),
-        )
+    pub(crate) fn table(processes: impl IntoIterator<Item = Process>) -> Processes {
+        let living = processes.into_iter().map(|process| (process.pid, process)).collect();
+        Processes { living, ..Processes::default() }
     }
 
     #[test]
-    fn short_lived_children_count_and_long_lived_ones_count_once() {
-        let before = table(&[stat(1, "make", 0, 10, 0), stat(2, "cc", 1, 400, 0)]);
-        // The compiler ran 30 ticks more, and others came and went with 70.
-        let mut after = table(&[stat(1, "make", 0, 11, 500), stat(3, "new", 1, 5, 0)]);
-        after.count_since(&before);
-        assert_eq!((after.0[&1].recent_ticks, after.0[&3].recent_ticks), (101, 5));
-    }
-
-    #[test]
-    fn a_pid_that_is_used_again_is_another_process() {
-        let mut after = table(&[stat(2, "new", 0, 5, 0).replace(" 200 ", " 999 ")]);
-        after.count_since(&table(&[stat(2, "old", 0, 400, 0)]));
-        assert_eq!(after.0[&2].recent_ticks, 5);
+    fn without_process_1_the_others_are_hidden() {
+        let process = |pid| Process { pid, ..Process::default() };
+        assert!(table([process(77)]).are_hidden());
+        assert!(!table([process(1), process(77)]).are_hidden());
     }
 
     proptest! {

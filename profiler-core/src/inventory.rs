@@ -18,6 +18,9 @@ pub struct Inventory {
     pub scratch: Option<Scratch>,
     pub network: Option<Vec<Link>>,
     pub gpus: Option<Vec<Gpu>>,
+    /// Those that are no GPUs, such as neural processors.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub accelerators: Vec<Gpu>,
     /// The PCIe links of GPUs, network cards and disk controllers.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pcie: Vec<PcieLink>,

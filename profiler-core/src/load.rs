@@ -41,6 +41,9 @@ pub struct Sample {
     /// Busiest first.
     #[serde(default)]
     pub users: Vec<UserUse>,
+    /// Whether the agent may not see other users' processes, so that `users` and `logged_in` lack them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub users_hidden: bool,
     pub power: Option<Power>,
     /// The hottest reading of each kind of sensor.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]

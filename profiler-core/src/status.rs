@@ -30,6 +30,9 @@ pub struct NodeStatus {
     pub memory_free_bytes: Option<u64>,
     pub users: Vec<UserUse>,
     pub logged_in: Vec<String>,
+    /// Whether its agent may not see other users' processes, so that they are unknown.
+    #[serde(default)]
+    pub users_hidden: bool,
     pub gpus: Vec<GpuUse>,
     pub power: Option<Power>,
     /// Its hottest sensor.

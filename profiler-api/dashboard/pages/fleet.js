@@ -13,6 +13,7 @@ const condition = (node) => state(node) + (isDegraded(node) ? ", degraded" : "")
 const cpu = (node) => (node.cpu_percent === null ? null : percent(node.cpu_percent / 100));
 
 function users(node) {
+  if (node.users_hidden) return "unknown (hidepid)";
   const describe = (user) =>
     user.cpu_percent >= 1 ? `${user.name} ${Math.round(user.cpu_percent)}% (${user.programs[0] ?? "?"})` : user.name;
   const others = node.logged_in.filter((name) => !node.users.some((user) => user.name === name));

@@ -123,6 +123,7 @@ function load(samples, history) {
 }
 
 function users(status) {
+  if (status?.users_hidden) return card("Users", note("Unknown, since /proc hides them from the agent (hidepid)."));
   const headings = [
     { title: "User", cell: (user) => user.name },
     { title: "CPU", kind: "number", cell: (user) => percent(user.cpu_percent / 100) },

@@ -34,6 +34,9 @@ const LONGEST_FIRST_WAIT: Duration = Duration::from_secs(20);
 /// Work that shares a core with a benchmark gets about half of it, so less than that is a sign.
 const GIVE_WAY_FACTOR: f64 = 0.6;
 
+pub(super) const HIDDEN_PROCESSES: &str = "/proc hides other users' processes (hidepid), so the agent \
+    cannot tell whether a job runs: mount /proc with gid=GROUP, and put the agent's user in that group";
+
 struct Run {
     child: Captured,
     started: Instant,
@@ -124,6 +127,9 @@ impl Profiler {
         if has_slurm_job {
             self.stop("a Slurm job has started");
             return Some("it runs a Slurm job".into());
+        }
+        if sample.users_hidden {
+            return Some(HIDDEN_PROCESSES.into());
         }
         if self.run.is_some() {
             return Some("it is being profiled".into());

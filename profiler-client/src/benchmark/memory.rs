@@ -26,7 +26,7 @@ const CHASE: usize = 2000;
 
 /// A buffer's size, and a warning if there was no room for as much as was wanted.
 fn buffer_size(machine: &Machine, cache_bytes: u64) -> Result<(usize, Vec<Warning>)> {
-    let free = crate::load::memory().map(|memory| memory.available_memory());
+    let free = crate::load::NodeMemory::read().map(|memory| memory.available_bytes);
     let room =
         [free, machine.cgroup.memory_headroom()].into_iter().flatten().min().unwrap_or(u64::MAX)
             / 2;

@@ -30,8 +30,7 @@ fn silent_gpus(root: &Dir) -> impl Iterator<Item = (String, String)> {
     let is_silent = |address: &String| {
         let (device, mut vendor) = (root.at("sys/bus/pci/devices").at(address), [0; 2]);
         let mut read = || File::open(device.path().join("config"))?.read_exact(&mut vendor);
-        // A virtual function's do so always.
-        !pcie::is_asleep(&device) && !device.has("physfn") && read().is_ok() && vendor == [0xff; 2]
+        !pcie::is_asleep(&device) && read().is_ok() && vendor == [0xff; 2]
     };
     let addresses = gpu::on_pci(root).unwrap_or_default().into_iter().map(|gpu| gpu.pci_address);
     let problem =

@@ -1,5 +1,6 @@
 //! Disks, and what lies behind the scratch folder.
 
+use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -33,22 +34,32 @@ pub(crate) fn is_on_network(file_system: &str) -> bool {
     ON_NETWORK.iter().any(|kind| file_system.starts_with(kind))
 }
 
-/// Whether a name in `sys/block` is a disk in its own right.
-pub(crate) fn is_disk(name: &str) -> bool {
+/// Whether a name is that of a disk in its own right, and not of a partition or a layer over disks.
+pub(crate) fn is_disk(root: &Dir, name: &str) -> bool {
+    let dir = root.at("sys/block").at(name);
     !NOT_DISKS.iter().any(|kind| name.starts_with(kind))
+        && dir.path().exists()
+        && dir.at("slaves").names().unwrap_or_default().is_empty()
 }
 
 pub(super) fn disks(root: &Dir) -> io::Result<Vec<Disk>> {
-    let names = root.at("sys/block").names()?;
-    let visible = |name: &String| {
-        is_disk(name) && root.number(&format!("sys/block/{name}/hidden")) != Some(1)
+    let (all, mut multipath_maps) = (root.at("sys/block"), HashSet::new());
+    let mut names = all.names()?;
+    names.retain(|name| {
+        is_disk(root, name)
+            && all.at(name).number("hidden") != Some(1)
+            && multipath_map(&all, name).is_none_or(|map| multipath_maps.insert(map))
+    });
+    let disks = names.into_iter().map(|name| disk(root, name));
+    Ok(disks.filter(|disk| disk.size_bytes != Some(0)).collect())
+}
+
+/// The device that joins this disk with the other paths to the same one.
+fn multipath_map(all: &Dir, name: &str) -> Option<String> {
+    let is_multipath = |holder: &String| {
+        all.at(holder).text("dm/uuid").is_some_and(|uuid| uuid.starts_with("mpath-"))
     };
-    Ok(names
-        .into_iter()
-        .filter(visible)
-        .map(|name| disk(root, name))
-        .filter(|d| d.size_bytes != Some(0))
-        .collect())
+    all.at(name).at("holders").names().ok()?.into_iter().find(is_multipath)
 }
 
 fn disk(root: &Dir, name: String) -> Disk {
@@ -183,5 +194,16 @@ mod tests {
         )
         .unwrap();
         assert_eq!(disks_beneath(&root.path().join("dm-0")), ["nvme0n1"]);
+    }
+
+    #[test]
+    fn two_paths_to_a_disk_and_a_cache_over_it_are_one_disk() {
+        let (_kept, root) = fixture(&[
+            ("sys/block/sda/holders/dm-0", ""),
+            ("sys/block/sdb/holders/dm-0", ""),
+            ("sys/block/dm-0/dm/uuid", "mpath-3600"),
+            ("sys/block/bcache0/slaves/dm-0", ""),
+        ]);
+        assert_eq!(Vec::from_iter(disks(&root).unwrap().into_iter().map(|d| d.name)), ["sda"]);
     }
 }

@@ -1,9 +1,8 @@
-//! The operating system, the hypervisor and the network.
+//! The operating system, the hypervisor and the addresses.
 
-use std::io;
 use std::net::IpAddr;
 
-use profiler_core::inventory::{Link, System};
+use profiler_core::inventory::System;
 
 use crate::root::Dir;
 
@@ -75,44 +74,4 @@ fn addresses() -> Vec<IpAddr> {
         v4.or(v6).filter(|ip| !ip.is_loopback())
     });
     routable.collect()
-}
-
-/// The links that have hardware behind them.
-pub(super) fn links(root: &Dir) -> io::Result<Vec<Link>> {
-    let all = root.at("sys/class/net");
-    let link = |name: String| {
-        let dir = all.at(&name);
-        dir.has("device").then(|| Link {
-            up: dir.text("operstate").is_some_and(|state| state != "down"),
-            speed_mbps: dir.number("speed").filter(|speed| ![0, u32::MAX].contains(speed)),
-            mtu: dir.number("mtu"),
-            hardware_address: dir.text("address"),
-            name,
-        })
-    };
-    Ok(all.names()?.into_iter().filter_map(link).chain(infiniband_ports(root)).collect())
-}
-
-/// These carry traffic even where they have no network interface.
-fn infiniband_ports(root: &Dir) -> Vec<Link> {
-    let (cards, mut links) = (root.at("sys/class/infiniband"), Vec::new());
-    for card in cards.names().unwrap_or_default() {
-        let ports = cards.at(&card).at("ports");
-        for number in ports.numbered("") {
-            let port = ports.at(&number.to_string());
-            let up = port.text("state").is_some_and(|state| state.ends_with("ACTIVE"));
-            let gigabits =
-                port.text("rate").and_then(|rate| rate.split(' ').next()?.parse::<f64>().ok());
-            let speed_mbps = gigabits.filter(|_| up).map(|rate| (rate * 1000.0) as u32);
-            if port.text("link_layer").is_some_and(|layer| layer == "InfiniBand") {
-                links.push(Link {
-                    name: format!("{card}/{number}"),
-                    up,
-                    speed_mbps,
-                    ..Link::default()
-                });
-            }
-        }
-    }
-    links
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use profiler_core::load::{Sample, Traffic};
 
 use super::round;
+use crate::inventory::network::is_physical_link;
 use crate::inventory::storage::is_disk;
 use crate::root::{CpuSet, Dir};
 
@@ -27,24 +28,36 @@ impl CpuTimes {
         Self(root.text("proc/stat").unwrap_or_default().lines().filter_map(line).collect())
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The numbers under which `proc/stat` lists these CPUs. In an LXC container it lists only the
+    /// container's, and numbers them from zero whatever the host calls them.
+    fn numbers_of<'a>(&self, cpus: impl IntoIterator<Item = &'a u32>) -> Vec<u32> {
+        let cpus: Vec<u32> = cpus.into_iter().copied().collect();
+        if self.0.len() <= cpus.len() { self.0.keys().copied().collect() } else { cpus }
+    }
+
     /// Ticks in user code, in the kernel and stolen, over these CPUs.
     pub(crate) fn totals<'a>(&self, cpus: impl IntoIterator<Item = &'a u32>) -> [u64; 3] {
-        let each = cpus.into_iter().filter_map(|cpu| self.0.get(cpu));
+        let each = self.numbers_of(cpus).into_iter().filter_map(|cpu| self.0.get(&cpu));
         each.fold([0; 3], |[user, system, steal], t| {
             [user + t[0] + t[1], system + t[2], steal + t[7]]
         })
     }
 
     pub(super) fn cores_used_since(&self, before: &Self, cpus: &CpuSet) -> f64 {
-        let used = |cpu| {
-            let (now, before) = (self.0.get(cpu)?, before.0.get(cpu)?);
+        let used = |cpu: u32| {
+            let (now, before) = (self.0.get(&cpu)?, before.0.get(&cpu)?);
             let [user, nice, system, idle, iowait, irq, softirq, steal] =
                 std::array::from_fn(|i| now[i].saturating_sub(before[i]));
             // Time is stolen only from a CPU that has work, so it is not free.
             let busy = user + nice + system + irq + softirq + steal;
             Some(busy as f64 / (busy + idle + iowait).max(1) as f64)
         };
-        cpus.iter().filter_map(used).sum()
+        // The sum of no numbers would be minus zero.
+        self.numbers_of(cpus).into_iter().filter_map(used).fold(0.0, |sum, used| sum + used)
     }
 }
 
@@ -59,6 +72,18 @@ pub(super) struct Counters {
     links: Devices,
 }
 
+/// Whether a disk such as `nvme0n1` has paths such as `nvme0c0n1`. Every kernel counts the bytes of
+/// those, and only newer ones count them for the disk too.
+fn has_paths(root: &Dir, name: &str) -> bool {
+    let Some((subsystem, namespace)) = name.strip_prefix("nvme").and_then(|n| n.split_once('n'))
+    else {
+        return false;
+    };
+    let (start, end) = (format!("nvme{subsystem}c"), format!("n{namespace}"));
+    let disks = root.at("sys/block").names().unwrap_or_default();
+    disks.iter().any(|other| other.starts_with(&start) && other.ends_with(&end))
+}
+
 impl Counters {
     pub(super) fn read(root: &Dir) -> Self {
         let stalled = |resource| {
@@ -69,7 +94,7 @@ impl Counters {
             let words: Vec<&str> = line.split_whitespace().collect();
             let name = *words
                 .get(2)
-                .filter(|name| is_disk(name) && root.has(&format!("sys/block/{name}")))?;
+                .filter(|name| is_disk(root, name) && !has_paths(root, name))?;
             Some((
                 name.into(),
                 [
@@ -78,12 +103,11 @@ impl Counters {
                 ],
             ))
         };
-        // Bridges, bonds and tunnels count the same bytes again.
         let link = |line: &str| {
             let (name, numbers) = line
                 .trim()
                 .split_once(':')
-                .filter(|(name, _)| root.has(&format!("sys/class/net/{name}/device")))?;
+                .filter(|(name, _)| is_physical_link(root, name))?;
             let mut numbers = numbers.split_whitespace();
             Some((name.into(), [numbers.next()?.parse().ok()?, numbers.nth(7)?.parse().ok()?]))
         };
@@ -153,5 +177,37 @@ mod tests {
         assert_eq!(after.cpus.cores_used_since(&before.cpus, &[0].into()), 0.25);
         let sample = after.rates_since(&before, 2.0);
         assert_eq!((sample.disk, sample.network), (Some(Traffic { read: 1024, written: 0 }), None));
+    }
+
+    #[test]
+    fn a_container_that_renumbers_its_cpus_is_not_idle() {
+        let (before, after) = (counters("cpu0 0 0 0 0", 0), counters("cpu0 100 0 0 0", 0));
+        assert_eq!(after.cpus.cores_used_since(&before.cpus, &[5].into()), 1.0);
+        assert_eq!(after.cpus.totals(&[5]), [100, 0, 0]);
+    }
+
+    #[test]
+    fn bytes_that_pass_through_two_devices_count_for_one() {
+        let disks = ["sda", "bcache0", "nvme0n1", "nvme0c0n1", "nvme1n1"];
+        let links = ["eth0", "vf0", "eth1", "bond0", "representor"];
+        let (_kept, root) = fixture(&[
+            ("proc/diskstats", &disks.map(|name| format!("8 0 {name} 0 0 1 0 0 0 1\n")).concat()),
+            ("sys/block/sda/size", "1"),
+            ("sys/block/bcache0/slaves/sda", ""),
+            ("sys/block/nvme0n1/size", "1"),
+            ("sys/block/nvme0c0n1/hidden", "1"),
+            ("sys/block/nvme1n1/size", "1"),
+            ("proc/net/dev", &links.map(|name| format!("{name}: 1 0 0 0 0 0 0 0 1\n")).concat()),
+            ("sys/class/net/eth0/device", ""),
+            ("sys/class/net/vf0/device", ""),
+            ("sys/class/net/vf0/master/device", ""),
+            ("sys/class/net/eth1/device", ""),
+            ("sys/class/net/eth1/master/bonding", ""),
+            ("sys/class/net/representor/device", ""),
+            ("sys/class/net/representor/phys_port_name", "pf0vf1"),
+        ]);
+        let counters = Counters::read(&root);
+        assert_eq!(Vec::from_iter(counters.disks.keys()), ["nvme0c0n1", "nvme1n1", "sda"]);
+        assert_eq!(Vec::from_iter(counters.links.keys()), ["eth0", "eth1"]);
     }
 }

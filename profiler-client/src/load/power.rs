@@ -56,11 +56,35 @@ struct Zone {
 }
 
 pub(super) struct Meter {
-    /// The platform's own meters, which cover the whole node.
+    /// The platform's own meters.
     platform: Vec<Dir>,
+    platform_scope: Scope,
     zones: Vec<Zone>,
     amd_gpus: Vec<Dir>,
+    is_amd: bool,
     estimate: Watts,
+}
+
+/// What a platform's meter covers, from the most to the least. Grace has several, one within another.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Scope {
+    Node,
+    /// A Grace CPU with its memory and its GPUs.
+    Module,
+    Socket,
+    PartOfSocket,
+}
+
+impl Scope {
+    fn of(meter: &Dir) -> Self {
+        let label = meter.text("power1_oem_info").or_else(|| meter.text("device/power1_oem_info"));
+        match label.unwrap_or_default().split_once(" Power Socket ") {
+            None => Self::Node,
+            Some(("Module", _)) => Self::Module,
+            Some(("Grace", _)) => Self::Socket,
+            Some(_) => Self::PartOfSocket,
+        }
+    }
 }
 
 /// The hwmon folders, with the names of their chips.
@@ -128,36 +152,52 @@ fn hwmon_watts(folder: &Dir) -> Option<f64> {
 
 impl Meter {
     pub(super) fn open(root: &Dir, inventory: &Inventory, configured: Option<Watts>) -> Self {
-        let named = |wanted: &str| {
-            chips(root)
-                .into_iter()
-                .filter(|(name, _)| name == wanted)
-                .map(|(_, folder)| folder)
-                .collect()
-        };
         let cpus = f64::from(inventory.cpu.logical);
-        Self {
-            platform: named("power_meter"),
-            zones: zones(root, inventory.cpu.vendor.as_deref() != Some("GenuineIntel")),
-            amd_gpus: named("amdgpu"),
+        let mut meter = Self {
+            platform: Vec::new(),
+            platform_scope: Scope::Node,
+            zones: Vec::new(),
+            amd_gpus: Vec::new(),
+            is_amd: inventory.cpu.vendor.as_deref() != Some("GenuineIntel"),
             estimate: configured.unwrap_or(Watts {
                 idle_watts: IDLE_WATTS_A_CPU * cpus,
                 peak_watts: PEAK_WATTS_A_CPU * cpus,
             }),
-        }
+        };
+        meter.find_sensors(root);
+        meter
+    }
+
+    /// The next reading's energy counts from this call.
+    pub(super) fn find_sensors(&mut self, root: &Dir) {
+        let chips = chips(root);
+        let named = |wanted: &str| -> Vec<Dir> {
+            let found = chips.iter().filter(|(name, _)| name == wanted);
+            found.map(|(_, folder)| folder.clone()).collect()
+        };
+        let meters = named("power_meter");
+        let widest = meters.iter().map(Scope::of).min().unwrap_or(Scope::Node);
+        self.platform = meters.into_iter().filter(|meter| Scope::of(meter) == widest).collect();
+        self.platform_scope = widest;
+        self.zones = zones(root, self.is_amd);
+        self.amd_gpus = named("amdgpu");
     }
 
     /// The power over the last `seconds`, in which this share of the CPUs was in use.
     pub(super) fn read(&mut self, seconds: f64, load: f64, nvidia_watts: Option<f64>) -> Power {
         let round = |watts: f64| (watts * 10.0).round() / 10.0;
         let rapl = total(self.zones.iter_mut().map(|zone| zone.watts(seconds)));
-        if let Some(whole) = total(self.platform.iter().map(hwmon_watts)) {
-            return Power {
-                measured_watts: Some(round(whole)),
-                estimated_watts: None,
-                covers: "the whole node, by its meter".into(),
-            };
+        let platform = total(self.platform.iter().map(hwmon_watts));
+        let with_gpus = match self.platform_scope {
+            Scope::Node => Some("the whole node, by its meter"),
+            Scope::Module => Some("CPU and GPU modules, by their meters"),
+            Scope::Socket | Scope::PartOfSocket => None,
+        };
+        if let Some((watts, covers)) = platform.zip(with_gpus) {
+            let (measured_watts, covers) = (Some(round(watts)), covers.into());
+            return Power { measured_watts, estimated_watts: None, covers };
         }
+        let cpus = platform.or(rapl);
         let gpus = total(
             [total(self.amd_gpus.iter().map(hwmon_watts)), nvidia_watts]
                 .into_iter()
@@ -165,7 +205,8 @@ impl Meter {
                 .map(Some),
         );
         let Watts { idle_watts, peak_watts } = self.estimate;
-        let covers = match rapl {
+        let covers = match cpus {
+            Some(_) if platform.is_some() => "CPU sockets, by their meters",
             Some(_) if self.zones.iter().any(|zone| zone.is_memory) => {
                 "CPU packages and memory, by RAPL"
             }
@@ -173,8 +214,8 @@ impl Meter {
             None => "the node without GPUs, estimated from load",
         };
         Power {
-            measured_watts: total([rapl, gpus].into_iter().flatten().map(Some)).map(round),
-            estimated_watts: rapl
+            measured_watts: total([cpus, gpus].into_iter().flatten().map(Some)).map(round),
+            estimated_watts: cpus
                 .is_none()
                 .then(|| round(idle_watts + (peak_watts - idle_watts) * load)),
             covers: format!(
@@ -252,5 +293,24 @@ mod tests {
         );
         let dead = measure("GenuineIntel", &[("intel-rapl:0", "package-0", 900)], &meter("0"));
         assert_eq!((dead.measured_watts, dead.estimated_watts), (None, Some(40.0)));
+    }
+
+    #[test]
+    fn of_meters_that_lie_within_each_other_only_the_outermost_count() {
+        let meters = [("Module", 200), ("Grace", 80), ("Grace", 70), ("CPU", 75), ("SysIO", 1)];
+        let watts = |meters: &[(&str, u32)]| {
+            let files = meters.iter().zip(0..).flat_map(|((kind, watts), number)| {
+                [
+                    ("name", "power_meter".into()),
+                    ("device/power1_oem_info", format!("{kind} Power Socket 0")),
+                    ("device/power1_average", format!("{watts}000000")),
+                ]
+                .map(|(file, text)| (format!("sys/class/hwmon/hwmon{number}/{file}"), text))
+            });
+            let files: Vec<(String, String)> = files.collect();
+            let files = files.iter().map(|(path, text)| (path.as_str(), text.as_str()));
+            measure("NVIDIA", &[], &Vec::from_iter(files)).measured_watts
+        };
+        assert_eq!((watts(&meters), watts(&meters[1..])), (Some(200.0), Some(150.0)));
     }
 }

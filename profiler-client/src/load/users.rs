@@ -7,6 +7,7 @@ use profiler_core::load::UserUse;
 
 use crate::accounts::{Accounts, is_person};
 use crate::process::{Process, Processes};
+use crate::root::Dir;
 
 const MOST_USERS: usize = 20;
 const MOST_PROGRAMS: usize = 3;
@@ -16,24 +17,25 @@ const NOTABLE_PERCENT: f64 = 5.0;
 
 /// The busiest users, and the names of those who have a terminal.
 pub(super) fn summarise(
+    root: &Dir,
     processes: &Processes,
+    memory_bytes: &BTreeMap<u32, u64>,
     seconds: f64,
     first_user_uid: u32,
     accounts: &mut Accounts,
 ) -> (Vec<UserUse>, Vec<String>) {
     // Ticks and pages by user and program.
     let mut usage = BTreeMap::<u32, BTreeMap<&str, (u64, u64)>>::new();
-    for process in processes.iter() {
+    for process in processes.with_ended() {
         let (ticks, pages) =
             usage.entry(process.uid).or_default().entry(&process.program).or_default();
         (*ticks, *pages) = (*ticks + process.recent_ticks, *pages + process.resident_pages);
     }
     let describe = |(uid, programs): (u32, BTreeMap<&str, (u64, u64)>)| {
-        let (ticks, pages) =
-            programs.values().fold((0, 0), |sum, usage| (sum.0 + usage.0, sum.1 + usage.1));
+        let ticks: u64 = programs.values().map(|(ticks, _)| ticks).sum();
         let cpu_percent =
             (ticks as f64 / procfs::ticks_per_second() as f64 / seconds * 1e3).round() / 10.0;
-        (is_person(uid, first_user_uid) || cpu_percent >= NOTABLE_PERCENT).then_some(())?;
+        (is_person(root, uid, first_user_uid) || cpu_percent >= NOTABLE_PERCENT).then_some(())?;
         let mut programs: Vec<_> = programs.into_iter().collect();
         programs.sort_by_key(|(_, usage)| Reverse(*usage));
         let programs =
@@ -42,7 +44,7 @@ pub(super) fn summarise(
         Some(UserUse {
             name: account.name,
             cpu_percent,
-            memory_bytes: pages * procfs::page_size(),
+            memory_bytes: memory_bytes.get(&uid).copied().unwrap_or(0),
             programs,
             groups: account.groups.unwrap_or_default(),
         })
@@ -56,7 +58,7 @@ pub(super) fn summarise(
     // Root holds terminals for logins to come, so only its shells count.
     let is_login = |process: &&Process| {
         process.has_terminal
-            && (is_person(process.uid, first_user_uid)
+            && (is_person(root, process.uid, first_user_uid)
                 || (process.uid == 0 && process.program.ends_with("sh")))
     };
     let uids: BTreeSet<u32> =

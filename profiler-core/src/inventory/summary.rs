@@ -23,10 +23,11 @@ impl Inventory {
             let speed = link.speed_mbps.map(|speed| format!("{speed} Mbit/s"));
             lines.push(("Network", list([Some(format!("{}: {state}", link.name)), speed])));
         }
-        for gpu in self.gpus.iter().flatten() {
+        let gpus = self.gpus.iter().flatten().map(|gpu| ("GPU", gpu));
+        for (title, gpu) in gpus.chain(self.accelerators.iter().map(|other| ("Accelerator", other))) {
             let name = gpu.model.clone().or_else(|| gpu.vendor.clone());
             lines
-                .push(("GPU", list([name, gpu.memory_bytes.map(bytes), Some(gpu.pci_id.clone())])));
+                .push((title, list([name, gpu.memory_bytes.map(bytes), Some(gpu.pci_id.clone())])));
         }
         let system = &self.system;
         let kernel = system.kernel.as_ref().map(|kernel| format!("kernel {kernel}"));

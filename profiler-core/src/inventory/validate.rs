@@ -29,7 +29,8 @@ impl Inventory {
         for link in parts("network", &self.network, MAX_PARTS)? {
             bounds::names("network", link.hardware_address.iter().chain([&link.name]))?;
         }
-        for gpu in parts("gpus", &self.gpus, MAX_KINDS)? {
+        bounds::length("accelerators", self.accelerators.len(), MAX_KINDS)?;
+        for gpu in parts("gpus", &self.gpus, MAX_KINDS)?.into_iter().chain(&self.accelerators) {
             let details = [&gpu.vendor, &gpu.model, &gpu.driver].into_iter().flatten();
             bounds::names("gpus", details.chain([&gpu.pci_address, &gpu.pci_id]))?;
             bounds::sizes("gpus", gpu.memory_bytes)?;

@@ -1,0 +1,60 @@
+//! The network links.
+
+use std::io;
+
+use profiler_core::inventory::Link;
+
+use crate::root::Dir;
+
+/// Whether an interface has hardware of its own, whose traffic no other such interface counts.
+///
+/// Bridges, bonds and tunnels have none. On Azure a virtual function works for a synthetic interface,
+/// and a switching card shows each of its virtual functions once more, as a representor.
+pub(crate) fn is_physical_link(root: &Dir, name: &str) -> bool {
+    let dir = root.at("sys/class/net").at(name);
+    let is_representor = || {
+        dir.text("phys_port_name").is_some_and(|port| port.contains("vf") || port.contains("sf"))
+    };
+    dir.has("device") && !dir.has("master/device") && !is_representor()
+}
+
+/// The links that have hardware behind them.
+pub(super) fn links(root: &Dir) -> io::Result<Vec<Link>> {
+    let all = root.at("sys/class/net");
+    let link = |name: String| {
+        let dir = all.at(&name);
+        // Virtual functions come and go with the guests that use them.
+        (is_physical_link(root, &name) && !dir.has("device/physfn")).then(|| Link {
+            up: dir.text("operstate").is_some_and(|state| state != "down"),
+            speed_mbps: dir.number("speed").filter(|speed| ![0, u32::MAX].contains(speed)),
+            mtu: dir.number("mtu"),
+            hardware_address: dir.text("address"),
+            name,
+        })
+    };
+    Ok(all.names()?.into_iter().filter_map(link).chain(infiniband_ports(root)).collect())
+}
+
+/// These carry traffic even where they have no network interface.
+fn infiniband_ports(root: &Dir) -> Vec<Link> {
+    let (cards, mut links) = (root.at("sys/class/infiniband"), Vec::new());
+    for card in cards.names().unwrap_or_default() {
+        let ports = cards.at(&card).at("ports");
+        for number in ports.numbered("") {
+            let port = ports.at(&number.to_string());
+            let up = port.text("state").is_some_and(|state| state.ends_with("ACTIVE"));
+            let gigabits =
+                port.text("rate").and_then(|rate| rate.split(' ').next()?.parse::<f64>().ok());
+            let speed_mbps = gigabits.filter(|_| up).map(|rate| (rate * 1000.0) as u32);
+            if port.text("link_layer").is_some_and(|layer| layer == "InfiniBand") {
+                links.push(Link {
+                    name: format!("{card}/{number}"),
+                    up,
+                    speed_mbps,
+                    ..Link::default()
+                });
+            }
+        }
+    }
+    links
+}

@@ -1,0 +1,148 @@
+//! The node's memory, and how much of it each user holds.
+
+use std::collections::{BTreeMap, HashMap};
+
+use sysinfo::System;
+
+use crate::process::{Process, Processes};
+use crate::root::{Dir, field};
+
+pub(crate) struct NodeMemory {
+    pub(crate) total_bytes: u64,
+    pub(crate) available_bytes: u64,
+}
+
+impl NodeMemory {
+    /// As it is at this moment, if the kernel tells it.
+    pub(crate) fn read() -> Option<Self> {
+        let mut system = System::new().ok()?;
+        system.refresh_memory();
+        let memory =
+            Self { total_bytes: system.total_memory(), available_bytes: system.available_memory() };
+        (memory.total_bytes > 0).then(|| memory.with_zfs_cache(&Dir::live()))
+    }
+
+    /// ZFS gives its cache back down to a minimum, but Linux does not count that as available.
+    fn with_zfs_cache(mut self, root: &Dir) -> Self {
+        let statistics = root.text("proc/spl/kstat/zfs/arcstats").unwrap_or_default();
+        let value = |name: &str| {
+            let is_named = |line: &&str| line.split_whitespace().next() == Some(name);
+            statistics.lines().find(is_named)?.split_whitespace().nth(2)?.parse::<u64>().ok()
+        };
+        let in_use = self.total_bytes.saturating_sub(self.available_bytes);
+        // A cache that is larger than all that is in use is the host's, seen from a container.
+        if let Some(size) = value("size").filter(|&size| size <= in_use) {
+            self.available_bytes += size.saturating_sub(value("c_min").unwrap_or(size));
+        }
+        self
+    }
+}
+
+/// Estimates what each user holds, counting once what their processes share.
+///
+/// The exact figure, the proportional set size, is closed to an unprivileged agent, and reading it
+/// walks every page table of a job.
+#[derive(Default)]
+pub(super) struct UserMemory {
+    /// By PID, so that a process whose size has not changed need not be read again.
+    known: HashMap<u32, Pages>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Pages {
+    resident: u64,
+    /// Those of them that belong to a file or a segment of shared memory.
+    mapped: u64,
+}
+
+impl Pages {
+    fn anonymous(self) -> u64 {
+        self.resident.saturating_sub(self.mapped)
+    }
+}
+
+impl UserMemory {
+    /// In bytes, by user id.
+    pub(super) fn estimate(&mut self, root: &Dir, processes: &Processes) -> BTreeMap<u32, u64> {
+        self.known =
+            processes.iter().map(|process| (process.pid, self.pages(root, process))).collect();
+        let mut pages = BTreeMap::<u32, u64>::new();
+        // The workers of one program map the same libraries, files and segments.
+        let mut mapped = HashMap::<(u32, &str), u64>::new();
+        for process in processes.iter() {
+            *pages.entry(process.uid).or_default() += self.own_pages(process, processes);
+            let most = mapped.entry((process.uid, &process.program)).or_default();
+            *most = self.known[&process.pid].mapped.max(*most);
+        }
+        mapped.into_iter().for_each(|((uid, _), most)| *pages.entry(uid).or_default() += most);
+        // A worker that frees and allocates has more faults than pages, so the estimate can be high.
+        let meminfo = root.text("proc/meminfo").unwrap_or_default();
+        let of_all_processes = (field(&meminfo, "AnonPages").zip(field(&meminfo, "Mapped")))
+            .map_or(u64::MAX, |(anonymous, mapped)| (anonymous + mapped) * 1024);
+        let in_bytes = |pages: u64| (pages * procfs::page_size()).min(of_all_processes);
+        pages.into_iter().map(|(uid, pages)| (uid, in_bytes(pages))).collect()
+    }
+
+    fn pages(&self, root: &Dir, process: &Process) -> Pages {
+        let resident = process.resident_pages;
+        let read = || {
+            let statm = root.text(&format!("proc/{}/statm", process.pid))?;
+            Some(Pages { resident, mapped: statm.split(' ').nth(2)?.parse().ok()? })
+        };
+        let unchanged = self.known.get(&process.pid).filter(|pages| pages.resident == resident);
+        unchanged.copied().or_else(read).unwrap_or(Pages { resident, mapped: 0 })
+    }
+
+    /// A fork shares its parent's pages until it writes to one, which takes a page fault.
+    fn own_pages(&self, process: &Process, processes: &Processes) -> u64 {
+        let anonymous = self.known[&process.pid].anonymous();
+        let parent = processes.ancestors(process).next();
+        match parent.filter(|parent| process.is_fork && parent.uid == process.uid) {
+            Some(parent) => {
+                let beyond_parent = anonymous.saturating_sub(self.known[&parent.pid].anonymous());
+                beyond_parent.max(process.page_faults.min(anonymous))
+            }
+            None => anonymous,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::process::tests::table;
+    use crate::root::fixture;
+
+    #[test]
+    fn what_zfs_would_give_back_is_available_but_not_in_a_smaller_container() {
+        let statistics = "name type data\nc_min 4 2\nl2_size 4 9\nsize 4 50";
+        let (_kept, root) = fixture(&[("proc/spl/kstat/zfs/arcstats", statistics)]);
+        let available = |total_bytes| {
+            NodeMemory { total_bytes, available_bytes: 8 }.with_zfs_cache(&root).available_bytes
+        };
+        assert_eq!((available(64), available(16)), (56, 8));
+    }
+
+    /// The pages of a parent and two children of 1,000 each, of which so many are mapped.
+    fn pages_of_workers(is_fork: bool, page_faults: u64, mapped: u64) -> u64 {
+        let statm = format!("2000 1000 {mapped} 0");
+        let files = ["proc/1/statm", "proc/2/statm", "proc/3/statm"].map(|name| (name, &*statm));
+        let worker = |(pid, parent)| {
+            let mut process = Process::default();
+            (process.pid, process.parent, process.resident_pages) = (pid, parent, 1000);
+            (process.is_fork, process.page_faults) = (is_fork, page_faults);
+            process
+        };
+        let processes = table([(1, 0), (2, 1), (3, 1)].map(worker));
+        let (_kept, root) = fixture(&files);
+        UserMemory::default().estimate(&root, &processes)[&0] / procfs::page_size()
+    }
+
+    #[test]
+    fn forks_share_what_they_have_not_written_and_workers_share_what_they_map() {
+        assert_eq!(pages_of_workers(true, 10, 0), 1020);
+        assert_eq!(pages_of_workers(true, 5000, 0), 3000);
+        assert_eq!(pages_of_workers(false, 10, 0), 3000);
+        assert_eq!(pages_of_workers(false, 10, 900), 1200);
+    }
+}
