@@ -21,7 +21,7 @@ const SINFO: [&str; 5] = [
     "-h",
     "-N",
     "-O",
-    "NodeList: ,AllocMem: ,Memory: ,CPUsState: ,StateLong: ,Partition: ,Gres: ,GresUsed:",
+    "NodeList: ,AllocMem: ,Memory: ,CPUsState: ,StateLong: ,Partition: ,Gres: ,GresUsed: ,NodeHost:",
 ];
 const SQUEUE: [&str; 5] = [
     "-a",

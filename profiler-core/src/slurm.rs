@@ -83,6 +83,9 @@ impl Pool {
 #[serde(default)]
 pub struct SlurmNode {
     pub name: String,
+    /// Its `NodeHostname`, where that is not its name and no other node has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
     pub state: String,
     pub partitions: Vec<String>,
     #[serde(flatten)]
@@ -90,6 +93,13 @@ pub struct SlurmNode {
     /// The finding for which we have drained it. Null if it is not drained, or not by us.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub drained_for: Option<String>,
+}
+
+impl SlurmNode {
+    /// The names under which its agent may report.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        std::iter::once(&self.name).chain(&self.host)
+    }
 }
 
 /// What a collector needs to know to drain and resume nodes.
@@ -156,7 +166,7 @@ impl Snapshot {
         };
         bounds::length("nodes", self.nodes.len(), MAX_NODES)?;
         for node in &self.nodes {
-            bounds::names("nodes", [&node.name, &node.state])?;
+            bounds::names("nodes", [&node.name, &node.state].into_iter().chain(&node.host))?;
             bounds::messages("drained_for", &node.drained_for)?;
             bounds::name_list("a node's partitions", &node.partitions, MAX_POOLS)?;
         }

@@ -16,6 +16,8 @@ use super::slurm::STALE_AFTER;
 pub(super) struct Drains {
     /// By Slurm's name, each with the finding if it was we who drained it.
     nodes: BTreeMap<String, Option<String>>,
+    /// The host names of those whose host has another name.
+    hosts: Vec<String>,
     seen_at: Option<Time>,
 }
 
@@ -27,11 +29,13 @@ impl Drains {
     /// What the snapshot shows, and the events for what we have done since.
     pub(super) fn next(&self, snapshot: &Snapshot, now: Time) -> (Self, Vec<NewEvent>) {
         let ours = |drains: &Self, name: &String| drains.nodes.get(name).cloned().flatten();
+        let drained = || snapshot.nodes.iter().filter(|node| node.state.contains("drain"));
         // A collector that does not drain cannot tell whose a drain is.
-        let nodes = snapshot.nodes.iter().filter(|node| node.state.contains("drain")).map(|node| {
+        let nodes = drained().map(|node| {
             (node.name.clone(), node.drained_for.clone().or_else(|| ours(self, &node.name)))
         });
-        let next = Self { nodes: nodes.collect(), seen_at: Some(now) };
+        let hosts = drained().filter_map(|node| node.host.clone()).collect();
+        let next = Self { nodes: nodes.collect(), hosts, seen_at: Some(now) };
         let event = |kind, name: &String, text| NewEvent {
             node: name.parse().ok(),
             ..NewEvent::new(kind, text)
@@ -54,10 +58,10 @@ impl Drains {
 }
 
 impl Store {
-    /// By Slurm's names. There are none while its figures are stale.
+    /// By Slurm's names and by their hosts'. There are none while its figures are stale.
     pub(crate) async fn drained_nodes(&self, now: Time) -> sqlx::Result<Vec<String>> {
-        let Drains { nodes, seen_at } = self.document().await?;
+        let Drains { nodes, hosts, seen_at } = self.document().await?;
         let is_fresh = seen_at.is_some_and(|time| now - time <= STALE_AFTER);
-        Ok(nodes.into_keys().filter(|_| is_fresh).collect())
+        Ok(nodes.into_keys().chain(hosts).filter(|_| is_fresh).collect())
     }
 }

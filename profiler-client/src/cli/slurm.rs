@@ -37,7 +37,7 @@ fn collect(remote: &Remote, settings: &Settings) -> ! {
         let undone = drainer.as_mut().and_then(|drainer| drainer.act().err());
         let undone = undone.map(|error| format!("cannot drain or resume: {error:#}"));
         let mut snapshot = slurm::snapshot_or_error(settings);
-        drainer.iter().for_each(|drainer| drainer.mark(&mut snapshot));
+        drainer.iter_mut().for_each(|drainer| drainer.mark(&mut snapshot));
         let unsent = remote
             .send_slurm(&snapshot)
             .err()

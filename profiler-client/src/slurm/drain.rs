@@ -37,6 +37,9 @@ enum Service {
 
 type Nodes = BTreeMap<String, Service>;
 
+/// Slurm's name for each host that has another name of its own.
+type Hosts = BTreeMap<String, String>;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Step {
     Resume(String),
@@ -61,15 +64,19 @@ fn parse(sinfo: &str) -> Nodes {
 }
 
 /// A node is resumed only on the server's word that it is healthy, and never for want of any word.
-fn plan(nodes: &Nodes, health: &FleetHealth, share: f64) -> Vec<Step> {
-    let in_slurm = HostIndex::new(nodes.iter().map(|node| (node.0.as_str(), node)));
+fn plan(nodes: &Nodes, hosts: &Hosts, health: &FleetHealth, share: f64) -> Vec<Step> {
+    let by_host =
+        hosts.iter().filter_map(|(host, name)| Some((host.as_str(), nodes.get_key_value(name)?)));
+    let by_host = HostIndex::new(by_host);
+    let by_name = HostIndex::new(nodes.iter().map(|node| (node.0.as_str(), node)));
+    let in_slurm = |name: &str| by_name.find(name).or_else(|| by_host.find(name));
     let is_ours = |service: &Service| matches!(service, Service::DrainedByUs(_));
     let degraded: BTreeMap<_, _> = health
         .degraded
         .iter()
-        .filter_map(|(name, finding)| Some((in_slurm.find(name)?.0, finding)))
+        .filter_map(|(name, finding)| Some((in_slurm(name)?.0, finding)))
         .collect();
-    let healthy = health.healthy.iter().filter_map(|name| in_slurm.find(name));
+    let healthy = health.healthy.iter().filter_map(|name| in_slurm(name));
     let recovered: BTreeSet<&String> = healthy
         .filter(|(name, service)| is_ours(service) && !degraded.contains_key(name))
         .map(|(name, _)| name)
@@ -97,6 +104,7 @@ pub(crate) struct Drainer<'a> {
     remote: &'a Remote,
     settings: &'a Settings,
     nodes: Nodes,
+    hosts: Hosts,
     degraded: Vec<String>,
     /// The steps that were not taken, so that the log names each once.
     announced: BTreeSet<Step>,
@@ -108,6 +116,7 @@ impl<'a> Drainer<'a> {
             remote,
             settings,
             nodes: Nodes::new(),
+            hosts: Hosts::new(),
             degraded: Vec::new(),
             announced: BTreeSet::new(),
         }
@@ -126,7 +135,7 @@ impl<'a> Drainer<'a> {
         // Slurm is read last, so that what an admin has done meanwhile is seen.
         let health = self.remote.fleet_health(has_drained);
         self.read_slurm()?;
-        let steps = plan(&self.nodes, &health?, self.settings.max_drained_share);
+        let steps = plan(&self.nodes, &self.hosts, &health?, self.settings.max_drained_share);
         let is_taken =
             |step: &&Step| self.settings.drain == Mode::On && !matches!(step, Step::Spare(_));
         let (taken, others): (Vec<&Step>, Vec<&Step>) = steps.iter().partition(is_taken);
@@ -178,9 +187,10 @@ impl<'a> Drainer<'a> {
         Ok(())
     }
 
-    /// Marks the nodes that we have drained.
-    pub(crate) fn mark(&self, snapshot: &mut Snapshot) {
+    /// Marks the nodes that we have drained, and learns the hosts' names.
+    pub(crate) fn mark(&mut self, snapshot: &mut Snapshot) {
         for node in &mut snapshot.nodes {
+            self.hosts.extend(node.host.clone().map(|host| (host, node.name.clone())));
             if let Some(Service::DrainedByUs(finding)) = self.nodes.get(&node.name) {
                 node.drained_for = Some(shortened(finding, LONGEST_REASON));
             }
@@ -198,7 +208,8 @@ mod tests {
     fn steps(degraded: &[&str], healthy: &[&str], share: f64) -> Vec<Step> {
         let degraded = degraded.iter().map(|name| (name.to_string(), "bad".into())).collect();
         let healthy = healthy.iter().map(ToString::to_string).collect();
-        plan(&parse(NODES), &FleetHealth { degraded, healthy }, share)
+        let hosts = [("host-a".into(), "a".into())].into();
+        plan(&parse(NODES), &hosts, &FleetHealth { degraded, healthy }, share)
     }
 
     #[test]
@@ -214,5 +225,11 @@ mod tests {
         assert_eq!(steps(&["a", "b"], &[], 0.5), [drain.clone(), Step::Spare("b".into())]);
         assert_eq!(steps(&["a"], &[], 0.1), [Step::Spare("a".into())]);
         assert_eq!(steps(&["a"], &["ours"], 0.1), [Step::Resume("ours".into()), drain]);
+    }
+
+    #[test]
+    fn a_node_is_found_by_the_name_of_its_host() {
+        let drain = Step::Drain("a".into(), "cluster-profiler: bad".into());
+        assert_eq!(steps(&["host-a.lab"], &[], 1.0), [drain]);
     }
 }

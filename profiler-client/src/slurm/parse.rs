@@ -29,8 +29,9 @@ pub(super) struct Job<'a> {
 
 /// A node in one of its partitions.
 pub(super) fn node(line: &str) -> Option<SlurmNode> {
-    let [name, _, _, cpus, state, partition, gres, gres_used] =
-        line.split_whitespace().collect::<Vec<_>>()[..]
+    let columns: Vec<&str> = line.split_whitespace().collect();
+    let [name, _, _, cpus, state, partition, gres, gres_used, ref host @ ..] =
+        columns[..]
     else {
         return None;
     };
@@ -40,20 +41,24 @@ pub(super) fn node(line: &str) -> Option<SlurmNode> {
         return None;
     };
     let gpus = count_gres(gres)?;
-    let (cpus_allocated, gpus_allocated) = (allocated.min(cpus), count_gres(gres_used)?.min(gpus));
+    let gpus_allocated = count_gres(gres_used)?.saturating_add(count_shared_gpus(gres_used)).min(gpus);
+    let cpus_allocated = allocated.min(cpus);
     let base = state.trim_end_matches(SUFFIXES).to_lowercase();
     let is_open = OPEN_STATES.contains(&base.as_str()) && !state.contains(CLOSED_SUFFIXES);
+    // On a full node, the cores that `sinfo` calls idle are those that are set aside for the system.
+    let has_free_cpus = is_open && base != "allocated";
     // What jobs still hold on a closed node stays available, so utilisation never passes 1.
     let resources = Resources {
         cpus,
         cpus_allocated,
-        cpus_unavailable: (cpus - cpus_allocated).min(if is_open { other } else { cpus }),
+        cpus_unavailable: (cpus - cpus_allocated).min(if has_free_cpus { other } else { cpus }),
         gpus,
         gpus_allocated,
         gpus_unavailable: if is_open { 0 } else { gpus - gpus_allocated },
     };
     Some(SlurmNode {
         name: name.into(),
+        host: host.first().filter(|host| **host != name).map(ToString::to_string),
         state: base,
         partitions: vec![partition.trim_end_matches('*').into()],
         resources,
@@ -80,6 +85,25 @@ fn count_gres(list: &str) -> Option<u32> {
     let gpus = outside_brackets.split(',').filter(|item| item.split(':').next() == Some("gpu"));
     gpus.map(|item| item.rsplit(':').next().and_then(count).unwrap_or(1))
         .try_fold(0, u32::checked_add)
+}
+
+/// The GPUs of which jobs hold a part, and which no job can have whole. Slurm lists them as
+/// `shard:l4:3(IDX:0,2-3)`, and in later releases with each GPU's use, as `shard:l4:3(2/4,0/4,1/4)`.
+fn count_shared_gpus(list: &str) -> u32 {
+    let gpus = |part: &str| match (part.split_once('/'), part.split_once('-')) {
+        (Some((used, _)), _) => Some(u32::from(used.parse::<u32>().ok()? > 0)),
+        (_, Some((first, last))) => {
+            last.parse::<u32>().ok()?.checked_sub(first.parse().ok()?)?.checked_add(1)
+        }
+        _ => part.parse::<u32>().ok().map(|_| 1),
+    };
+    let list = list.replace("(null)", "");
+    let details = list.split(')').filter_map(|item| {
+        let (before, detail) = item.split_once('(')?;
+        let kind = before.rsplit(',').next()?.split(':').next()?;
+        ["shard", "mps"].contains(&kind).then(|| detail.trim_start_matches("IDX:"))
+    });
+    details.flat_map(|detail| detail.split(',')).filter_map(gpus).fold(0, u32::saturating_add)
 }
 
 #[cfg(test)]
@@ -113,7 +137,7 @@ mod tests {
                 .map(|n| (n.resources.cpus_unavailable, n.resources.gpus_unavailable))
         };
         assert!(
-            ["mixed", "mixed-", "idle~", "allocated+"]
+            ["mixed", "mixed-", "idle~"]
                 .iter()
                 .all(|state| unavailable(*state) == Some((0, 0)))
         );
@@ -124,6 +148,26 @@ mod tests {
                 6, 3
             )))
         );
+    }
+
+    #[test]
+    fn a_gpu_of_which_jobs_hold_a_part_is_allocated() {
+        let forms = [
+            ("gpu:l4:0(IDX:N/A),shard:l4:2(IDX:0-1)", 2),
+            ("gpu:l4:1(IDX:3),shard:l4:0(IDX:N/A)", 1),
+            ("gpu:(null):1(IDX:1),shard:(null):3(2/4,0/4,1/4,0/4)", 3),
+            ("gpu:0,mps:l4:50(IDX:0,2)", 2),
+        ];
+        for (used, gpus) in forms {
+            let node = node(&format!("n 0 0 2/6/0/8 mixed main gpu:l4:4,shard:l4:16 {used}"));
+            assert_eq!(node.unwrap().resources.gpus_allocated, gpus, "{used}");
+        }
+    }
+
+    #[test]
+    fn cores_that_are_set_aside_on_a_full_node_are_unavailable_and_its_free_gpus_are_not() {
+        let full = node("n 0 0 6/2/0/8 allocated+ main gpu:4 gpu:1").unwrap().resources;
+        assert_eq!((full.cpus_unavailable, full.gpus_unavailable), (2, 0));
     }
 
     proptest! {

@@ -59,7 +59,8 @@ pub(super) fn snapshot(
         }
     }
 
-    let nodes: Vec<SlurmNode> = nodes.into_values().collect();
+    let mut nodes: Vec<SlurmNode> = nodes.into_values().collect();
+    forget_shared_hosts(&mut nodes);
     let names: BTreeSet<&String> = nodes.iter().flat_map(|node| &node.partitions).collect();
     let pool = |name: &String, members| {
         fill(Pool { name: name.clone(), members, ..Pool::default() }, &nodes, &jobs, Pool::holds)
@@ -97,6 +98,17 @@ pub(super) fn snapshot(
         nodes,
         problems,
         ..Snapshot::default()
+    }
+}
+
+/// The agent of a host that runs several of Slurm's nodes speaks for none of them.
+fn forget_shared_hosts(nodes: &mut [SlurmNode]) {
+    let mut uses = HashMap::<String, usize>::new();
+    for name in nodes.iter().flat_map(SlurmNode::names) {
+        *uses.entry(name.clone()).or_default() += 1;
+    }
+    for node in nodes {
+        node.host.take_if(|host| uses[host] > 1);
     }
 }
 

@@ -90,9 +90,9 @@ fn the_slurm_export_keeps_the_sites_settings_and_replaces_only_its_own_feature()
     assert!(first.stderr.contains("a3 b1 b2"), "{first:?}");
     let expected = [
         "nodename=DEFAULT Feature=ib",
-        "NodeName=a1 NodeHostname=h1 Port=7001 Reason=\"new rack\" Features=ib,group-1 Weight=10 # row 4 profiler: group-1",
-        "NodeName=a2 NodeHostname=h2 Port=7002 Reason=\"new rack\" Features=ib,group-2 Weight=20 # row 4 profiler: group-2",
-        "NodeName=a3 NodeHostname=h3 Port=7003 Weight=5 Reason=\"new rack\" # row 4",
+        "NodeName=a1 NodeHostname=h1 Port=7001 Reason=\"new rack\" Features=ib,group-1 Weight=110 # row 4 site-weight=5 profiler: group-1",
+        "NodeName=a2 NodeHostname=h2 Port=7002 Reason=\"new rack\" Features=ib,group-2 Weight=120 # row 4 site-weight=5 profiler: group-2",
+        "NodeName=a3 NodeHostname=h3 Port=7003 Reason=\"new rack\" Weight=101 # row 4 site-weight=5",
         "NodeName=b[1-9]",
     ];
     assert_eq!(first.stdout.lines().collect::<Vec<_>>(), expected);
@@ -101,6 +101,45 @@ fn the_slurm_export_keeps_the_sites_settings_and_replaces_only_its_own_feature()
     assert!(
         export(&["--first", "slow"])
             .ok()
-            .contains("Features=ib,fast Weight=20 # row 4 profiler: fast\n")
+            .contains("Features=ib,fast Weight=120 # row 4 site-weight=5 profiler: fast\n")
     );
+}
+
+#[test]
+fn a_slurm_node_is_joined_with_the_agent_on_its_host() {
+    let server = Server::start();
+    server.post("load", &load("host-a", 2.0)).ok();
+    let node = json!({"name": "n1", "host": "host-a", "state": "draining", "partitions": ["batch"], "cpus": 8, "cpus_allocated": 4});
+    let partition = json!({"name": "batch", "cpus": 8, "cpus_allocated": 4});
+    let snapshot = json!({"taken_at": Utc::now(), "nodes": [node], "partitions": [partition]});
+    server.post("slurm", &snapshot).ok();
+    let usage = server.get("utilisation?nodes=true");
+    assert_eq!(usage["partitions"][0]["cores_used"], 2.0);
+    assert_eq!(usage["nodes"][0]["cpus_allocated"], 4.0);
+    assert_eq!(server.get("status")["nodes"][0]["drained"], true);
+}
+
+#[test]
+fn the_slurm_export_ranks_within_the_sites_own_order_however_often_it_is_made() {
+    let server = Server::start();
+    server.import([profile("slow", 1, 100.0), profile("fast", 1, 200.0), profile("gpu", 1, 200.0)]);
+    let site = "NodeName=slow,fast\nNodeName=DEFAULT Weight=500\nNodeName=gpu,new\n";
+    // Slurm 23.02 looks for an included file beside slurm.conf, and 22.05 beside the file that names it.
+    let conf = server.home.write("slurm.conf", "Include conf.d/all.conf\n");
+    server.home.write("conf.d/all.conf", "Include conf.d/racks.conf\n");
+    server.home.write("conf.d/racks.conf", "Include nodes.conf\n");
+    let export = |nodes: &str| {
+        server.home.write("conf.d/nodes.conf", nodes);
+        server.profiler(&["export", "slurm", "--slurm-conf", &conf]).ok()
+    };
+    let first = export(site);
+    let expected = [
+        "NodeName=slow Features=group-2 Weight=20 # profiler: group-2",
+        "NodeName=fast Features=group-1 Weight=10 # profiler: group-1",
+        "NodeName=DEFAULT Weight=500",
+        "NodeName=gpu Features=group-1 Weight=110 # profiler: group-1",
+        "NodeName=new Weight=101 # site-weight=500",
+    ];
+    assert_eq!(first.lines().collect::<Vec<_>>(), expected);
+    assert_eq!(export(&first), first);
 }

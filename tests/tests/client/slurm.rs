@@ -92,3 +92,11 @@ fn a_missing_or_failing_slurm_is_named() {
     Ran::of(home.command("profiler-client", &["slurm"]).env("PATH", home.path("")))
         .fails_with("is Slurm installed");
 }
+
+#[test]
+fn a_nodes_host_is_given_where_it_has_another_name_and_runs_no_other_node() {
+    let lines = "for pair in n1:host-a n2:n2 n3:shared n4:shared; do \
+                 echo ${pair%:*} 0 0 0/4/0/4 idle main '(null) (null)' ${pair#*:}; done";
+    let nodes = &snapshot(lines, "").json()["nodes"];
+    assert_eq!(profiler_tests::each(nodes, "host"), json!(["host-a", null, null, null]));
+}

@@ -1,7 +1,7 @@
 //! The `NodeName` lines of a `slurm.conf` and of the files that it includes.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use profiler_core::hosts;
@@ -22,10 +22,22 @@ pub(super) struct NodeLine {
 }
 
 pub(super) fn read(path: &Path) -> Result<Vec<NodeLine>> {
-    read_within(path, DEEPEST_INCLUDE, &mut String::new())
+    read_within(path, path, DEEPEST_INCLUDE, &mut String::new())
 }
 
-fn read_within(path: &Path, depth: usize, cluster: &mut String) -> Result<Vec<NodeLine>> {
+/// The files that `Include` names. A pattern such as `conf.d/*.conf` stands for its files in order.
+///
+/// Slurm looks beside the `main` file since 23.02, and before that beside the `including` one.
+fn included_files(name: &str, main: &Path, including: &Path) -> Vec<PathBuf> {
+    let places = [main, including].map(|file| file.with_file_name("").join(name));
+    let matches = |place: &PathBuf| -> Vec<PathBuf> {
+        glob::glob(&place.to_string_lossy()).into_iter().flatten().flatten().collect()
+    };
+    let found = places.iter().map(matches).find(|files| !files.is_empty());
+    found.unwrap_or_else(|| vec![places[0].clone()])
+}
+
+fn read_within(main: &Path, path: &Path, depth: usize, cluster: &mut String) -> Result<Vec<NodeLine>> {
     ensure!(
         depth > 0,
         "{}: files include each other more than {DEEPEST_INCLUDE} deep",
@@ -40,13 +52,9 @@ fn read_within(path: &Path, depth: usize, cluster: &mut String) -> Result<Vec<No
         if first.eq_ignore_ascii_case("ClusterName") {
             *cluster = rest.trim_matches([' ', '\t', '=', '"']).to_lowercase();
         } else if first.eq_ignore_ascii_case("include") {
-            let included = path.with_file_name("").join(rest.trim().replace("%c", cluster));
-            // A pattern such as /etc/slurm/*.conf stands for its files in order.
-            let matches: Vec<_> =
-                glob::glob(&included.to_string_lossy()).into_iter().flatten().flatten().collect();
-            for file in if matches.is_empty() { vec![included] } else { matches } {
+            for file in included_files(&rest.trim().replace("%c", cluster), main, path) {
                 found
-                    .extend(read_within(&file, depth - 1, cluster).with_context(|| place.clone())?);
+                    .extend(read_within(main, &file, depth - 1, cluster).with_context(|| place.clone())?);
             }
         } else if first.eq_ignore_ascii_case("NodeName") {
             found.push(NodeLine {
@@ -127,6 +135,14 @@ impl NodeLine {
 
     pub(super) fn features(&self) -> Option<&str> {
         self.get("Features").or(self.get("Feature"))
+    }
+
+    pub(super) fn weight(&self) -> Result<Option<u32>> {
+        let parse = |text: &str| match text.to_uppercase().as_str() {
+            "INFINITE" | "UNLIMITED" => Ok(u32::MAX),
+            _ => text.parse().with_context(|| format!("{}: {text:?} is no weight", self.place)),
+        };
+        self.get("Weight").map(parse).transpose()
     }
 
     /// One line for each node.
