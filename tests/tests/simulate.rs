@@ -93,3 +93,18 @@ fn a_malformed_line_or_an_unknown_size_is_named() {
     refused(format!("; MaxProcs: 2\n{job}"), "1 larger than the machine");
     refused(SACCT.replace("30:00", "soon"), "line 4: \"soon\"");
 }
+
+#[test]
+fn a_requeued_run_held_its_cpus_and_a_job_may_have_a_bar_in_its_name() {
+    let home = Home::default();
+    let jobs = "JobID|JobName|Submit|Start|End|Elapsed|NCPUS|State
+1|a|2026-01-01T00:00:00|2026-01-01T00:00:00|2026-01-01T01:00:00|01:00:00|4|REQUEUED
+2|sort|uniq|2026-01-01T00:10:00|2026-01-01T01:00:00|2026-01-01T01:10:00|00:10:00|4|COMPLETED
+1|a|2026-01-01T01:00:00|2026-01-01T01:10:00|2026-01-01T01:20:00|00:10:00|4|COMPLETED";
+    let simulate = |text: &str| {
+        home.run("profiler", &["simulate", &home.write("jobs", text), "--policy=fcfs", "--json"])
+    };
+    let result = simulate(jobs).json();
+    assert_eq!(json!([result["jobs"], result["max_wait_s"]]), json!([3, 3000.0]));
+    simulate(&jobs.replace("2026-01-01T", "Ystday ")).fails_with("SLURM_TIME_FORMAT=%s");
+}

@@ -1,14 +1,23 @@
 //! The output of `sacct --parsable2`, with its columns in any order.
 
-use chrono::NaiveDateTime;
+mod cells;
+mod times;
+
 use profiler_core::slurm::{count, gpus_in_tres};
 
 use super::{Trace, TraceError, Users};
 use crate::{Job, Request, Seconds, Size};
+use times::{ClockChanges, Span, length, time};
 
-const ADVICE: &str = "run sacct -a -X --parsable2 -o JobID,User,Submit,Eligible,Start,End,Elapsed,Timelimit,NCPUS,AllocTRES,State";
+const ADVICE: &str = "run SLURM_TIME_FORMAT=%s sacct -a -D -X --parsable2 -o JobID,User,Submit,Eligible,Start,End,Elapsed,Timelimit,NCPUS,AllocTRES,State";
 const NO_VALUE: [&str; 6] = ["", "Unknown", "None", "UNLIMITED", "Partition_Limit", "INVALID"];
-const UNFINISHED: [&str; 4] = ["RUNNING", "PENDING", "SUSPENDED", "REQUEUED"];
+const UNFINISHED: [&str; 3] = ["RUNNING", "PENDING", "SUSPENDED"];
+
+struct Run {
+    job: Job,
+    start: Option<Seconds>,
+    end: Option<Seconds>,
+}
 
 struct Row<'a, 'b> {
     header: &'b [String],
@@ -32,11 +41,13 @@ impl<'a> Row<'a, '_> {
             .transpose()
     }
 
-    /// The job and when it started, or why it is of no use.
-    fn job(
-        &self,
-        users: &mut Users<'a>,
-    ) -> Result<Result<(Job, Option<Seconds>), &'static str>, String> {
+    fn time(&self, name: &str) -> Result<Option<Seconds>, String> {
+        self.read(&[name], time)
+            .map_err(|cause| format!("{cause}: run sacct with SLURM_TIME_FORMAT=%s"))
+    }
+
+    /// One run of a job, or why the line is of no use.
+    fn run(&self, users: &mut Users<'a>) -> Result<Result<Run, &'static str>, String> {
         let id = self
             .read(&["jobid", "jobidraw"], |id| {
                 id.starts_with(|c: char| c.is_ascii_digit()).then(|| id.to_owned())
@@ -45,7 +56,7 @@ impl<'a> Row<'a, '_> {
         if id.contains('.') {
             return Ok(Err("steps, not jobs"));
         }
-        let (start, end) = (self.read(&["start"], time)?, self.read(&["end"], time)?);
+        let (start, end) = (self.time("start")?, self.time("end")?);
         let lacks = |name: &str, value: Option<Seconds>| {
             value.is_none() && self.header.iter().any(|own| own == name)
         };
@@ -61,7 +72,7 @@ impl<'a> Row<'a, '_> {
         let cpus = self.read(&["ncpus", "alloccpus", "reqcpus"], count)?.unwrap_or(0).into();
         let request = Request {
             // Until it is eligible, a job waits for a dependency or a hold, and not for the queue.
-            submit: self.read(&["eligible"], time)?.or(self.read(&["submit"], time)?).unwrap_or(-1),
+            submit: self.time("eligible")?.or(self.time("submit")?).unwrap_or(-1),
             size: Size {
                 cpus,
                 gpus: self.read(&["alloctres", "reqtres"], gpus_in_tres)?.unwrap_or(0).into(),
@@ -75,31 +86,8 @@ impl<'a> Row<'a, '_> {
         // A job that was cancelled while it waited starts and ends at that moment.
         let never_ran =
             run == 0 && self.text(&["state"]).is_some_and(|state| state.starts_with("CANCELLED"));
-        Ok(if never_ran { Err("never ran") } else { Ok((Job { id, request, run }, start)) })
-    }
-}
-
-/// Slurm's usual form, or with `SLURM_TIME_FORMAT=%s` seconds since 1970.
-fn time(text: &str) -> Option<Seconds> {
-    let written =
-        || NaiveDateTime::parse_from_str(&text.replace(' ', "T"), "%Y-%m-%dT%H:%M:%S").ok();
-    text.parse::<u32>().ok().map(Seconds::from).or_else(|| Some(written()?.and_utc().timestamp()))
-}
-
-/// `[DAYS-][HOURS:]MINUTES:SECONDS`
-fn length(text: &str) -> Option<Seconds> {
-    let (days, clock) = text.split_once('-').unwrap_or(("0", text));
-    let parts: Vec<Seconds> = [days]
-        .into_iter()
-        .chain(clock.split(':'))
-        .map(|part| part.parse::<u32>().ok().map(Seconds::from))
-        .collect::<Option<_>>()?;
-    match parts[..] {
-        [days, hours, minutes, seconds] => {
-            Some(((days * 24 + hours) * 60 + minutes) * 60 + seconds)
-        }
-        [0, minutes, seconds] => Some(minutes * 60 + seconds),
-        _ => None,
+        let job = Job { id, request, run };
+        Ok(if never_ran { Err("never ran") } else { Ok(Run { job, start, end }) })
     }
 }
 
@@ -123,45 +111,45 @@ pub(super) fn parse<'a>(
             cause: format!("the header has no column {}: {ADVICE}", names[0]),
         });
     }
-    let (mut trace, mut users, mut steps) = (Trace::default(), Users::default(), Vec::new());
+    let (mut trace, mut users, mut runs) = (Trace::default(), Users::default(), Vec::new());
     let mut seen = std::collections::HashSet::new();
     // Several outputs may have been joined, each with its header.
     for (line, text) in lines.filter(|(_, text)| *text != first) {
-        let row = Row { header: &header, cells: text.split('|').map(str::trim).collect() };
-        if row.cells.len() != header.len() {
-            return Err(TraceError {
-                line,
-                cause: format!(
-                    "it has {} fields, but the header has {}",
-                    row.cells.len(),
-                    header.len()
-                ),
-            });
-        }
-        match row.job(&mut users).map_err(|cause| TraceError { line, cause })? {
-            Ok((job, start)) if !seen.insert((job.id.clone(), job.request.submit, start)) => {
-                trace.skip("listed twice")
+        let run = cells::split(text, &header)
+            .and_then(|cells| Row { header: &header, cells }.run(&mut users));
+        match run.map_err(|cause| TraceError { line, cause })? {
+            Ok(run) if !seen.insert((run.job.id.clone(), run.job.request.submit, run.start)) => {
+                trace.skip("listed twice");
             }
-            Ok((job, start)) => {
-                let cpus = job.request.size.cpus;
-                steps.extend(
-                    start
-                        .into_iter()
-                        .flat_map(|start| [(start, cpus), (start + job.run.max(1), -cpus)]),
-                );
-                trace.add(job);
-            }
+            Ok(run) => runs.push(run),
             Err(reason) => trace.skip(reason),
         }
     }
-    steps.sort_unstable();
-    let in_use = steps.iter().scan(0, |in_use, (_, change)| {
+    undo_clock_changes(&mut runs);
+    trace.cpus = most_cpus_at_once(&runs).map(|most| (most, "the most that the trace used at once"));
+    runs.into_iter().for_each(|run| trace.add(run.job));
+    Ok(trace)
+}
+
+fn undo_clock_changes(runs: &mut [Run]) {
+    let span = |run: &Run| Some(Span { start: run.start?, end: run.end?, elapsed: run.job.run });
+    let changes = ClockChanges::find(&Vec::from_iter(runs.iter().filter_map(span)));
+    for run in runs {
+        run.job.request.submit = changes.undo(run.job.request.submit);
+        run.start = run.start.map(|start| changes.undo(start));
+    }
+}
+
+fn most_cpus_at_once(runs: &[Run]) -> Option<i64> {
+    let changes = |run: &Run| {
+        let (start, cpus) = (run.start?, run.job.request.size.cpus);
+        Some([(start, cpus), (start + run.job.run.max(1), -cpus)])
+    };
+    let mut changes: Vec<(Seconds, i64)> = runs.iter().filter_map(changes).flatten().collect();
+    changes.sort_unstable();
+    let in_use = changes.iter().scan(0, |in_use, (_, change)| {
         *in_use += change;
         Some(*in_use)
     });
-    trace.cpus = in_use
-        .max()
-        .filter(|&most| most > 0)
-        .map(|most| (most, "the most that the trace used at once"));
-    Ok(trace)
+    in_use.max().filter(|&most| most > 0)
 }

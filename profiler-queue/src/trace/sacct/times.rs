@@ -1,0 +1,132 @@
+//! Times and lengths as `sacct` prints them.
+
+use chrono::{DateTime, NaiveDateTime};
+
+use crate::Seconds;
+
+const HOUR: Seconds = 3600;
+const WEEK: Seconds = 7 * 24 * HOUR;
+
+/// Clocks are mostly changed at 02:00 on a Sunday, and 4 January 1970 was one.
+const FIRST_SUNDAY_NIGHT: Seconds = (3 * 24 + 2) * HOUR;
+
+/// What `SLURM_TIME_FORMAT` may give that leaves no doubt about the date.
+const LOCAL_FORMATS: [&str; 6] =
+    ["%FT%T", "%F %T", "%FT%R", "%F %R", "%Y/%m/%d %T", "%a %b %e %T %Y"];
+
+/// Seconds since 1970. A time without a zone is taken as if it were UTC.
+pub(super) fn time(text: &str) -> Option<Seconds> {
+    let local = |format: &&str| NaiveDateTime::parse_from_str(text, format).ok();
+    let zoned = || DateTime::parse_from_str(&text.replacen(' ', "T", 1), "%FT%T%#z").ok();
+    (text.parse::<u32>().ok().map(Seconds::from))
+        .or_else(|| Some(LOCAL_FORMATS.iter().find_map(local)?.and_utc().timestamp()))
+        .or_else(|| Some(zoned()?.timestamp()))
+}
+
+/// `[DAYS-][HOURS:]MINUTES:SECONDS`
+pub(super) fn length(text: &str) -> Option<Seconds> {
+    let (days, clock) = text.split_once('-').unwrap_or(("0", text));
+    let parts: Vec<Seconds> = [days]
+        .into_iter()
+        .chain(clock.split(':'))
+        .map(|part| part.parse::<u32>().ok().map(Seconds::from))
+        .collect::<Option<_>>()?;
+    match parts[..] {
+        [days, hours, minutes, seconds] => {
+            Some(((days * 24 + hours) * 60 + minutes) * 60 + seconds)
+        }
+        [0, minutes, seconds] => Some(minutes * 60 + seconds),
+        _ => None,
+    }
+}
+
+/// A job's start and end by the site's clock, and how long it really ran.
+#[derive(Clone, Copy)]
+pub(super) struct Span {
+    pub(super) start: Seconds,
+    pub(super) end: Seconds,
+    pub(super) elapsed: Seconds,
+}
+
+impl Span {
+    fn clock_gain(&self) -> Seconds {
+        self.end - self.start - self.elapsed
+    }
+}
+
+/// When the site's clocks were changed, each with how far they then stood ahead in all.
+///
+/// A trace does not name its time zone. But a job that runs across a change seems to last an hour more
+/// or less than its `Elapsed`.
+pub(super) struct ClockChanges(Vec<(Seconds, Seconds)>);
+
+impl ClockChanges {
+    pub(super) fn find(spans: &[Span]) -> Self {
+        let mut across: Vec<Span> = spans.to_vec();
+        across.retain(|span| span.clock_gain().abs() == HOUR);
+        across.sort_by_key(|span| span.start);
+        // Each change lies between the last start and the first end of the jobs that ran across it.
+        let mut windows = Vec::<(Seconds, Seconds, Seconds)>::new();
+        for span in across {
+            match windows.last_mut() {
+                Some((from, to, gain)) if *gain == span.clock_gain() && span.start <= *to + HOUR => {
+                    (*from, *to) = (span.start, span.end.min(*to));
+                }
+                _ => windows.push((span.start, span.end, span.clock_gain())),
+            }
+        }
+        let mut changes = Vec::<(Seconds, Seconds)>::new();
+        for (from, to, gain) in windows {
+            let night = from - HOUR + (FIRST_SUNDAY_NIGHT - (from - HOUR)).rem_euclid(WEEK);
+            // On other nights, the job was more likely suspended for an hour.
+            if night <= to + HOUR {
+                let ahead = changes.last().map_or(0, |(_, ahead)| *ahead) + gain;
+                changes.push((night.min(to).max(from + 1), ahead));
+            }
+        }
+        changes.sort_unstable();
+        Self(changes)
+    }
+
+    /// What the clock would have shown, had it never been changed.
+    pub(super) fn undo(&self, time: Seconds) -> Seconds {
+        let past = &self.0[..self.0.partition_point(|(changed_at, _)| *changed_at <= time)];
+        time - past.last().map_or(0, |(_, ahead)| *ahead)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(text: &str) -> Seconds {
+        time(text).unwrap()
+    }
+
+    #[test]
+    fn each_format_that_names_the_year_is_read() {
+        let forms = [
+            "2026-03-02T08:00:00",
+            "2026-03-02 08:00",
+            "2026/03/02 08:00:00",
+            "Mon Mar  2 08:00:00 2026",
+            "2026-03-02T09:00:00+0100",
+            "1772438400",
+        ];
+        assert_eq!(forms.map(at), [1_772_438_400; 6]);
+        assert_eq!(time("Ystday 20:14"), None);
+    }
+
+    #[test]
+    fn a_change_of_the_clocks_is_undone_and_an_hours_suspension_is_not() {
+        let two_hours = |start, end| Span { start: at(start), end: at(end), elapsed: 2 * HOUR };
+        let changes = ClockChanges::find(&[
+            two_hours("2026-03-04 10:00", "2026-03-04 13:00"),
+            two_hours("2026-03-29 01:00", "2026-03-29 04:00"),
+            two_hours("2026-03-29 01:30", "2026-03-29 04:30"),
+            two_hours("2026-10-25 01:30", "2026-10-25 02:30"),
+        ]);
+        let times = ["2026-03-29 01:59", "2026-03-29 03:00", "2026-10-25 01:45", "2026-10-25 03:00"];
+        assert_eq!(times.map(|text| at(text) - changes.undo(at(text))), [0, HOUR, HOUR, 0]);
+    }
+}
