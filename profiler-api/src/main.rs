@@ -16,6 +16,7 @@ mod prometheus;
 mod serve;
 mod snapshot;
 mod store;
+mod tls;
 mod token;
 mod webhook;
 

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use ureq::http::Uri;
 use ureq::tls::{RootCerts, TlsConfig};
 
 /// It trusts the system's certificates, and takes any status for an answer.
-pub(crate) fn agent(timeout: Duration) -> ureq::Agent {
+pub(crate) fn agent(address: &Uri, timeout: Duration) -> ureq::Agent {
     let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
     let config =
         ureq::Agent::config_builder().http_status_as_error(false).timeout_global(Some(timeout));
-    config.tls_config(tls).build().into()
+    config.tls_config(tls).proxy(profiler_remote::proxy::for_address(address)).build().into()
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use axum_server::Handle;
 use axum_server::accept::NoDelayAcceptor;
-use axum_server::tls_rustls::{RustlsAcceptor, RustlsConfig};
+use axum_server::tls_rustls::RustlsAcceptor;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -15,7 +15,7 @@ use crate::access::{self, Gate};
 use crate::app::Shared;
 use crate::config::Config;
 use crate::store::Store;
-use crate::{http, ingest, kubernetes, leader, local};
+use crate::{http, ingest, kubernetes, leader, local, tls};
 
 /// Agents that reconnect all at once wait in this queue; the kernel may shorten it.
 const BACKLOG: u32 = 8192;
@@ -38,7 +38,7 @@ async fn serve(config: Config) -> Result<()> {
     let webhooks = crate::webhook::configure(&config.webhooks)?;
     let listener = bind(config.listen()?)?;
     let address = listener.local_addr()?;
-    let tls = tls(&config).await?;
+    let tls = tls::configure(&config).await?;
     let store = Store::open(&config).await?;
     let open_reads = config.open_reads.unwrap_or(address.ip().is_loopback());
     let kubernetes = kubernetes::connect(&config.kubernetes).await?;
@@ -108,19 +108,6 @@ fn bind(address: SocketAddr) -> Result<TcpListener> {
     listen(address)
         .or_else(without_ipv6)
         .with_context(|| format!("cannot listen on {address} (choose another with --listen)"))
-}
-
-async fn tls(config: &Config) -> Result<Option<RustlsConfig>> {
-    let Some((cert, key)) = config.tls_cert.as_ref().zip(config.tls_key.as_ref()) else {
-        return Ok(None);
-    };
-    let loaded = RustlsConfig::from_pem_file(cert, key).await;
-    let loaded = loaded.with_context(|| {
-        format!("cannot use the certificate {} with the key {}", cert.display(), key.display())
-    })?;
-    let mut http1_only = (*loaded.get_inner()).clone();
-    http1_only.alpn_protocols = vec![b"http/1.1".to_vec()];
-    Ok(Some(RustlsConfig::from_config(Arc::new(http1_only))))
 }
 
 async fn stop_on_signal(handle: Handle<SocketAddr>) -> std::io::Result<()> {

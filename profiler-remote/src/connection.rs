@@ -1,7 +1,6 @@
 //! Finds the server and the token: flags, then variables, then the configuration file.
 
 use std::fs;
-use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,7 +10,7 @@ use profiler_core::config::{self, ADMIN_TOKEN_FILE, UserDir};
 use serde::de::DeserializeOwned;
 use ureq::http::Uri;
 
-use crate::Remote;
+use crate::{Remote, proxy};
 
 /// Long enough for the largest import.
 const USUAL_TIMEOUT: Duration = Duration::from_mins(3);
@@ -76,9 +75,7 @@ impl Connection {
             scheme_is_known,
             "the server's address {given:?} must begin with http:// or https://"
         );
-        let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-        let is_local =
-            host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
+        let is_local = proxy::is_loopback(&uri);
         let token = match (&self.token, &self.token_file) {
             (Some(token), _) => Token::Fixed(token.clone()),
             (None, Some(file)) => Token::File(file.clone()),
@@ -86,7 +83,7 @@ impl Connection {
             (None, None) if is_local => local_admin_token().map_or(Token::None, Token::Found),
             (None, None) => Token::None,
         };
-        Remote::new(base, token, self.ca_file.as_deref(), is_local, timeout)
+        Remote::new(base, token, self.ca_file.as_deref(), proxy::for_address(&uri), timeout)
     }
 }
 

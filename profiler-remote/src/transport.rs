@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use ureq::http::Response;
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
-use ureq::{Agent, Body, RequestBuilder};
+use ureq::{Agent, Body, Proxy, RequestBuilder};
 
 use crate::connection::Token;
 
@@ -51,18 +51,18 @@ impl Remote {
         base: String,
         token: Token,
         ca_file: Option<&Path>,
-        is_local: bool,
+        proxy: Option<Proxy>,
         timeout: Duration,
     ) -> anyhow::Result<Self> {
         let roots = ca_file.map_or(Ok(RootCerts::PlatformVerifier), certificates)?;
         let config = Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
+            .proxy(proxy)
             .timeout_connect(Some(CONNECT_TIMEOUT))
             .timeout_global(Some(timeout))
             .user_agent(concat!("cluster-profiler/", env!("CARGO_PKG_VERSION")))
             .tls_config(TlsConfig::builder().root_certs(roots).build());
-        let config = if is_local { config.proxy(None) } else { config };
         Ok(Self { agent: config.build().into(), base, token })
     }
 
@@ -146,17 +146,25 @@ impl Remote {
             let cause = cause.into_io().to_string();
             let advice =
                 if cause.contains("certificate") { " (give its CA with --ca-file)" } else { "" };
-            Error::Unreachable { server: self.base.clone(), cause: cause + advice }
+            Error::Unreachable { server: self.base.clone(), cause: cause + advice + &self.route() }
         };
         let mut reply = reply.map_err(unreachable)?;
         let body = reply.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec();
         let (status, body) = (reply.status(), body.map_err(unreachable)?);
         if status.is_success() {
-            return serde_json::from_slice(&body).map_err(|cause| self.garbled(cause));
+            return serde_json::from_slice(&body).map_err(|cause| self.garbled(format!("{cause}{}", self.route())));
         }
-        let problem: Problem =
-            serde_json::from_slice(&body).map_err(|_| self.garbled(format!("HTTP {status}")))?;
+        let problem: Problem = serde_json::from_slice(&body)
+            .map_err(|_| self.garbled(format!("HTTP {status}{}", self.route())))?;
         Err(Error::Refused { status: status.as_u16(), detail: printable(&problem.detail) })
+    }
+
+    /// For messages, since a proxy that is in the way is easily overlooked.
+    fn route(&self) -> String {
+        let through = |proxy: &Proxy| {
+            format!(", through the proxy {} (no_proxy lists hosts to reach directly)", proxy.host())
+        };
+        self.agent.config().proxy().map(through).unwrap_or_default()
     }
 
     pub(crate) fn garbled(&self, cause: impl ToString) -> Error {

@@ -1,12 +1,15 @@
-//! Notes when each request arrived, and bounds the memory that large bodies take at once.
+//! Notes when each request arrived, and looks after its body: how much memory the large ones take at
+//! once, and what becomes of one that is refused.
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use axum::body::{Body, BodyDataStream, HttpBody};
 use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::middleware::Next;
 use axum::response::Response;
+use futures::{TryStreamExt, future};
 use profiler_core::Time;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
@@ -15,6 +18,7 @@ use super::Failure;
 /// A report of one sample is smaller than this, and needs no room; a backlog or an import is not.
 pub(super) const SMALL_BODY_BYTES: usize = 16 << 10;
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(4);
+const LINGER: Duration = Duration::from_secs(5);
 
 /// One permit for each byte of the large bodies that are in memory.
 static ROOM: Semaphore = Semaphore::const_new(256 << 20);
@@ -43,9 +47,30 @@ impl Reservation {
     }
 }
 
-pub(super) async fn admit(mut request: Request, next: Next) -> Response {
+/// What has not been read of a request's body.
+#[derive(Clone)]
+pub(super) struct Upload {
+    pub(super) declared_bytes: usize,
+    pub(super) chunks: Arc<tokio::sync::Mutex<BodyDataStream>>,
+}
+
+pub(super) async fn admit(request: Request, next: Next) -> Response {
+    let (mut parts, body) = request.into_parts();
+    let is_small = body.size_hint().upper().is_some_and(|most| most <= SMALL_BODY_BYTES as u64);
+    let upload = Upload {
+        declared_bytes: usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX),
+        chunks: Arc::new(body.into_data_stream().into()),
+    };
     let reservation = Reservation::default();
-    request.extensions_mut().insert(Arrived(chrono::Utc::now()));
-    request.extensions_mut().insert(reservation.clone());
-    next.run(request).await
+    parts.extensions.insert(Arrived(chrono::Utc::now()));
+    parts.extensions.insert(reservation.clone());
+    parts.extensions.insert(upload.clone());
+    let response = next.run(Request::from_parts(parts, Body::empty())).await;
+    if !is_small && !response.status().is_success() {
+        // Closing while the sender still writes would reset the connection before it reads the refusal.
+        tokio::spawn(tokio::time::timeout(LINGER, async move {
+            (&mut *upload.chunks.lock().await).try_for_each(|_| future::ok(())).await
+        }));
+    }
+    response
 }

@@ -2,16 +2,17 @@
 
 use std::time::Duration;
 
-use axum::body::{BodyDataStream, HttpBody};
+use axum::Extension;
+use axum::body::BodyDataStream;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use futures::{TryStreamExt, future};
+use futures::TryStreamExt;
 use profiler_core::text::bytes;
 use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 
-use super::admission::{Reservation, SMALL_BODY_BYTES};
+use super::admission::{Reservation, SMALL_BODY_BYTES, Upload};
 use super::caller::spend;
 use super::problem::Failure;
 use crate::access::{Allowance, Client};
@@ -20,7 +21,6 @@ use crate::app::App;
 const NO_NUL: &str = "text must not hold the NUL character";
 const UPLOAD_TIMEOUT: Duration = Duration::from_secs(120);
 const STALL_TIMEOUT: Duration = Duration::from_secs(10);
-const LINGER: Duration = Duration::from_secs(5);
 
 /// A JSON body of at most `LIMIT` bytes.
 pub(super) struct Body<T, const LIMIT: usize = { 1 << 20 }>(pub(super) T);
@@ -29,14 +29,12 @@ impl<T: DeserializeOwned, const LIMIT: usize> FromRequest<App> for Body<T, LIMIT
     type Rejection = Failure;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Failure> {
-        let (parts, body) = request.into_parts();
-        let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-        let mut chunks = body.into_data_stream();
-        let reading = read(&mut chunks, declared, LIMIT, &parts, app);
-        let body = timeout(UPLOAD_TIMEOUT, reading).await.map_err(too_slow)?.inspect_err(|_| {
-            // Closing while the sender still writes would reset the connection before it reads the refusal.
-            tokio::spawn(timeout(LINGER, chunks.try_for_each(|_| future::ok(()))));
-        })?;
+        let (mut parts, _) = request.into_parts();
+        let upload = Extension::<Upload>::from_request_parts(&mut parts, app).await;
+        let Extension(upload) = upload.map_err(|why| Failure::new(why.status(), why.body_text()))?;
+        let mut chunks = upload.chunks.lock().await;
+        let reading = read(&mut chunks, upload.declared_bytes, LIMIT, &parts, app);
+        let body = timeout(UPLOAD_TIMEOUT, reading).await.map_err(too_slow)??;
         if has_nul(&body) {
             return Err(Failure::invalid(NO_NUL));
         }

@@ -32,7 +32,7 @@ impl ClusterFlags {
     async fn connect(self, config: &mut Config) -> Result<Api<Node>> {
         config.validate()?;
         config.kubernetes.kubeconfig = self.kubeconfig.or(config.kubernetes.kubeconfig.take());
-        Ok(Api::all(super::client(&config.kubernetes).await?))
+        Ok(Api::all(super::credentials::client(&config.kubernetes).await?))
     }
 }
 

@@ -15,6 +15,7 @@ use crate::store::{Document, Slice};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const READINGS_A_PUSH: i64 = 5000;
+const REFUSALS_OF_POINTS: [&str; 3] = ["partial write", "unable to parse", "failed to parse"];
 
 /// The last reading that InfluxDB has, so that those from an outage follow later.
 #[derive(Default, Serialize, Deserialize)]
@@ -54,7 +55,7 @@ async fn push(app: &Shared, url: &str) -> Result<()> {
 
 /// Returns why InfluxDB refused some of the points, which it would refuse again.
 fn write(url: &str, settings: &Influx, body: &str) -> Result<Option<String>> {
-    let agent = crate::outbound::agent(TIMEOUT);
+    let agent = crate::outbound::agent(&url.parse()?, TIMEOUT);
     let post = |path: &str, query: &[(&str, &str)], body: &str| -> Result<(u16, String)> {
         let mut request = agent.post(format!("{url}{path}")).query_pairs(query.iter().copied());
         if let Some(token) = &settings.token {
@@ -80,6 +81,23 @@ fn write(url: &str, settings: &Influx, body: &str) -> Result<Option<String>> {
         reply = write()?;
     }
     let (status, text) = reply;
-    ensure!(matches!(status, 200..300 | 400 | 422), "HTTP {status}: {text}");
+    ensure!(status / 100 == 2 || is_about_the_points(status, &text), "HTTP {status}: {text}");
     Ok((status >= 400).then_some(text))
+}
+
+/// A wrong setting, a proxy, or a TLS port that is spoken to in plain HTTP, may answer 400 too.
+fn is_about_the_points(status: u16, text: &str) -> bool {
+    matches!(status, 400 | 422) && REFUSALS_OF_POINTS.iter().any(|words| text.contains(words))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_refusal_of_the_points_themselves_lets_them_go() {
+        assert!(is_about_the_points(400, r#"{"error":"partial write: field type conflict"}"#));
+        assert!(!is_about_the_points(400, "Client sent an HTTP request to an HTTPS server."));
+        assert!(!is_about_the_points(400, r#"{"error":"database is required"}"#));
+    }
 }

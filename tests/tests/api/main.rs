@@ -7,6 +7,7 @@ mod agent;
 mod bad_input;
 mod bounds;
 mod checks;
+mod connections;
 mod events;
 mod export;
 mod fairness;
