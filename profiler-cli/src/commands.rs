@@ -5,16 +5,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::CommandFactory;
-use profiler_core::api::{Import, NodeAction};
+use profiler_core::api::NodeAction;
 use profiler_core::group::Groups;
-use profiler_core::text::count;
 use profiler_remote::Remote;
 
 use crate::args::{Cli, Command, FindingsAction, GroupsAction, LabelsAction};
 use crate::config::{self, Config};
 use crate::output::{Output, bad_news_if};
-use crate::scores::ScoreFile;
-use crate::{show, top};
+use crate::{import, show, top};
 
 pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
     let config: Config = profiler_remote::load_config(cli.config.as_deref(), config::FILE)?;
@@ -68,7 +66,7 @@ pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
             out.show(&pruned, show::labels::pruned)?;
             Ok(if pruned.errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
         }
-        Command::Import(file) => import(&server()?, &file, out),
+        Command::Import(file) => import::run(&server()?, &file, out),
         Command::Export { format } => format.run(&server()?, out),
         Command::Retire(nodes) => out.done(&nodes.run(NodeAction::Retire, &server()?)?),
         Command::Webhooks { action } => {
@@ -101,25 +99,4 @@ fn settled_groups(server: &Remote) -> Result<Groups> {
         std::thread::sleep(Duration::from_millis(100));
     }
     Ok(server.groups()?)
-}
-
-fn import(server: &Remote, file: &ScoreFile, out: Output) -> Result<ExitCode> {
-    let profiles = file.read(&server.catalogue()?)?;
-    // A server that refuses the token hangs up on a large body before its answer can be read.
-    server.import(&Import { profiles: Vec::new() })?;
-    let receipt = server.import(&Import { profiles })?;
-    let waiting = server.groups()?.waiting.len();
-    if waiting > 0 {
-        eprintln!(
-            "notice: {} no scores of the suite that the fleet is grouped on: see `profiler groups`",
-            show::have(waiting)
-        );
-    }
-    out.show(&receipt, |receipt| match receipt.duplicates {
-        0 => format!("Imported {}.", count(receipt.stored, "profile")),
-        known => format!(
-            "Imported {}; the server had {known} already.",
-            count(receipt.stored, "profile")
-        ),
-    })
 }

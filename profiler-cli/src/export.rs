@@ -2,6 +2,7 @@
 
 mod affinity;
 mod ansible;
+mod json;
 mod nextflow;
 mod slurm;
 
@@ -59,7 +60,7 @@ impl Format {
                 export.warn();
                 out.show(&export, |export| export.lines.join("\n"))
             }
-            Self::Json => Output { json: true }.show(&server.profiles()?, |_| String::new()),
+            Self::Json => json::print(server).map(|()| ExitCode::SUCCESS),
         }
     }
 }

@@ -13,8 +13,8 @@ pub(crate) fn open(path: &Path) -> Result<Box<dyn Read>> {
     Ok(if path == "-" { Box::new(std::io::stdin()) } else { Box::new(File::open(path)?) })
 }
 
-pub(crate) fn read_text(path: &Path) -> Result<String> {
-    let (text, malformed) = decode(open(path)?, MAX_IMPORT_BYTES)?;
+pub(crate) fn read_text(source: impl Read) -> Result<String> {
+    let (text, malformed) = decode(source, MAX_IMPORT_BYTES)?;
     ensure!(!malformed, "it is not UTF-8 text: save it as UTF-8");
     Ok(text)
 }

@@ -5,6 +5,7 @@ mod choice;
 mod commands;
 mod config;
 mod export;
+mod import;
 mod input;
 mod node_list;
 mod output;

@@ -7,9 +7,12 @@ mod numbers;
 pub(crate) mod table;
 
 use std::collections::BTreeSet;
+use std::io::{Cursor, Read};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use profiler_core::api::MAX_IMPORT_BYTES;
 use profiler_core::metric::Catalogue;
 use profiler_core::profile::Profile;
 use profiler_core::text::{join, printable};
@@ -46,13 +49,39 @@ impl ScoreFile {
 
     /// All the file's profiles in order of time, or an error if any part of it is bad.
     pub(crate) fn read(&self, catalogue: &Catalogue) -> Result<Vec<Profile>> {
-        let name = self.file.display();
-        let read = || {
-            let notice = |notice: String| eprintln!("notice: {name}: {}", printable(&notice));
-            parse(&input::read_text(&self.file)?, self.hints, catalogue, notice)
-        };
-        read().with_context(|| name.to_string())
+        let read = || self.read_whole(input::open(&self.file)?, catalogue);
+        read().with_context(|| self.file.display().to_string())
     }
+
+    /// The same a profile at a time, and JSON may then be of any size.
+    pub(crate) fn for_each(
+        &self,
+        catalogue: &Catalogue,
+        each: impl FnMut(Profile) -> Result<()>,
+    ) -> Result<()> {
+        let read = || {
+            let (mut source, mut start) = (input::open(&self.file)?, Vec::new());
+            source.by_ref().take(MAX_IMPORT_BYTES as u64 + 1).read_to_end(&mut start)?;
+            if start.len() > MAX_IMPORT_BYTES && is_json(&encoding_rs::UTF_8.decode(&start[..4096]).0) {
+                let whole = Cursor::new(start).chain(source);
+                let mut decoder = DecodeReaderBytesBuilder::new();
+                json::for_each(decoder.utf8_passthru(true).strip_bom(true).build(whole), each)
+            } else {
+                self.read_whole(&start[..], catalogue)?.into_iter().try_for_each(each)
+            }
+        };
+        read().with_context(|| self.file.display().to_string())
+    }
+
+    fn read_whole(&self, source: impl Read, catalogue: &Catalogue) -> Result<Vec<Profile>> {
+        let name = self.file.display();
+        let notice = |notice: String| eprintln!("notice: {name}: {}", printable(&notice));
+        parse(&input::read_text(source)?, self.hints, catalogue, notice)
+    }
+}
+
+fn is_json(text: &str) -> bool {
+    text.trim_start_matches(|c: char| c == '[' || c.is_whitespace()).starts_with(['{', ']'])
 }
 
 fn parse(
@@ -62,10 +91,15 @@ fn parse(
     mut notice: impl FnMut(String),
 ) -> Result<Vec<Profile>> {
     ensure!(!text.trim().is_empty(), "it is empty");
-    let is_json =
-        text.trim_start_matches(|c: char| c == '[' || c.is_whitespace()).starts_with(['{', ']']);
-    let mut profiles =
-        if is_json { json::read(text)? } else { table::read(text, hints, catalogue, &mut notice)? };
+    let mut profiles = Vec::new();
+    if is_json(text) {
+        json::for_each(text.as_bytes(), |profile| {
+            profiles.push(profile);
+            Ok(())
+        })?;
+    } else {
+        profiles = table::read(text, hints, catalogue, &mut notice)?;
+    }
     let scored = profiles.iter().flat_map(|profile| profile.scores.keys());
     let undeclared: BTreeSet<_> = scored.filter(|&&metric| !catalogue.has(metric)).collect();
     if !undeclared.is_empty() {

@@ -84,6 +84,11 @@ impl Remote {
         self.all("profiles", &[])
     }
 
+    /// The first page, or the one that an earlier page's `next_cursor` names.
+    pub fn profile_page(&self, cursor: Option<&str>) -> Result<ProfilePage, Error> {
+        self.page("profiles", &[], cursor)
+    }
+
     pub fn send_profile(&self, profile: &Profile) -> Result<Receipt, Error> {
         // The server corrects `taken_at` by how far this clock is from its own.
         let sent_at = Time::from(SystemTime::now()).format("%FT%T%.3fZ").to_string();

@@ -90,15 +90,22 @@ impl Remote {
         path: &str,
         query: Query,
     ) -> Result<P, Error> {
-        let mut query = [query, &[("limit", "1000".into())]].concat();
-        let fixed = query.len();
-        let mut all: P = self.get(path, &query)?;
+        let mut all: P = self.page(path, query, None)?;
         while let Some(cursor) = all.next_cursor() {
-            query.truncate(fixed);
-            query.push(("cursor", cursor.into()));
-            all.append(self.get(path, &query)?);
+            all.append(self.page(path, query, Some(cursor))?);
         }
         Ok(all)
+    }
+
+    pub(crate) fn page<P: DeserializeOwned>(
+        &self,
+        path: &str,
+        query: Query,
+        cursor: Option<&str>,
+    ) -> Result<P, Error> {
+        let mut query = [query, &[("limit", "1000".into())]].concat();
+        query.extend(cursor.map(|cursor| ("cursor", cursor.into())));
+        self.get(path, &query)
     }
 
     pub(crate) fn post<T: DeserializeOwned>(
