@@ -19,7 +19,14 @@ locals {
   ]...)
 }
 
+# It is off in a new project. Other things may come to rely on it, so it stays on.
+resource "google_project_service" "compute" {
+  service            = "compute.googleapis.com"
+  disable_on_destroy = false
+}
+
 resource "google_compute_network" "trial" {
+  depends_on              = [google_project_service.compute]
   name                    = var.name
   auto_create_subnetworks = false
 }

@@ -8,8 +8,8 @@ variables {
 
 run "the_default_is_a_small_mixed_fleet_behind_a_closed_firewall" {
   assert {
-    condition     = length(google_compute_instance.host) == 7 && length(toset(values(local.nodes))) == 3
-    error_message = "Expected a server and six nodes of three types."
+    condition     = length(google_compute_instance.host) == 4 && length(toset(values(local.nodes))) == 3
+    error_message = "Expected a server and three nodes of three types, which a trial account's quota allows."
   }
   assert {
     condition     = setunion(google_compute_firewall.operator.source_ranges, google_compute_firewall.reports.source_ranges) == toset(["203.0.113.7/32", local.subnet])

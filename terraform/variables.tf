@@ -26,9 +26,9 @@ variable "ssh_user" {
 }
 
 variable "machine_types" {
-  description = "How many nodes of each machine type."
+  description = "How many nodes of each machine type. With the server, the default takes the 8 vCPUs and 4 addresses that a trial account may have."
   type        = map(number)
-  default     = { e2-standard-2 = 2, n2-standard-2 = 2, c2d-standard-2 = 2 }
+  default     = { e2-standard-2 = 1, n1-standard-2 = 1, n2-standard-2 = 1 }
   validation {
     condition     = alltrue([for count in values(var.machine_types) : count >= 1 && count == floor(count)])
     error_message = "Each count must be a whole number, and at least 1."
