@@ -35,8 +35,8 @@ server:
   variablesSecret: ""
   # The site's own metrics, such as {hpl: {unit: GFLOP/s, better: higher, noise: 0.05}}.
   metrics: {}
-  # More lines for the server's TOML file.
-  settings: ""
+  # More of the server's settings, as a map such as {kubernetes: {concurrency: 4}}, or as TOML text.
+  settings:
   resources:
     requests: { cpu: 100m, memory: 128Mi }
     limits: { memory: 1Gi }
@@ -51,8 +51,8 @@ agent:
   benchmarks: {}
   # Scripts for those commands, by file name. The agent finds them in /scripts.
   scripts: {}
-  # More lines for the client's TOML file.
-  settings: ""
+  # More of the client's settings, as a map such as {agent: {interval: 30}}, or as TOML text.
+  settings:
   # There are no limits, since the benchmarks would measure them and not the node.
   # The agent idles at far less than its request, which is its share of a Node that is full.
   requests: { cpu: 100m, memory: 32Mi }

@@ -12,6 +12,17 @@ chart lint --strict --kube-version "$version" helm/cluster-profiler
 for values in labels.mode=none server.databaseSecret=db,server.replicas=2; do
   chart template other helm/cluster-profiler --kube-version "$version" --set $values | kube apply --dry-run=server -f - >/dev/null
 done
+# A key of the settings that these values give, read by another parser.
+setting() {
+  chart template other helm/cluster-profiler --kube-version "$version" -s templates/settings.yaml "${@:3}" |
+    kube create --dry-run=client -o json -f - | jq -r --arg file "$1" '.data[$file] // empty' |
+    python3 -c 'import json, sys, tomllib; print(json.dumps(tomllib.loads(sys.stdin.read())))' | jq -c "$2"
+}
+printf '[kubernetes]\nconcurrency = 4\ndry_run = false\n[[webhooks]]\nurl = "http://127.0.0.1/a?b&c"\n' >"$WORK/extra.toml"
+expect "settings as text are merged" \
+  "$(setting server.toml '[.kubernetes[("concurrency", "labels", "dry_run")], .webhooks[0].url]' --set-file server.settings="$WORK/extra.toml")" \
+  '[4,true,false,"http://127.0.0.1/a?b&c"]'
+expect "and so is a map" "$(setting client.toml '[.agent.spool_mib, .scratch]' --set-json 'agent.settings={"agent": {"spool_mib": 8}}')" '[8,"/scratch"]'
 chart install profiler helm/cluster-profiler >"$WORK/notes"
 grep -q "no default StorageClass" "$WORK/notes" || fail "the missing StorageClass is not mentioned"
 secret() { kube get secret "profiler-$1" -o json | jq -r --arg key "$2" '.data[$key] | @base64d'; }

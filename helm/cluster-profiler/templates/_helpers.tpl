@@ -30,27 +30,58 @@ capabilities: { drop: [ALL] }
 seccompProfile: { type: RuntimeDefault }
 {{- end }}
 
-{{- /* A TOML table [SECTION.NAME] for each entry of a map. */}}
-{{- define "profiler.tables" -}}
-{{- range $name, $table := .tables }}
-[{{ $.section }}.{{ toJson $name }}]
-{{- range $key, $value := $table }}
-{{ toJson $key }} = {{ toJson $value }}
+{{- /* A value in TOML, on one line. Helm's toToml would write each whole number as a float. */}}
+{{- define "profiler.tomlValue" -}}
+{{- $parts := list }}
+{{- if kindIs "map" . }}
+{{- range $key, $value := . }}
+{{- $parts = append $parts (printf "%s = %s" (toJson $key) (include "profiler.tomlValue" $value)) }}
 {{- end }}
+{{- printf "{ %s }" (join ", " $parts) }}
+{{- else if kindIs "slice" . }}
+{{- range . }}{{ $parts = append $parts (include "profiler.tomlValue" .) }}{{ end }}
+{{- printf "[%s]" (join ", " $parts) }}
+{{- else }}
+{{- toJson . }}
+{{- end }}
+{{- end }}
+
+{{- /* A TOML file of the chart's `own` settings, with the `site`'s over them: a map, or TOML text. */}}
+{{- define "profiler.toml" -}}
+{{- $site := .site | default dict }}
+{{- if kindIs "string" $site }}
+{{- $site = fromToml $site }}
+{{- with $site.Error }}{{ fail (printf "the settings are not valid TOML: %s" .) }}{{ end }}
+{{- end }}
+{{- range $key, $value := mergeOverwrite (deepCopy .own) $site }}
+{{ $key }} = {{ include "profiler.tomlValue" $value }}
 {{- end }}
 {{- end }}
 
 {{- define "profiler.serverSettings" -}}
-listen = "[::]:8080"
-data_dir = "/data"
-tls_cert = "/tls/tls.crt"
-tls_key = "/tls/tls.key"
-open_reads = false
-kubernetes.labels = {{ ne .Values.labels.mode "none" }}
-kubernetes.dry_run = {{ eq .Values.labels.mode "dry-run" }}
-kubernetes.agent_service_account = "{{ .Release.Namespace }}:{{ include "profiler.name" . }}-agent"
-{{ .Values.server.settings }}
-{{- include "profiler.tables" (dict "section" "metrics" "tables" .Values.server.metrics) }}
+{{- $own := dict
+  "listen" "[::]:8080"
+  "data_dir" "/data"
+  "tls_cert" "/tls/tls.crt"
+  "tls_key" "/tls/tls.key"
+  "open_reads" false
+  "metrics" (.Values.server.metrics | default dict)
+  "kubernetes" (dict
+    "labels" (ne .Values.labels.mode "none")
+    "dry_run" (eq .Values.labels.mode "dry-run")
+    "agent_service_account" (printf "%s:%s-agent" .Release.Namespace (include "profiler.name" .))) }}
+{{- include "profiler.toml" (dict "own" $own "site" .Values.server.settings) | trim }}
+{{- end }}
+
+{{- define "profiler.clientSettings" -}}
+{{- $own := dict
+  "server" (printf "https://%s:8080" (include "profiler.host" .))
+  "token_file" "/credentials/token"
+  "ca_file" "/credentials/ca.crt"
+  "scratch" "/scratch"
+  "state_dir" "/state"
+  "benchmarks" (.Values.agent.benchmarks | default dict) }}
+{{- include "profiler.toml" (dict "own" $own "site" .Values.agent.settings) | trim }}
 {{- end }}
 
 {{- /* What the Pods that run profiler-api have in common. */}}

@@ -19,7 +19,7 @@ spec:
         app.kubernetes.io/component: gate
         {{- include "profiler.labels" . | nindent 8 }}
       annotations:
-        checksum/settings: {{ .Values.server.settings | sha256sum }}
+        checksum/settings: {{ print .Values.server.settings | sha256sum }}
     spec:
       serviceAccountName: {{ $name }}-server
       {{- include "profiler.serverPod" . | nindent 6 }}
