@@ -13,12 +13,15 @@ use profiler_core::config::UserDir;
 use profiler_core::metric::Catalogue;
 use serde::Deserialize;
 
+const INSTALLED_CONFIG: &str = "/etc/cluster-profiler-server/server.toml";
+pub(crate) const SQLITE_FILE: &str = "profiler.db";
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Config {
     listen: Option<String>,
     pub(crate) database_url: Option<String>,
-    data_dir: Option<PathBuf>,
+    pub(crate) data_dir: Option<PathBuf>,
     pub(crate) local: bool,
     pub(crate) tls_cert: Option<PathBuf>,
     pub(crate) tls_key: Option<PathBuf>,
@@ -198,6 +201,21 @@ pub(crate) struct StorageFlags {
 }
 
 impl StorageFlags {
+    /// With no flag, the settings of the server that the playbook has installed here, if there is one.
+    /// A user who may not read those, and has a database of their own, gets that.
+    pub(crate) fn or_installed_server(mut self) -> Result<Self> {
+        let is_told = self.config.is_some() || self.database_url.is_some() || self.data_dir.is_some();
+        let installed = Path::new(INSTALLED_CONFIG);
+        if is_told || !installed.exists() {
+            return Ok(self);
+        }
+        let may_read = std::fs::File::open(installed).is_ok();
+        let has_own = UserDir::Data.path().is_some_and(|dir| dir.join(SQLITE_FILE).exists());
+        ensure!(may_read || has_own, "only root may read the server's settings in {INSTALLED_CONFIG}: use sudo");
+        self.config = may_read.then(|| installed.into());
+        Ok(self)
+    }
+
     pub(crate) fn load(self) -> Result<Config> {
         let file = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
         Ok(Config {

@@ -66,7 +66,10 @@ enum Command {
 
 impl Cli {
     fn run(self) -> anyhow::Result<()> {
-        let config = self.storage.load()?;
+        let config = match self.command {
+            Command::Token(_) => self.storage.or_installed_server()?.load()?,
+            _ => self.storage.load()?,
+        };
         match self.command {
             Command::Serve(flags) => serve::run(flags.apply(config)?),
             Command::Token(args) => args.run(&config),

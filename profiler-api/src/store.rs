@@ -77,7 +77,7 @@ use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions};
 use sqlx::{Connection, PgConnection, PgPool, SqlitePool};
 
-use crate::config::Config;
+use crate::config::{Config, SQLITE_FILE};
 pub(crate) use assessments::{Effect, Outcome, Pending};
 pub(crate) use commands::{Completion, Queued};
 pub(crate) use documents::{Document, LabelControl, RegroupProgress};
@@ -125,7 +125,7 @@ impl Store {
     pub(crate) async fn open(config: &Config) -> Result<Self> {
         let pool = match config.database_url.as_deref().filter(|url| !url.is_empty()) {
             None => {
-                sqlite(SqliteConnectOptions::new().filename(config.data_dir()?.join("profiler.db")))
+                sqlite(SqliteConnectOptions::new().filename(config.data_dir()?.join(SQLITE_FILE)))
                     .await?
             }
             Some(url) if url.starts_with("sqlite:") => sqlite(url.parse()?).await?,

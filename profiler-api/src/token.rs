@@ -1,7 +1,9 @@
 //! `profiler-api token`: works on the database directly, so it needs no running server.
 
+use std::os::unix::fs::MetadataExt;
+
 use anyhow::{Context, Result, ensure};
-use nix::unistd::{User, getuid};
+use nix::unistd::{User, geteuid, getuid, setgid, setgroups, setuid};
 use profiler_core::name::NodeName;
 use profiler_core::text::{count, join};
 
@@ -34,13 +36,25 @@ enum Action {
     Revoke { id_or_name: String },
 }
 
+/// Root acts as the owner of the data folder, since Postgres knows the server by its Unix user.
+fn become_servers_user(config: &Config) -> nix::Result<()> {
+    let folder = config.data_dir.as_ref().and_then(|folder| folder.metadata().ok());
+    let Some(folder) = folder.filter(|folder| geteuid().is_root() && folder.uid() != 0) else {
+        return Ok(());
+    };
+    setgroups(&[])?;
+    setgid(folder.gid().into())?;
+    setuid(folder.uid().into())
+}
+
 impl TokenArgs {
     #[tokio::main]
     pub(crate) async fn run(self, config: &Config) -> Result<()> {
-        let store = Store::open(config).await?;
-        let now = chrono::Utc::now();
         let user = User::from_uid(getuid()).ok().flatten();
         let actor = format!("unix:{}", user.map_or_else(|| getuid().to_string(), |user| user.name));
+        become_servers_user(config).context("cannot act as the server's user")?;
+        let store = Store::open(config).await?;
+        let now = chrono::Utc::now();
         let (json, text) = match self.action {
             Action::Issue { role, names } => {
                 let mut tokens = Vec::new();
@@ -54,6 +68,12 @@ impl TokenArgs {
             }
             Action::List => {
                 let tokens = store.tokens().await?;
+                if tokens.is_empty() && config.database_url.is_none() {
+                    eprintln!(
+                        "notice: the database in {} has no tokens; if the server uses another, give its --config",
+                        config.data_dir()?.display()
+                    );
+                }
                 let lines = tokens.iter().map(|token| {
                     let state = if token.revoked_at.is_some() { "revoked" } else { "valid" };
                     format!(
