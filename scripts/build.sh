@@ -1,28 +1,33 @@
 #!/bin/bash
 # build.sh [ARCHITECTURE [PACKAGE]]: puts the three programs, or that one, in target/dist/ARCHITECTURE.
 #
-# With cargo-zigbuild (`pip install ziglang cargo-zigbuild`) they run on glibc 2.17 and later.
-# Without it they need this machine's glibc or a later one, and this machine's architecture.
+# They run on any Linux with glibc 2.17 or later, and may be built on Linux or macOS. That takes
+# cargo-zigbuild, which is installed from PyPI into target/dist/tools if it is missing.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-architecture=${1:-$(uname -m)}
-target=${CARGO_TARGET_DIR:-target}
-packages=(--release --locked --workspace)
+architecture=${1:-$(uname -m | sed s/arm64/aarch64/)}
+triple=$architecture-unknown-linux-gnu
+packages=(--workspace)
 programs=(profiler profiler-client profiler-api)
-if [ $# -gt 1 ]; then packages=(--release --locked -p "$2") programs=("${2%-cli}"); fi
+if [ $# -gt 1 ]; then packages=(-p "$2") programs=("${2%-cli}"); fi
 
-if command -v cargo-zigbuild >/dev/null; then
-  triple=$architecture-unknown-linux-gnu
-  [ -d "$(rustc --print target-libdir --target "$triple")" ] || rustup target add "$triple"
-  cargo zigbuild "${packages[@]}" --target "$triple.2.17"
-  built=$target/$triple/release
-elif [ "$architecture" = "$(uname -m)" ]; then
-  echo "note: without cargo-zigbuild the programs need $(getconf GNU_LIBC_VERSION) or later" >&2
-  cargo build "${packages[@]}"
-  built=$target/release
-else
-  echo "error: building for $architecture needs: pip install ziglang cargo-zigbuild" >&2
-  exit 1
+stop() { echo "error: $*" >&2; exit 1; }
+command -v cargo >/dev/null || stop "Rust is not installed: get it from https://rustup.rs, or give the playbook profiler_packages"
+
+tools=$PWD/target/dist/tools
+PATH=$tools/bin:$PATH
+if ! command -v cargo-zigbuild >/dev/null; then
+  { python3 -m venv "$tools" && "$tools/bin/pip" install --quiet ziglang cargo-zigbuild; } >&2 ||
+    stop "cannot install cargo-zigbuild: install Python's venv module, or run: pip install ziglang cargo-zigbuild"
 fi
-install -D -t "target/dist/$architecture" "${programs[@]/#/$built/}"
+# Where Cargo is told to build the standard library itself, none needs to be installed.
+if [ -z "${CARGO_UNSTABLE_BUILD_STD:-}" ] && [ ! -d "$(rustc --print target-libdir --target "$triple")" ]; then
+  rustup target add "$triple" >&2
+fi
+cargo zigbuild --release --locked "${packages[@]}" --target "$triple.2.17"
+
+mkdir -p "target/dist/$architecture"
+for program in "${programs[@]}"; do
+  install "${CARGO_TARGET_DIR:-target}/$triple/release/$program" "target/dist/$architecture"
+done
 echo "target/dist/$architecture"

@@ -1,19 +1,51 @@
 #!/bin/bash
-# package.sh [FOLDER]: makes a release archive of the programs in FOLDER, or of a new build, and prints its path.
+# package.sh: leaves in target/dist/release an archive, a .deb and a .rpm for x86_64 and for aarch64.
+# package.sh FOLDER: makes only an archive, of the programs for this machine that are in FOLDER.
+#
+# It runs on Linux, and prints the path of each file that it makes.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-programs=${1:-$(scripts/build.sh)}
-name=cluster-profiler-$("$programs/profiler" --version | cut -d' ' -f2)-$(uname -m)
-tree=target/dist/$name
-rm -rf "$tree"
-mkdir -p "$tree"/{bin,share/{bash-completion/completions,zsh/site-functions,fish/vendor_completions.d}}
-for program in profiler profiler-api profiler-client; do
-  install "$programs/$program" "$tree/bin"
-  "$programs/$program" completions bash >"$tree/share/bash-completion/completions/$program"
-  "$programs/$program" completions zsh >"$tree/share/zsh/site-functions/_$program"
-  "$programs/$program" completions fish >"$tree/share/fish/vendor_completions.d/$program.fish"
-done
-mkdir -p "$tree/share/doc/cluster-profiler"
-cp -r README.md LICENSE docs examples "$tree/share/doc/cluster-profiler"
-tar -czf "$tree.tar.gz" --owner=0 --group=0 -C target/dist "$name"
-echo "$tree.tar.gz"
+release=target/dist/release
+# The lists of files in profiler-api/Cargo.toml name this folder.
+tree=target/dist/tree
+
+# Lays out the programs in $1 as they are installed. Those in $native write the completions.
+lay_out() {
+  rm -rf $tree
+  mkdir -p $tree/{bin,share/{bash-completion/completions,zsh/site-functions,fish/vendor_completions.d,doc/cluster-profiler}}
+  for program in profiler profiler-api profiler-client; do
+    install "$1/$program" $tree/bin
+    "$native/$program" completions bash >"$tree/share/bash-completion/completions/$program"
+    "$native/$program" completions zsh >"$tree/share/zsh/site-functions/_$program"
+    "$native/$program" completions fish >"$tree/share/fish/vendor_completions.d/$program.fish"
+  done
+  cp -r README.md LICENSE docs examples $tree/share/doc/cluster-profiler
+}
+
+archive() {
+  local name
+  name=cluster-profiler-$("$native/profiler" --version | cut -d' ' -f2)-$1
+  tar -czf "$release/$name.tar.gz" --owner=0 --group=0 --transform "s/^tree/$name/" -C target/dist tree
+}
+
+if [ $# = 0 ]; then
+  for tool in cargo-deb cargo-generate-rpm; do
+    command -v $tool >/dev/null || { echo "error: $tool is missing: cargo install --locked $tool" >&2; exit 1; }
+  done
+fi
+native=${1:-$(scripts/build.sh)}
+rm -rf $release
+mkdir -p $release
+if [ $# -gt 0 ]; then
+  lay_out "$1"
+  archive "$(uname -m)"
+else
+  for architecture in x86_64 aarch64; do
+    programs=$(scripts/build.sh $architecture)
+    lay_out "$programs"
+    archive $architecture
+    cargo deb --quiet -p profiler-api --no-build --no-strip --target $architecture-unknown-linux-gnu --output $release/ >/dev/null
+    cargo generate-rpm -p profiler-api --arch $architecture --output $release
+  done
+fi
+ls $release/*

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Source this to install the programs that tests, linters and benchmarks need, where they are missing.
 TOOLS=${PROFILER_TEST_TOOLS:-/opt/cluster-profiler-tools}
-export PATH=$TOOLS/venv/bin:$TOOLS/conda/bin:$TOOLS/qemu/bin:$PATH
+export PATH=$TOOLS/venv/bin:$TOOLS/conda/bin:$TOOLS/qemu/bin:$TOOLS/cargo/bin:$PATH
 
 need_debian() {
   local package missing=()
@@ -28,6 +28,13 @@ need_conda() {
 need_python() {
   [ -x "$TOOLS/venv/bin/pip" ] || { need_debian python3-venv; python3 -m venv "$TOOLS/venv"; }
   "$TOOLS/venv/bin/pip" install --quiet --disable-pip-version-check "$@"
+}
+
+need_cargo() {
+  local tool
+  for tool in "$@"; do
+    command -v "$tool" >/dev/null || cargo install --quiet --locked --debug --root "$TOOLS/cargo" "$tool"
+  done
 }
 
 # QEMU is unpacked beside the other tools, since installing it would remove a newer qemu-utils.
