@@ -1,7 +1,8 @@
 ---
-# The database, the state folders under /var/lib, Postgres and the users that own them all stay.
+# The database, the state folders under /var/lib and the users that own them all stay, unless you give
+# `-e profiler_remove_data=true`. Postgres itself always stays.
 # To take the labels off Kubernetes too, run `profiler labels prune` first.
-- name: Remove Cluster Profiler, and keep its data
+- name: Remove Cluster Profiler
   hosts: all
   gather_subset: [min]
   tasks:

@@ -27,6 +27,8 @@
       ansible.builtin.import_role:
         name: profiler
         tasks_from: server/main
+      vars:
+        profiler_part: server
 
 - name: Install the client
   hosts: profiler_up_nodes
@@ -37,12 +39,24 @@
       ansible.builtin.import_role:
         name: profiler
         tasks_from: client/main
+      vars:
+        profiler_part: client
+
+- name: Note the hosts that have come through
+  hosts: profiler_up
+  gather_facts: false
+  tasks:
+    - name: Put them in a group
+      ansible.builtin.group_by:
+        key: profiler_done
+      changed_when: false
 
 - name: Report
-  hosts: profiler_up
+  hosts: profiler_up_nodes
   gather_facts: false
   tasks:
     - name: Print the groups
       ansible.builtin.import_role:
         name: profiler
         tasks_from: report
+      when: not ansible_check_mode

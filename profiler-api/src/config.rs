@@ -204,14 +204,18 @@ impl StorageFlags {
     /// With no flag, the settings of the server that the playbook has installed here, if there is one.
     /// A user who may not read those, and has a database of their own, gets that.
     pub(crate) fn or_installed_server(mut self) -> Result<Self> {
-        let is_told = self.config.is_some() || self.database_url.is_some() || self.data_dir.is_some();
+        let is_told =
+            self.config.is_some() || self.database_url.is_some() || self.data_dir.is_some();
         let installed = Path::new(INSTALLED_CONFIG);
         if is_told || !installed.exists() {
             return Ok(self);
         }
         let may_read = std::fs::File::open(installed).is_ok();
         let has_own = UserDir::Data.path().is_some_and(|dir| dir.join(SQLITE_FILE).exists());
-        ensure!(may_read || has_own, "only root may read the server's settings in {INSTALLED_CONFIG}: use sudo");
+        ensure!(
+            may_read || has_own,
+            "only root may read the server's settings in {INSTALLED_CONFIG}: use sudo"
+        );
         self.config = may_read.then(|| installed.into());
         Ok(self)
     }

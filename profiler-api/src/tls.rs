@@ -60,7 +60,9 @@ impl Files {
                     served.reload_from_config(renewed);
                     tracing::info!("serving the renewed certificate");
                 }
-                Err(error) => tracing::warn!("the old certificate stays: {}", causes(error.as_ref())),
+                Err(error) => {
+                    tracing::warn!("the old certificate stays: {}", causes(error.as_ref()))
+                }
             }
         }
     }

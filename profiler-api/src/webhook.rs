@@ -107,7 +107,12 @@ impl Webhook {
         let (url, body) =
             (self.url.clone(), json!({"text": message::text(events), "events": events}));
         let post = move || {
-            outbound::agent(&url, TIMEOUT).post(url).config().max_redirects(0).build().send_json(body)
+            outbound::agent(&url, TIMEOUT)
+                .post(url)
+                .config()
+                .max_redirects(0)
+                .build()
+                .send_json(body)
         };
         match tokio::task::spawn_blocking(post).await.map_err(|error| error.to_string())? {
             Ok(reply) if reply.status().is_success() => Ok(()),

@@ -62,7 +62,9 @@ impl ScoreFile {
         let read = || {
             let (mut source, mut start) = (input::open(&self.file)?, Vec::new());
             source.by_ref().take(MAX_IMPORT_BYTES as u64 + 1).read_to_end(&mut start)?;
-            if start.len() > MAX_IMPORT_BYTES && is_json(&encoding_rs::UTF_8.decode(&start[..4096]).0) {
+            if start.len() > MAX_IMPORT_BYTES
+                && is_json(&encoding_rs::UTF_8.decode(&start[..4096]).0)
+            {
                 let whole = Cursor::new(start).chain(source);
                 let mut decoder = DecodeReaderBytesBuilder::new();
                 json::for_each(decoder.utf8_passthru(true).strip_bom(true).build(whole), each)

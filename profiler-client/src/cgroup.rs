@@ -67,7 +67,11 @@ impl Cgroup {
     /// Only the top of each hierarchy, whose limits hold for every process that can be seen.
     pub(crate) fn outermost(mut self) -> Self {
         let top = |levels: &mut Vec<Dir>| Vec::from_iter(levels.pop());
-        Self { cpu: top(&mut self.cpu), cpuset: top(&mut self.cpuset), memory: top(&mut self.memory) }
+        Self {
+            cpu: top(&mut self.cpu),
+            cpuset: top(&mut self.cpuset),
+            memory: top(&mut self.memory),
+        }
     }
 
     pub(crate) fn cpus(&self) -> Option<CpuSet> {

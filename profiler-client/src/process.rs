@@ -111,8 +111,10 @@ impl Processes {
     }
 
     pub(crate) fn ancestors<'a>(&'a self, of: &Process) -> impl Iterator<Item = &'a Process> {
-        std::iter::successors(self.living.get(&of.parent), |process| self.living.get(&process.parent))
-            .take(DEEPEST_TREE)
+        std::iter::successors(self.living.get(&of.parent), |process| {
+            self.living.get(&process.parent)
+        })
+        .take(DEEPEST_TREE)
     }
 
     pub(crate) fn find(&self, pid: u32, start: u64) -> Option<&Process> {
@@ -139,8 +141,8 @@ impl Processes {
                 continue;
             };
             let known = self.living.get(&pid);
-            let is_orphan =
-                known.is_some_and(|known| known.parent != 0 && !self.living.contains_key(&known.parent));
+            let is_orphan = known
+                .is_some_and(|known| known.parent != 0 && !self.living.contains_key(&known.parent));
             if is_unchanged(pid) && !is_orphan {
                 now.living.extend(known.map(|known| (pid, known.clone())));
                 continue;

@@ -159,7 +159,8 @@ impl Remote {
         let body = reply.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec();
         let (status, body) = (reply.status(), body.map_err(unreachable)?);
         if status.is_success() {
-            return serde_json::from_slice(&body).map_err(|cause| self.garbled(format!("{cause}{}", self.route())));
+            return serde_json::from_slice(&body)
+                .map_err(|cause| self.garbled(format!("{cause}{}", self.route())));
         }
         let problem: Problem = serde_json::from_slice(&body)
             .map_err(|_| self.garbled(format!("HTTP {status}{}", self.route())))?;

@@ -89,7 +89,13 @@ impl Equipment {
             (Item::Modules, inventory.memory.modules.as_ref().map(|all| all.len() as f64)),
             (Item::Memory, inventory.memory.total_bytes.map(|total| total as f64)),
             // Release 0.1.0 lists other accelerators among the GPUs, and an upgrade must lose none.
-            (Item::Gpus, inventory.gpus.as_ref().map(|all| (all.len() + inventory.accelerators.len()) as f64)),
+            (
+                Item::Gpus,
+                inventory
+                    .gpus
+                    .as_ref()
+                    .map(|all| (all.len() + inventory.accelerators.len()) as f64),
+            ),
             (Item::Disks, inventory.disks.as_ref().map(fitted)),
         ];
         let links = inventory.network.iter().flatten().map(|link| {

@@ -43,7 +43,9 @@ impl UsageTotals {
             }
         }
         for node in &snapshot.nodes {
-            let Some((record, latest)) = node.names().find_map(|name| index.find(name)) else { continue };
+            let Some((record, latest)) = node.names().find_map(|name| index.find(name)) else {
+                continue;
+            };
             self.add_to_node(record, allocation(&node.resources, seconds));
             let Some(latest) = latest.as_ref().filter(|latest| latest.is_fresh(now)) else {
                 continue;

@@ -31,7 +31,8 @@ impl<T: DeserializeOwned, const LIMIT: usize> FromRequest<App> for Body<T, LIMIT
     async fn from_request(request: Request, app: &App) -> Result<Self, Failure> {
         let (mut parts, _) = request.into_parts();
         let upload = Extension::<Upload>::from_request_parts(&mut parts, app).await;
-        let Extension(upload) = upload.map_err(|why| Failure::new(why.status(), why.body_text()))?;
+        let Extension(upload) =
+            upload.map_err(|why| Failure::new(why.status(), why.body_text()))?;
         let mut chunks = upload.chunks.lock().await;
         let reading = read(&mut chunks, upload.declared_bytes, LIMIT, &parts, app);
         let body = timeout(UPLOAD_TIMEOUT, reading).await.map_err(too_slow)??;

@@ -128,7 +128,8 @@ struct SiteLine {
 
 impl SiteLine {
     fn all(lines: Vec<NodeLine>) -> Result<Vec<Self>> {
-        let (mut all, mut default_weight, mut default_features) = (Vec::new(), DEFAULT_WEIGHT, None);
+        let (mut all, mut default_weight, mut default_features) =
+            (Vec::new(), DEFAULT_WEIGHT, None);
         for line in lines {
             let note = Note::parse(&line.comment);
             let written = line.weight()?.filter(|_| note.added_feature.is_none());
@@ -149,7 +150,8 @@ impl SiteLine {
         if let Some(group) = group {
             let written = line.features().or(self.default_features.as_deref()).unwrap_or_default();
             let ours = note.added_feature.take();
-            let is_sites = |feature: &&str| !feature.is_empty() && Some(*feature) != ours.as_deref();
+            let is_sites =
+                |feature: &&str| !feature.is_empty() && Some(*feature) != ours.as_deref();
             let own: Vec<&str> = written.split(',').map(str::trim).filter(is_sites).collect();
             // A feature that the site had anyway is not ours to remove later.
             let added = (!own.contains(&group)).then_some(group);

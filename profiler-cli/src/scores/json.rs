@@ -12,7 +12,10 @@ use profiler_core::profile::Profile;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Deserializer, Map, Value};
 
-pub(super) fn for_each(source: impl Read, mut each: impl FnMut(Profile) -> Result<()>) -> Result<()> {
+pub(super) fn for_each(
+    source: impl Read,
+    mut each: impl FnMut(Profile) -> Result<()>,
+) -> Result<()> {
     let (since_last_profile, mut number) = (Cell::new(0), 0);
     let mut take = |item: Value| {
         number += 1;

@@ -92,9 +92,8 @@ impl Counters {
         };
         let disk = |line: &str| {
             let words: Vec<&str> = line.split_whitespace().collect();
-            let name = *words
-                .get(2)
-                .filter(|name| is_disk(root, name) && !has_paths(root, name))?;
+            let name =
+                *words.get(2).filter(|name| is_disk(root, name) && !has_paths(root, name))?;
             Some((
                 name.into(),
                 [
@@ -104,10 +103,8 @@ impl Counters {
             ))
         };
         let link = |line: &str| {
-            let (name, numbers) = line
-                .trim()
-                .split_once(':')
-                .filter(|(name, _)| is_physical_link(root, name))?;
+            let (name, numbers) =
+                line.trim().split_once(':').filter(|(name, _)| is_physical_link(root, name))?;
             let mut numbers = numbers.split_whitespace();
             Some((name.into(), [numbers.next()?.parse().ok()?, numbers.nth(7)?.parse().ok()?]))
         };

@@ -30,9 +30,7 @@ pub(super) struct Job<'a> {
 /// A node in one of its partitions.
 pub(super) fn node(line: &str) -> Option<SlurmNode> {
     let columns: Vec<&str> = line.split_whitespace().collect();
-    let [name, _, _, cpus, state, partition, gres, gres_used, ref host @ ..] =
-        columns[..]
-    else {
+    let [name, _, _, cpus, state, partition, gres, gres_used, ref host @ ..] = columns[..] else {
         return None;
     };
     let [allocated, _idle, other, cpus] =
@@ -41,7 +39,8 @@ pub(super) fn node(line: &str) -> Option<SlurmNode> {
         return None;
     };
     let gpus = count_gres(gres)?;
-    let gpus_allocated = count_gres(gres_used)?.saturating_add(count_shared_gpus(gres_used)).min(gpus);
+    let gpus_allocated =
+        count_gres(gres_used)?.saturating_add(count_shared_gpus(gres_used)).min(gpus);
     let cpus_allocated = allocated.min(cpus);
     let base = state.trim_end_matches(SUFFIXES).to_lowercase();
     let is_open = OPEN_STATES.contains(&base.as_str()) && !state.contains(CLOSED_SUFFIXES);
@@ -137,9 +136,7 @@ mod tests {
                 .map(|n| (n.resources.cpus_unavailable, n.resources.gpus_unavailable))
         };
         assert!(
-            ["mixed", "mixed-", "idle~"]
-                .iter()
-                .all(|state| unavailable(*state) == Some((0, 0)))
+            ["mixed", "mixed-", "idle~"].iter().all(|state| unavailable(*state) == Some((0, 0)))
         );
         assert!(
             ["draining", "mixed*", "maint", "IDLE+DRAIN", "novel"].iter().all(|state| unavailable(

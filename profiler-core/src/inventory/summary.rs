@@ -24,7 +24,8 @@ impl Inventory {
             lines.push(("Network", list([Some(format!("{}: {state}", link.name)), speed])));
         }
         let gpus = self.gpus.iter().flatten().map(|gpu| ("GPU", gpu));
-        for (title, gpu) in gpus.chain(self.accelerators.iter().map(|other| ("Accelerator", other))) {
+        for (title, gpu) in gpus.chain(self.accelerators.iter().map(|other| ("Accelerator", other)))
+        {
             let name = gpu.model.clone().or_else(|| gpu.vendor.clone());
             lines
                 .push((title, list([name, gpu.memory_bytes.map(bytes), Some(gpu.pci_id.clone())])));

@@ -126,7 +126,8 @@ pub(super) fn parse<'a>(
         }
     }
     undo_clock_changes(&mut runs);
-    trace.cpus = most_cpus_at_once(&runs).map(|most| (most, "the most that the trace used at once"));
+    trace.cpus =
+        most_cpus_at_once(&runs).map(|most| (most, "the most that the trace used at once"));
     runs.into_iter().for_each(|run| trace.add(run.job));
     Ok(trace)
 }

@@ -15,7 +15,8 @@ fn start_quoting_proxy() -> String {
         for mut stream in listener.incoming().flatten() {
             let lines = BufReader::new(&stream).lines().map_while(Result::ok);
             let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
-            let body = json!({"type": "", "title": "", "status": 403, "detail": head.first()}).to_string();
+            let body =
+                json!({"type": "", "title": "", "status": 403, "detail": head.first()}).to_string();
             write!(stream, "HTTP/1.1 403 No\r\nContent-Length: {}\r\n\r\n{body}", body.len()).ok();
         }
     });
@@ -39,7 +40,8 @@ fn plain_http_goes_only_through_its_own_proxy_and_without_a_tunnel() {
 /// For a cluster at a port of this machine where nothing listens.
 fn write_kubeconfig(home: &Home, host: &str, user: serde_json::Value) {
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-    let cluster = json!({"server": format!("https://{host}:{port}"), "insecure-skip-tls-verify": true});
+    let cluster =
+        json!({"server": format!("https://{host}:{port}"), "insecure-skip-tls-verify": true});
     let config = json!({
         "clusters": [{"name": "c", "cluster": cluster}],
         "users": [{"name": "u", "user": user}],
@@ -63,7 +65,8 @@ fn the_server_starts_behind_a_proxy_for_kubernetes() {
 #[test]
 fn a_missing_credential_plugin_stops_only_the_labelling() {
     let home = Home::default();
-    let plugin = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "no-such-plugin"});
+    let plugin =
+        json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "no-such-plugin"});
     write_kubeconfig(&home, "127.0.0.1", json!({"exec": plugin}));
     let server = Server::in_home(home, "", &["--kube-labels", "--kubeconfig=kubeconfig"]);
     eventually("the labeller names the plugin", || {

@@ -13,8 +13,8 @@ profiler_server_port: 8080
 profiler_database_url: ""
 # The site's own metrics, such as {"hpl": {"unit": "GFLOP/s", "better": "higher", "noise": 0.05}}.
 profiler_metrics: {}
-# More lines for the server's TOML file.
-profiler_server_settings: ""
+# More of the server's settings, as a map such as {"retention": {"events": "1y"}}, or as TOML text.
+profiler_server_settings: {}
 
 # Label Kubernetes Nodes, with this kubeconfig from this machine.
 profiler_kube_labels: false
@@ -31,8 +31,8 @@ profiler_scratch: /var/tmp
 profiler_node_name: "{{ ansible_facts['nodename'] | lower }}"
 # The commands that measure the site's metrics, such as {"hpl": {"command": ["/opt/site/hpl.sh"]}}.
 profiler_benchmarks: {}
-# More lines for the client's TOML file.
-profiler_client_settings: ""
+# More of the client's settings, as a map such as {"nice": {"cpu_percent": 50}}, or as TOML text.
+profiler_client_settings: {}
 # Who may read the token of the `profiler` command: by default every user of the node.
 profiler_reader_mode: "0644"
 profiler_reader_group: root
@@ -44,6 +44,11 @@ profiler_enforce_owners: false
 # The host that sends Slurm snapshots, such as a login node.
 profiler_slurm_host: ""
 
-# A folder of built programs, or of one folder for each architecture. With none, they are built.
+# A folder of .deb and .rpm packages, as scripts/package.sh makes them.
+profiler_packages: ""
+# Or a folder of built programs, or of one folder for each architecture. With neither, they are built.
 profiler_binaries: ""
 profiler_become: "{{ ansible_facts['user_uid'] | default(1) != 0 }}"
+
+# Whether remove_profiler.yml also deletes the database, the state folders and their users.
+profiler_remove_data: false

@@ -11,3 +11,5 @@
     state: restarted
     daemon_reload: true
   loop: "{{ profiler_units | dict2items | selectattr('value') }}"
+  # A unit that is new has not been written then.
+  ignore_errors: "{{ ansible_check_mode }}"

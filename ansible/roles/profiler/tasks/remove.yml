@@ -1,5 +1,5 @@
 ---
-- name: Remove everything but the data
+- name: Remove the programs, and on request the data
   become: "{{ profiler_become }}"
   block:
     - name: Remove the units
@@ -8,14 +8,43 @@
       loop_control:
         loop_var: profiler_unit
 
+    - name: Read which port we have opened in firewalld
+      ansible.builtin.slurp:
+        src: "{{ profiler_server_etc }}/opened-port"
+      register: profiler_opened_port
+      failed_when: false
+
+    - name: Close it
+      ansible.builtin.command: firewall-cmd {{ item }} --remove-port={{ profiler_opened_port.content | b64decode }}
+      loop: [--permanent, ""]
+      changed_when: true
+      # firewalld may have been turned off since.
+      failed_when: false
+      when: profiler_opened_port.content is defined
+
+    - name: Remove the package, if the programs came in one
+      ansible.builtin.command:
+        cmd: "{{ 'dpkg --purge' if profiler_uses_dpkg else 'rpm --erase' }} cluster-profiler"
+        removes: /usr/share/doc/cluster-profiler/README.md
+
+    - name: Delete the links that were made for sudo
+      ansible.builtin.command: find /usr/bin/ -maxdepth 1 -lname '/usr/local/bin/profiler*' -print -delete
+      register: profiler_links
+      changed_when: profiler_links.stdout | length > 0
+
     - name: Delete the files
       ansible.builtin.file:
         path: "{{ item }}"
         state: absent
-      loop:
-        - /usr/local/bin/profiler
-        - /usr/local/bin/profiler-api
-        - /usr/local/bin/profiler-client
-        - "{{ profiler_etc }}"
-        - "{{ profiler_server_etc }}"
-        - "{{ profiler_scratch }}/cluster-profiler"
+      loop: "{{ programs + folders }}"
+      vars:
+        programs: "{{ ['/usr/local/bin/'] | product(profiler_program_names) | map('join') | list }}"
+        folders:
+          - "{{ profiler_etc }}"
+          - "{{ profiler_server_etc }}"
+          - "{{ profiler_scratch }}/cluster-profiler"
+          - /var/cache/cluster-profiler
+
+    - name: Delete the data
+      ansible.builtin.import_tasks: remove_data.yml
+      when: profiler_remove_data | bool

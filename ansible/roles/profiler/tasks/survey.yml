@@ -5,14 +5,24 @@
   ignore_unreachable: true
   register: profiler_survey
 
-- name: Check that the server's host answers
-  ansible.builtin.assert:
-    that:
-      - hostvars[profiler_server_host].profiler_survey is defined
-      - hostvars[profiler_server_host].profiler_survey is not unreachable
-    fail_msg: "The server's host {{ profiler_server_host }} does not answer, or --limit leaves it out."
-    quiet: true
+- name: Check the server's host
   when: profiler_own_server | bool
+  run_once: true # noqa: run-once[task]
+  block:
+    # It is asked by delegation, since --limit may leave it out.
+    - name: Ask it as which user we log in
+      ansible.builtin.setup:
+        gather_subset: [min]
+      delegate_to: "{{ profiler_server_host }}"
+      delegate_facts: true
+      ignore_unreachable: true
+      register: profiler_server_survey
+
+    - name: Check that it answers
+      ansible.builtin.assert:
+        that: profiler_server_survey is not unreachable
+        fail_msg: "The server's host {{ profiler_server_host }} does not answer."
+        quiet: true
 
 - name: Check that there is a token for the server
   ansible.builtin.assert:

@@ -37,7 +37,12 @@ fn included_files(name: &str, main: &Path, including: &Path) -> Vec<PathBuf> {
     found.unwrap_or_else(|| vec![places[0].clone()])
 }
 
-fn read_within(main: &Path, path: &Path, depth: usize, cluster: &mut String) -> Result<Vec<NodeLine>> {
+fn read_within(
+    main: &Path,
+    path: &Path,
+    depth: usize,
+    cluster: &mut String,
+) -> Result<Vec<NodeLine>> {
     ensure!(
         depth > 0,
         "{}: files include each other more than {DEEPEST_INCLUDE} deep",
@@ -53,8 +58,9 @@ fn read_within(main: &Path, path: &Path, depth: usize, cluster: &mut String) -> 
             *cluster = rest.trim_matches([' ', '\t', '=', '"']).to_lowercase();
         } else if first.eq_ignore_ascii_case("include") {
             for file in included_files(&rest.trim().replace("%c", cluster), main, path) {
-                found
-                    .extend(read_within(main, &file, depth - 1, cluster).with_context(|| place.clone())?);
+                found.extend(
+                    read_within(main, &file, depth - 1, cluster).with_context(|| place.clone())?,
+                );
             }
         } else if first.eq_ignore_ascii_case("NodeName") {
             found.push(NodeLine {

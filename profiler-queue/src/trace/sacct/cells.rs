@@ -24,7 +24,8 @@ const FREE_TEXT: [&str; 12] = [
 pub(super) fn split<'a>(line: &'a str, header: &[String]) -> Result<Vec<&'a str>, String> {
     let mut cells: Vec<&str> = line.split('|').map(str::trim).collect();
     let fields = cells.len();
-    let mut free = (0..header.len()).filter(|&at| FREE_TEXT.contains(&header[at].as_str())).peekable();
+    let mut free =
+        (0..header.len()).filter(|&at| FREE_TEXT.contains(&header[at].as_str())).peekable();
     while let Some(column) = free.next().filter(|_| cells.len() > header.len()) {
         // It takes the fewest of the extra fields that leave the columns up to the next such one sound.
         let extra = cells.len() - header.len();

@@ -69,7 +69,9 @@ impl ClockChanges {
         let mut windows = Vec::<(Seconds, Seconds, Seconds)>::new();
         for span in across {
             match windows.last_mut() {
-                Some((from, to, gain)) if *gain == span.clock_gain() && span.start <= *to + HOUR => {
+                Some((from, to, gain))
+                    if *gain == span.clock_gain() && span.start <= *to + HOUR =>
+                {
                     (*from, *to) = (span.start, span.end.min(*to));
                 }
                 _ => windows.push((span.start, span.end, span.clock_gain())),
@@ -126,7 +128,8 @@ mod tests {
             two_hours("2026-03-29 01:30", "2026-03-29 04:30"),
             two_hours("2026-10-25 01:30", "2026-10-25 02:30"),
         ]);
-        let times = ["2026-03-29 01:59", "2026-03-29 03:00", "2026-10-25 01:45", "2026-10-25 03:00"];
+        let times =
+            ["2026-03-29 01:59", "2026-03-29 03:00", "2026-10-25 01:45", "2026-10-25 03:00"];
         assert_eq!(times.map(|text| at(text) - changes.undo(at(text))), [0, HOUR, HOUR, 0]);
     }
 }

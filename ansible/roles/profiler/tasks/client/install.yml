@@ -13,16 +13,13 @@
     state: directory
     mode: "0755"
 
-- name: Copy the programs
-  ansible.builtin.copy:
-    src: "{{ profiler_programs }}/{{ item }}"
-    dest: /usr/local/bin/{{ item }}
-    mode: "0755"
-  loop: [profiler-client, profiler]
-  notify: Restart the client
+- name: Install the programs
+  ansible.builtin.import_tasks: programs.yml
+  vars:
+    profiler_wanted_programs: [profiler-client, profiler]
 
 - name: Check that the client runs here
-  ansible.builtin.command: /usr/local/bin/profiler-client --version
+  ansible.builtin.command: "{{ profiler_bin }}/profiler-client --version"
   changed_when: false
 
 - name: Install the server's CA

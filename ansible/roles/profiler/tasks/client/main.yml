@@ -1,4 +1,12 @@
 ---
+- name: See whether this is a first installation
+  ansible.builtin.import_tasks: foresee.yml
+  vars:
+    profiler_sign_of_installation: "{{ profiler_etc }}/client.toml"
+
+- name: Read the server's CA and admin token
+  ansible.builtin.import_tasks: client/credentials.yml
+
 - name: Check the route to the server
   ansible.builtin.import_tasks: client/route.yml
 

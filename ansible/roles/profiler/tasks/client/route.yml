@@ -4,9 +4,11 @@
   ansible.builtin.uri:
     url: "{{ profiler_url }}/healthz"
     validate_certs: false
+    use_proxy: "{{ not profiler_is_direct }}"
     timeout: 10
   register: profiler_client_route
   failed_when: false
+  check_mode: false
 
 - name: Stop where there is no route
   ansible.builtin.fail:

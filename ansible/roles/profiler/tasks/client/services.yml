@@ -17,7 +17,15 @@
     mode: "0700"
   when: profiler_agent | bool and profiler_scratch not in ['/tmp', '/var/tmp']
 
+- name: Read how /proc is mounted
+  ansible.builtin.command: findmnt --noheadings --output OPTIONS /proc
+  register: profiler_client_proc
+  changed_when: false
+  check_mode: false
+
 - name: Write the units
+  vars:
+    profiler_client_proc_group: "{{ profiler_client_proc.stdout | regex_findall('gid=([0-9]+)') | last | default('') }}"
   ansible.builtin.template:
     src: "{{ item.key }}.service.j2"
     dest: /etc/systemd/system/{{ item.key }}.service
@@ -40,3 +48,5 @@
     state: started
     enabled: true
   loop: "{{ profiler_units | dict2items | selectattr('value') }}"
+  # A unit that is new has not been written then.
+  ignore_errors: "{{ ansible_check_mode }}"

@@ -15,9 +15,11 @@
       ansible.builtin.uri:
         url: "{{ profiler_control_url }}/api/v1/tokens/self"
         ca_path: "{{ profiler_control_ca or omit }}"
+        use_proxy: "{{ profiler_control_uses_proxy }}"
         headers: { Authorization: "Bearer {{ present }}" }
         status_code: [200, 401]
       register: profiler_client_holder
+      check_mode: false
       when: present | length > 0
       delegate_to: "{{ profiler_control }}"
       become: false
@@ -26,6 +28,7 @@
       ansible.builtin.uri:
         url: "{{ profiler_control_url }}/api/v1/tokens"
         ca_path: "{{ profiler_control_ca or omit }}"
+        use_proxy: "{{ profiler_control_uses_proxy }}"
         method: POST
         headers: { Authorization: "Bearer {{ profiler_token }}" }
         body_format: json

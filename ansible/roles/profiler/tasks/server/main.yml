@@ -1,4 +1,9 @@
 ---
+- name: See whether this is a first installation
+  ansible.builtin.import_tasks: foresee.yml
+  vars:
+    profiler_sign_of_installation: "{{ profiler_server_etc }}/server.toml"
+
 - name: Create the server's user
   ansible.builtin.user:
     name: profiler-api
@@ -20,13 +25,23 @@
 - name: Set up TLS
   ansible.builtin.import_tasks: server/tls.yml
 
-- name: Copy the programs
-  ansible.builtin.copy:
-    src: "{{ profiler_programs }}/{{ item }}"
-    dest: /usr/local/bin/{{ item }}
-    mode: "0755"
-  loop: [profiler-api, profiler]
-  notify: Restart the server
+- name: Install the programs
+  ansible.builtin.import_tasks: programs.yml
+  vars:
+    profiler_wanted_programs: [profiler-api, profiler]
+
+- name: Open the firewall
+  ansible.builtin.import_tasks: server/firewall.yml
+
+- name: Warn of a kubeconfig that relies on a plugin
+  ansible.builtin.debug:
+    msg: >-
+      {{ profiler_kubeconfig }} runs {{ plugins | join(' or ') }} for its credentials. No Node is labelled unless that
+      works on {{ inventory_hostname }} for the user profiler-api. A ServiceAccount's token needs no plugin.
+  vars:
+    users: "{{ (lookup('file', profiler_kubeconfig) | from_yaml).users | default([], true) }}"
+    plugins: "{{ users | map(attribute='user.exec.command', default='') | select | unique }}"
+  when: profiler_kube_labels | bool and plugins | length > 0
 
 - name: Copy the kubeconfig
   ansible.builtin.copy:
@@ -44,7 +59,7 @@
     dest: "{{ profiler_server_etc }}/server.toml"
     group: profiler-api
     mode: "0640"
-  no_log: true
+  diff: false
   notify: Restart the server
 
 - name: Write the unit
@@ -72,9 +87,4 @@
   until: profiler_server_ready.status == 200
   retries: 30
   delay: 1
-
-- name: Read the admin token
-  ansible.builtin.slurp:
-    src: /var/lib/cluster-profiler-server/admin-token
-  register: profiler_server_token_file
-  no_log: true
+  when: not ansible_check_mode

@@ -4,6 +4,7 @@
   register: profiler_server_postgres # noqa: command-instead-of-module
   changed_when: false
   failed_when: false
+  check_mode: false
 
 - name: Install Postgres with apt
   ansible.builtin.apt:
@@ -43,3 +44,4 @@
   until: profiler_server_database.rc == 0
   retries: 10
   delay: 1
+  when: not ansible_check_mode

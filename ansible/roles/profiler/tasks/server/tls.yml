@@ -35,8 +35,3 @@
   register: profiler_server_certificate
   changed_when: "'issued' in profiler_server_certificate.stdout"
   notify: Restart the server
-
-- name: Read the CA
-  ansible.builtin.slurp:
-    src: "{{ profiler_server_etc }}/ca.crt"
-  register: profiler_server_ca

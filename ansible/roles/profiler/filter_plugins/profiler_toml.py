@@ -1,0 +1,55 @@
+"""The filter `profiler_toml`, which writes a configuration file with a site's settings merged into ours."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from ansible.errors import AnsibleFilterError
+
+Settings = Mapping[str, Any]
+
+
+def parse(text: str) -> Settings:
+    try:
+        import tomllib
+    except ImportError:  # Python 3.10 and older have it only inside pip.
+        from pip._vendor import tomli as tomllib  # type: ignore[no-redef]
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise AnsibleFilterError(f"the settings are not valid TOML: {error}") from None
+
+
+def merge(ours: Settings, theirs: Settings) -> Settings:
+    merged = dict(ours)
+    for key, value in theirs.items():
+        are_tables = isinstance(value, Mapping) and isinstance(ours.get(key), Mapping)
+        merged[key] = merge(ours[key], value) if are_tables else value
+    return merged
+
+
+def pairs(table: Settings) -> list[str]:
+    return [f"{inline(str(key))} = {inline(value)}" for key, value in table.items() if value is not None]
+
+
+def inline(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "{ " + ", ".join(pairs(value)) + " }"
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        return "[" + ", ".join(map(inline, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def profiler_toml(ours: Settings, theirs: Settings | str) -> str:
+    """`theirs` is a map or TOML text. A key whose value is null is left out."""
+    settings = merge(ours, (parse(theirs) if isinstance(theirs, str) else theirs) if theirs else {})
+    tables = {key: value for key, value in settings.items() if isinstance(value, Mapping)}
+    lines = ["# Written by Ansible.", *pairs({key: value for key, value in settings.items() if key not in tables})]
+    for name, table in tables.items():
+        lines += ["", f"[{inline(name)}]", *pairs(table)] if table else []
+    return "\n".join(lines)
+
+
+class FilterModule:
+    def filters(self) -> dict[str, Callable[..., str]]:
+        return {"profiler_toml": profiler_toml}
