@@ -42,6 +42,28 @@
       vars:
         profiler_part: client
 
+# In batches, since a task's `throttle` spins on the machine that runs the playbook, which may be a node.
+- name: Profile the nodes
+  hosts: profiler_installed
+  gather_facts: false
+  become: "{{ profiler_become }}"
+  serial: "{{ hostvars[groups['all'][0]].profiler_batch | default(5) }}"
+  tasks:
+    - name: Take the profile
+      ansible.builtin.import_role:
+        name: profiler
+        tasks_from: client/profile
+
+- name: Start the agents
+  hosts: profiler_installed
+  gather_facts: false
+  become: "{{ profiler_become }}"
+  tasks:
+    - name: Set up the agent and owner priority
+      ansible.builtin.import_role:
+        name: profiler
+        tasks_from: client/services
+
 - name: Note the hosts that have come through
   hosts: profiler_up
   gather_facts: false

@@ -7,19 +7,19 @@ start_hosts 2
 echo "gone ansible_host=10.77.0.99" >>"$WORK/hosts/inventory.ini"
 
 # The hosts have no route out, so h1 gets a repository of its own, and loses this machine's Postgres.
-postgres=$(dpkg-query -Wf '${Package}\n' 'postgresql-[0-9]*' postgresql postgresql-common | grep -E '^postgresql(-[0-9]+|-common)?$' |
-  while read -r name; do if dpkg -s "$name" >/dev/null 2>&1; then echo "$name"; fi; done | xargs)
-mapfile -t downloads < <(apt-get install -s --reinstall --no-install-recommends firewalld sudo | awk '$1 == "Inst" {print $2}')
+apt-get update -qq
+wanted=(firewalld sudo postgresql postgresql-common "$(apt-cache depends postgresql | awk '$1 == "Depends:" {print $2; exit}')")
+mapfile -t downloads < <(apt-get install -s --reinstall --no-install-recommends "${wanted[@]}" | awk '$1 == "Inst" {print $2}')
 mkdir "$WORK/hosts/h1/scratch/debs"
-# shellcheck disable=SC2086 # It is a list of packages.
-(cd "$WORK/hosts/h1/scratch/debs" && apt-get download -qq $postgres "${downloads[@]}" 2>/dev/null && dpkg-scanpackages . >Packages 2>/dev/null)
-on_host h1 "bash -e" >"$WORK/prepare.log" 2>&1 <<END || { tail "$WORK/prepare.log"; fail "h1 could not be prepared"; }
+(cd "$WORK/hosts/h1/scratch/debs" && apt-get download -qq "${downloads[@]}" 2>/dev/null && dpkg-scanpackages . >Packages 2>/dev/null)
+on_host h1 "bash -e" >"$WORK/prepare.log" 2>&1 <<'END' || { tail "$WORK/prepare.log"; fail "h1 could not be prepared"; }
 export DEBIAN_FRONTEND=noninteractive
 mv /scratch/debs /opt; mkdir -p /var/cache/apt/archives/partial /var/cache/debconf /var/log/apt
 rm -rf /etc/apt/sources.list.d/* /var/lib/apt/lists/* /usr/sbin/policy-rc.d /etc/postgresql /var/lib/postgresql
 echo 'deb [trusted=yes] file:/opt/debs ./' >/etc/apt/sources.list
-dpkg --purge $postgres </dev/null
-apt-get update </dev/null && apt-get install -y --no-install-recommends firewalld sudo </dev/null
+apt-get purge -y postgresql-common </dev/null
+apt-get update </dev/null
+apt-get install -y --no-install-recommends firewalld sudo </dev/null
 sed -i 's|secure_path=.*|secure_path="/sbin:/bin:/usr/sbin:/usr/bin"|' /etc/sudoers
 systemctl start firewalld
 END
@@ -46,6 +46,8 @@ grep -q "did not answer, or failed: gone" "$WORK/first.log" || fail "the unreach
 install added --limit h2
 grep -q "2 groups on the suite" "$WORK/added.log" || fail "the groups are not printed"
 if grep -E 'cp_[0-9a-f]{48}|PRIVATE KEY' "$WORK"/{first,added}.log >/dev/null; then fail "a secret is in Ansible's output"; fi
+expect "the port in firewalld" "$(on_host h1 'firewall-cmd --list-ports; firewall-cmd --permanent --list-ports' | xargs)" "8080/tcp 8080/tcp"
+grep -q "Setting up postgresql-common" "$WORK/first.log" || fail "the playbook did not install Postgres"
 expect "the tokens under sudo" "$(on_host h1 sudo profiler-api token list --json | jq '.tokens | length')" 4
 expect "the merged settings" "$(on_host h2 cat /etc/cluster-profiler/client.toml | grep -cE '"(cpu_percent" = 50|enforce" = true)')" 2
 as_user() { on_host h2 setpriv --reuid nobody --regid nogroup --clear-groups env -i /usr/local/bin/profiler "$@"; }

@@ -30,7 +30,7 @@ impl Inventory {
             bounds::names("network", link.hardware_address.iter().chain([&link.name]))?;
         }
         bounds::length("accelerators", self.accelerators.len(), MAX_KINDS)?;
-        for gpu in parts("gpus", &self.gpus, MAX_KINDS)?.into_iter().chain(&self.accelerators) {
+        for gpu in parts("gpus", &self.gpus, MAX_KINDS)?.iter().chain(&self.accelerators) {
             let details = [&gpu.vendor, &gpu.model, &gpu.driver].into_iter().flatten();
             bounds::names("gpus", details.chain([&gpu.pci_address, &gpu.pci_id]))?;
             bounds::sizes("gpus", gpu.memory_bytes)?;

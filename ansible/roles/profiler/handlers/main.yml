@@ -5,11 +5,7 @@
     state: restarted
     daemon_reload: true
 
+# The restart comes in a later play, once the node has been profiled and has its units.
 - name: Restart the client
-  ansible.builtin.systemd_service:
-    name: "{{ item.key }}"
-    state: restarted
-    daemon_reload: true
-  loop: "{{ profiler_units | dict2items | selectattr('value') }}"
-  # A unit that is new has not been written then.
-  ignore_errors: "{{ ansible_check_mode }}"
+  ansible.builtin.set_fact:
+    profiler_client_needs_restart: true

@@ -15,10 +15,10 @@
 
     - name: Unpack it, even over the same version
       ansible.builtin.command:
-        argv: "{{ install + [profiler_package_copy.dest | default('')] }}"
+        cmd: >-
+          {{ 'dpkg --install' if profiler_uses_dpkg else 'rpm --upgrade --force' }}
+          /var/cache/cluster-profiler/{{ profiler_part }}/{{ profiler_package[0] | basename | quote }}
         creates: "{{ omit if profiler_package_copy is changed else '/usr/bin/profiler' }}"
-      vars:
-        install: "{{ ['dpkg', '--install'] if profiler_uses_dpkg else ['rpm', '--upgrade', '--force'] }}"
 
     - name: Delete the plain programs that would come before it on the PATH
       ansible.builtin.file:

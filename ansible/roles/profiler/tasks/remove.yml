@@ -36,14 +36,14 @@
       ansible.builtin.file:
         path: "{{ item }}"
         state: absent
-      loop: "{{ programs + folders }}"
-      vars:
-        programs: "{{ ['/usr/local/bin/'] | product(profiler_program_names) | map('join') | list }}"
-        folders:
-          - "{{ profiler_etc }}"
-          - "{{ profiler_server_etc }}"
-          - "{{ profiler_scratch }}/cluster-profiler"
-          - /var/cache/cluster-profiler
+      loop:
+        - /usr/local/bin/profiler
+        - /usr/local/bin/profiler-api
+        - /usr/local/bin/profiler-client
+        - "{{ profiler_etc }}"
+        - "{{ profiler_server_etc }}"
+        - "{{ profiler_scratch }}/cluster-profiler"
+        - /var/cache/cluster-profiler
 
     - name: Delete the data
       ansible.builtin.import_tasks: remove_data.yml

@@ -1,7 +1,6 @@
 ---
 profiler_repository: "{{ playbook_dir | dirname }}"
 profiler_bin: "{{ '/usr/bin' if profiler_packages else '/usr/local/bin' }}"
-profiler_program_names: [profiler, profiler-api, profiler-client]
 profiler_uses_dpkg: "{{ ansible_facts['pkg_mgr'] == 'apt' }}"
 profiler_etc: /etc/cluster-profiler
 profiler_server_etc: /etc/cluster-profiler-server

@@ -25,8 +25,10 @@
     loop_var: profiler_client_token
     label: "{{ profiler_client_token.role }}"
 
-- name: Profile the node
-  ansible.builtin.import_tasks: client/profile.yml
+- name: Decide whether to profile the node
+  ansible.builtin.import_tasks: client/due.yml
 
-- name: Set up the agent and owner priority
-  ansible.builtin.import_tasks: client/services.yml
+- name: Go on to the next plays
+  ansible.builtin.group_by:
+    key: profiler_installed
+  changed_when: false

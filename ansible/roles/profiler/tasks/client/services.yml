@@ -1,4 +1,9 @@
 ---
+- name: Stop where the profile has failed
+  ansible.builtin.fail:
+    msg: "{{ profiler_client_profile.stderr | default(profiler_client_profile.msg) }}"
+  when: profiler_client_profile is not skipped and profiler_client_profile.rc | default(1) != 0
+
 - name: Give the Slurm collector its token
   ansible.builtin.include_tasks: client/token.yml
   loop:
@@ -45,7 +50,8 @@
 - name: Run the units
   ansible.builtin.systemd_service:
     name: "{{ item.key }}"
-    state: started
+    state: "{{ 'restarted' if profiler_client_needs_restart | default(false) else 'started' }}"
+    daemon_reload: true
     enabled: true
   loop: "{{ profiler_units | dict2items | selectattr('value') }}"
   # A unit that is new has not been written then.
