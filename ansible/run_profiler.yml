@@ -47,7 +47,7 @@
   hosts: profiler_installed
   gather_facts: false
   become: "{{ profiler_become }}"
-  serial: "{{ hostvars[groups['all'][0]].profiler_batch | default(5) }}"
+  serial: "{{ hostvars[(groups['profiler_installed'] | default(groups['all']))[0]].profiler_batch | default(5) }}"
   tasks:
     - name: Take the profile
       ansible.builtin.import_role:

@@ -36,6 +36,7 @@ server:
   # The site's own metrics, such as {hpl: {unit: GFLOP/s, better: higher, noise: 0.05}}.
   metrics: {}
   # More of the server's settings, as a map such as {kubernetes: {concurrency: 4}}, or as TOML text.
+  # labels.mode alone decides kubernetes.labels and kubernetes.dry_run.
   settings:
   resources:
     requests: { cpu: 100m, memory: 128Mi }

@@ -29,7 +29,7 @@ on_host h1 'echo "export https_proxy=http://127.0.0.1:9" >/root/.bashrc'
 cat >"$WORK/settings.json" <<END
 {"profiler_binaries": "$PROFILER_TEST_BIN", "profiler_scratch": "/scratch", "profiler_batch": 1,
  "profiler_benchmarks": {"hpl": {"command": ["echo", "2500"]}}, "profiler_metrics": {"hpl": {"unit": "GFLOP/s"}},
- "profiler_client_settings": "[nice]\\ncpu_percent = 50", "profiler_server_settings": {"profiles": {"at_once": 1}},
+ "profiler_client_settings": "[nice]\\ncpu_percent = 50\\nenforce = false", "profiler_server_settings": {"profiles": {"at_once": 1}},
  "profiler_owners": {"h[2-3]": ["users"]}, "profiler_enforce_owners": true}
 END
 run() { playbook run_profiler.yml -v -e "@$WORK/settings.json" "${@:2}" >"$WORK/$1.log"; }

@@ -19,10 +19,10 @@ setting() {
     python3 -c 'import json, sys, tomllib; print(json.dumps(tomllib.loads(sys.stdin.read())))' | jq -c "$2"
 }
 printf '[kubernetes]\nconcurrency = 4\ndry_run = false\n[[webhooks]]\nurl = "http://127.0.0.1/a?b&c"\n' >"$WORK/extra.toml"
-expect "settings as text are merged" \
+expect "settings as text are merged, but do not end a dry run" \
   "$(setting server.toml '[.kubernetes[("concurrency", "labels", "dry_run")], .webhooks[0].url]' --set-file server.settings="$WORK/extra.toml")" \
-  '[4,true,false,"http://127.0.0.1/a?b&c"]'
-expect "and so is a map" "$(setting client.toml '[.agent.spool_mib, .scratch]' --set-json 'agent.settings={"agent": {"spool_mib": 8}}')" '[8,"/scratch"]'
+  '[4,true,true,"http://127.0.0.1/a?b&c"]'
+expect "and so is a map" "$(setting client.toml '[.agent.spool_mib, .scratch]' --set-json 'agent.settings={"agent": {"spool_mib": 8, "interval": null}}')" '[8,"/scratch"]'
 chart install profiler helm/cluster-profiler >"$WORK/notes"
 grep -q "no default StorageClass" "$WORK/notes" || fail "the missing StorageClass is not mentioned"
 secret() { kube get secret "profiler-$1" -o json | jq -r --arg key "$2" '.data[$key] | @base64d'; }

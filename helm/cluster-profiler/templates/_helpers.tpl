@@ -35,7 +35,9 @@ seccompProfile: { type: RuntimeDefault }
 {{- $parts := list }}
 {{- if kindIs "map" . }}
 {{- range $key, $value := . }}
+{{- if not (kindIs "invalid" $value) }}
 {{- $parts = append $parts (printf "%s = %s" (toJson $key) (include "profiler.tomlValue" $value)) }}
+{{- end }}
 {{- end }}
 {{- printf "{ %s }" (join ", " $parts) }}
 {{- else if kindIs "slice" . }}
@@ -46,15 +48,18 @@ seccompProfile: { type: RuntimeDefault }
 {{- end }}
 {{- end }}
 
-{{- /* A TOML file of the chart's `own` settings, with the `site`'s over them: a map, or TOML text. */}}
+{{- /* A TOML file of the chart's `own` settings, with the `site`'s over them: a map, or TOML text.
+       The `fixed` ones go over both, since other parts of the chart rest on them. */}}
 {{- define "profiler.toml" -}}
 {{- $site := .site | default dict }}
 {{- if kindIs "string" $site }}
 {{- $site = fromToml $site }}
 {{- with $site.Error }}{{ fail (printf "the settings are not valid TOML: %s" .) }}{{ end }}
 {{- end }}
-{{- range $key, $value := mergeOverwrite (deepCopy .own) $site }}
+{{- range $key, $value := mergeOverwrite (deepCopy .own) (deepCopy $site) (.fixed | default dict) }}
+{{- if not (kindIs "invalid" $value) }}
 {{ $key }} = {{ include "profiler.tomlValue" $value }}
+{{- end }}
 {{- end }}
 {{- end }}
 
@@ -65,12 +70,12 @@ seccompProfile: { type: RuntimeDefault }
   "tls_cert" "/tls/tls.crt"
   "tls_key" "/tls/tls.key"
   "open_reads" false
-  "metrics" (.Values.server.metrics | default dict)
-  "kubernetes" (dict
-    "labels" (ne .Values.labels.mode "none")
-    "dry_run" (eq .Values.labels.mode "dry-run")
-    "agent_service_account" (printf "%s:%s-agent" .Release.Namespace (include "profiler.name" .))) }}
-{{- include "profiler.toml" (dict "own" $own "site" .Values.server.settings) | trim }}
+  "metrics" (.Values.server.metrics | default dict) }}
+{{- $fixed := dict "kubernetes" (dict
+  "labels" (ne .Values.labels.mode "none")
+  "dry_run" (eq .Values.labels.mode "dry-run")
+  "agent_service_account" (printf "%s:%s-agent" .Release.Namespace (include "profiler.name" .))) }}
+{{- include "profiler.toml" (dict "own" $own "site" .Values.server.settings "fixed" $fixed) | trim }}
 {{- end }}
 
 {{- define "profiler.clientSettings" -}}

@@ -79,7 +79,8 @@ impl Wish {
             let band = site_weights.range(..site.weight).count() * band_width;
             let without_group = |line: &NodeLine| {
                 // Its own weight might lie in another band than its own.
-                let keeps_weight = site_weights.len() == 1 || site.weight == DEFAULT_WEIGHT;
+                let keeps_weight =
+                    site_weights.len() == 1 || (band == 0 && site.weight == DEFAULT_WEIGHT);
                 if keeps_weight { line.clone() } else { site.rewrite(line, None, band + 1) }
             };
             let singles = site.line.split().with_context(|| site.line.place.clone())?;
@@ -120,6 +121,7 @@ impl Wish {
 /// A line with the settings that the site meant for it, whatever an earlier export has changed.
 struct SiteLine {
     line: NodeLine,
+    note: Note,
     weight: u32,
     /// What the `DEFAULT` lines before it give.
     default_weight: u32,
@@ -131,7 +133,7 @@ impl SiteLine {
         let (mut all, mut default_weight, mut default_features) =
             (Vec::new(), DEFAULT_WEIGHT, None);
         for line in lines {
-            let note = Note::parse(&line.comment);
+            let note = Note::of(&line)?;
             let written = line.weight()?.filter(|_| note.added_feature.is_none());
             let weight = note.site_weight.or(written).unwrap_or(default_weight);
             if line.is_default() {
@@ -139,14 +141,14 @@ impl SiteLine {
                 default_features = line.features().map(String::from).or(default_features);
             }
             let default_features = default_features.clone();
-            all.push(Self { line, weight, default_weight, default_features });
+            all.push(Self { line, note, weight, default_weight, default_features });
         }
         Ok(all)
     }
 
     /// This line, or one node's part of it, with a new weight and any group as a feature.
     fn rewrite(&self, line: &NodeLine, group: Option<&str>, weight: usize) -> NodeLine {
-        let (mut line, mut note) = (line.clone(), Note::parse(&line.comment));
+        let (mut line, mut note) = (line.clone(), self.note.clone());
         if let Some(group) = group {
             let written = line.features().or(self.default_features.as_deref()).unwrap_or_default();
             let ours = note.added_feature.take();

@@ -61,26 +61,55 @@ impl Pages {
     }
 }
 
+/// A user's pages: if their processes share all that they can, a guess, and if they share none.
+#[derive(Default)]
+struct Holding {
+    least: u64,
+    likely: u64,
+    most: u64,
+}
+
+/// The kernel knows how many pages all processes hold between them. What the guesses miss of that is
+/// shared out by how far each could be wrong.
+fn fit_to_total(users: &mut BTreeMap<u32, Holding>, total: u64) {
+    let guessed: u64 = users.values().map(|user| user.likely).sum();
+    let room = |user: &Holding| {
+        (if guessed < total { user.most } else { user.least }) as f64 - user.likely as f64
+    };
+    let all_room = users.values().map(room).sum::<f64>().abs().max(1.0);
+    let share = (guessed.abs_diff(total) as f64 / all_room).min(1.0);
+    for user in users.values_mut() {
+        user.likely = (user.likely as f64 + share * room(user)).round() as u64;
+    }
+}
+
 impl UserMemory {
     /// In bytes, by user id.
     pub(super) fn estimate(&mut self, root: &Dir, processes: &Processes) -> BTreeMap<u32, u64> {
         self.known =
             processes.iter().map(|process| (process.pid, self.pages(root, process))).collect();
-        let mut pages = BTreeMap::<u32, u64>::new();
-        // The workers of one program map the same libraries, files and segments.
-        let mut mapped = HashMap::<(u32, &str), u64>::new();
+        let mut programs = HashMap::<(u32, &str), Vec<&Process>>::new();
         for process in processes.iter() {
-            *pages.entry(process.uid).or_default() += self.own_pages(process, processes);
-            let most = mapped.entry((process.uid, &process.program)).or_default();
-            *most = self.known[&process.pid].mapped.max(*most);
+            programs.entry((process.uid, &process.program)).or_default().push(process);
         }
-        mapped.into_iter().for_each(|((uid, _), most)| *pages.entry(uid).or_default() += most);
-        // A worker that frees and allocates has more faults than pages, so the estimate can be high.
+        let mut users = BTreeMap::<u32, Holding>::new();
+        for ((uid, _), workers) in programs {
+            let pages = || workers.iter().map(|worker| self.known[&worker.pid]);
+            let own: u64 = workers.iter().map(|worker| self.own_pages(worker, processes)).sum();
+            let user = users.entry(uid).or_default();
+            // The workers of one program mostly map the same libraries, files and segments.
+            let likely = own + pages().map(|pages| pages.mapped).max().unwrap_or(0);
+            user.likely += likely;
+            user.least += pages().map(|pages| pages.resident).max().unwrap_or(0).min(likely);
+            user.most += pages().map(|pages| pages.resident).sum::<u64>().max(likely);
+        }
         let meminfo = root.text("proc/meminfo").unwrap_or_default();
-        let of_all_processes = (field(&meminfo, "AnonPages").zip(field(&meminfo, "Mapped")))
-            .map_or(u64::MAX, |(anonymous, mapped)| (anonymous + mapped) * 1024);
-        let in_bytes = |pages: u64| (pages * procfs::page_size()).min(of_all_processes);
-        pages.into_iter().map(|(uid, pages)| (uid, in_bytes(pages))).collect()
+        if let Some((anonymous, mapped)) =
+            field(&meminfo, "AnonPages").zip(field(&meminfo, "Mapped"))
+        {
+            fit_to_total(&mut users, (anonymous + mapped) * 1024 / procfs::page_size());
+        }
+        users.into_iter().map(|(uid, user)| (uid, user.likely * procfs::page_size())).collect()
     }
 
     fn pages(&self, root: &Dir, process: &Process) -> Pages {
@@ -144,5 +173,17 @@ mod tests {
         assert_eq!(pages_of_workers(true, 5000, 0), 3000);
         assert_eq!(pages_of_workers(false, 10, 0), 3000);
         assert_eq!(pages_of_workers(false, 10, 900), 1200);
+    }
+
+    #[test]
+    fn the_nodes_total_corrects_those_guesses_that_could_be_wrong() {
+        let fitted = |total| {
+            let one_process = Holding { least: 500, likely: 500, most: 500 };
+            let workers = Holding { least: 100, likely: 300, most: 800 };
+            let mut users = BTreeMap::from([(1, one_process), (2, workers)]);
+            fit_to_total(&mut users, total);
+            [users[&1].likely, users[&2].likely]
+        };
+        assert_eq!([650, 1200, 9000].map(fitted), [[500, 150], [500, 700], [500, 800]]);
     }
 }

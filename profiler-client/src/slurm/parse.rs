@@ -18,6 +18,9 @@ const OPEN_STATES: [&str; 8] = [
 const SUFFIXES: [char; 10] = ['*', '$', '^', '@', '~', '#', '!', '%', '-', '+'];
 const CLOSED_SUFFIXES: [char; 3] = ['*', '$', '^'];
 
+/// The kinds of generic resource that are parts of a GPU.
+const GPU_PARTS: [&str; 2] = ["shard", "mps"];
+
 pub(super) struct Job<'a> {
     pub(super) user: &'a str,
     /// With commas between, if it is pending in several.
@@ -40,7 +43,7 @@ pub(super) fn node(line: &str) -> Option<SlurmNode> {
     };
     let gpus = count_gres(gres)?;
     let gpus_allocated =
-        count_gres(gres_used)?.saturating_add(count_shared_gpus(gres_used)).min(gpus);
+        count_gres(gres_used)?.saturating_add(count_shared_gpus(gres_used, gres)).min(gpus);
     let cpus_allocated = allocated.min(cpus);
     let base = state.trim_end_matches(SUFFIXES).to_lowercase();
     let is_open = OPEN_STATES.contains(&base.as_str()) && !state.contains(CLOSED_SUFFIXES);
@@ -79,16 +82,23 @@ pub(super) fn job(line: &str) -> Option<Job<'_>> {
 
 /// The GPUs in a list such as `gpu:a100:4(IDX:0,4-5),mps:400`.
 fn count_gres(list: &str) -> Option<u32> {
+    count_kinds(list, &["gpu"])
+}
+
+fn count_kinds(list: &str, kinds: &[&str]) -> Option<u32> {
     let outside_brackets: String =
         list.split('(').map(|part| part.split_once(')').map_or(part, |(_, after)| after)).collect();
-    let gpus = outside_brackets.split(',').filter(|item| item.split(':').next() == Some("gpu"));
-    gpus.map(|item| item.rsplit(':').next().and_then(count).unwrap_or(1))
+    let is_wanted = |item: &&str| item.split(':').next().is_some_and(|kind| kinds.contains(&kind));
+    outside_brackets
+        .split(',')
+        .filter(is_wanted)
+        .map(|item| item.rsplit(':').next().and_then(count).unwrap_or(1))
         .try_fold(0, u32::checked_add)
 }
 
 /// The GPUs of which jobs hold a part, and which no job can have whole. Slurm lists them as
 /// `shard:l4:3(IDX:0,2-3)`, and in later releases with each GPU's use, as `shard:l4:3(2/4,0/4,1/4)`.
-fn count_shared_gpus(list: &str) -> u32 {
+fn count_shared_gpus(used: &str, all: &str) -> u32 {
     let gpus = |part: &str| match (part.split_once('/'), part.split_once('-')) {
         (Some((used, _)), _) => Some(u32::from(used.parse::<u32>().ok()? > 0)),
         (_, Some((first, last))) => {
@@ -96,13 +106,19 @@ fn count_shared_gpus(list: &str) -> u32 {
         }
         _ => part.parse::<u32>().ok().map(|_| 1),
     };
-    let list = list.replace("(null)", "");
+    let list = used.replace("(null)", "");
     let details = list.split(')').filter_map(|item| {
         let (before, detail) = item.split_once('(')?;
         let kind = before.rsplit(',').next()?.split(':').next()?;
-        ["shard", "mps"].contains(&kind).then(|| detail.trim_start_matches("IDX:"))
+        GPU_PARTS.contains(&kind).then(|| detail.trim_start_matches("IDX:"))
     });
-    details.flat_map(|detail| detail.split(',')).filter_map(gpus).fold(0, u32::saturating_add)
+    let named = details.flat_map(|detail| detail.split(',')).filter_map(gpus);
+    // Where Slurm names none, they are at least as many as those parts need.
+    let fewest = || {
+        let parts_a_gpu = count_kinds(all, &GPU_PARTS)?.checked_div(count_gres(all)?)?;
+        Some(count_kinds(used, &GPU_PARTS)?.div_ceil(parts_a_gpu.max(1)))
+    };
+    named.reduce(u32::saturating_add).or_else(fewest).unwrap_or(0)
 }
 
 #[cfg(test)]
@@ -153,6 +169,7 @@ mod tests {
             ("gpu:l4:0(IDX:N/A),shard:l4:2(IDX:0-1)", 2),
             ("gpu:l4:1(IDX:3),shard:l4:0(IDX:N/A)", 1),
             ("gpu:(null):1(IDX:1),shard:(null):3(2/4,0/4,1/4,0/4)", 3),
+            ("gpu:0,shard:6", 2),
             ("gpu:0,mps:l4:50(IDX:0,2)", 2),
         ];
         for (used, gpus) in forms {

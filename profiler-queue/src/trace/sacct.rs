@@ -82,7 +82,8 @@ impl<'a> Row<'a, '_> {
                 .or(self.read(&["timelimitraw"], whole)?.map(|minutes| minutes * 60)),
             user: users.number(self.text(&["user", "uid"]).unwrap_or_default()),
         };
-        let run = elapsed.or(start.zip(end).map(|(start, end)| end - start)).unwrap_or(-1);
+        let run =
+            elapsed.or(start.zip(end).map(|(start, end)| times::between(start, end))).unwrap_or(-1);
         // A job that was cancelled while it waited starts and ends at that moment.
         let never_ran =
             run == 0 && self.text(&["state"]).is_some_and(|state| state.starts_with("CANCELLED"));
@@ -94,7 +95,8 @@ impl<'a> Row<'a, '_> {
 pub(super) fn parse<'a>(
     lines: impl Iterator<Item = (usize, &'a str)>,
 ) -> Result<Trace, TraceError> {
-    let mut lines = lines.filter(|(_, text)| !text.starts_with([';', '#']));
+    let is_comment = |text: &str| text.starts_with([';', '#']);
+    let mut lines = lines.skip_while(|(_, text)| is_comment(text));
     let (line, first) = lines.next().unwrap_or_default();
     let header: Vec<String> = first.split('|').map(|name| name.trim().to_lowercase()).collect();
     let needed = [
@@ -115,6 +117,10 @@ pub(super) fn parse<'a>(
     let mut seen = std::collections::HashSet::new();
     // Several outputs may have been joined, each with its header.
     for (line, text) in lines.filter(|(_, text)| *text != first) {
+        // A job's name may begin as a comment does.
+        if is_comment(text) && (header[0] != "jobname" || !text.contains('|')) {
+            continue;
+        }
         let run = cells::split(text, &header)
             .and_then(|cells| Row { header: &header, cells }.run(&mut users));
         match run.map_err(|cause| TraceError { line, cause })? {

@@ -35,6 +35,8 @@ fn plain_http_goes_only_through_its_own_proxy_and_without_a_tunnel() {
     nodes(&[("https_proxy", &proxy)]).ok();
     nodes(&[("http_proxy", &proxy)]).fails_with(&format!("GET {url}/api/v1/nodes"));
     nodes(&[("http_proxy", &proxy), ("no_proxy", "localhost, 0.0.0.0")]).ok();
+    nodes(&[("http_proxy", &proxy), ("no_proxy", "0.0.0.0/8"), ("NO_PROXY", "other")]).ok();
+    nodes(&[("all_proxy", &proxy.replace("http", "socks5"))]).ok();
 }
 
 /// For a cluster at a port of this machine where nothing listens.

@@ -142,4 +142,9 @@ fn the_slurm_export_ranks_within_the_sites_own_order_however_often_it_is_made() 
     ];
     assert_eq!(first.lines().collect::<Vec<_>>(), expected);
     assert_eq!(export(&first), first);
+    let remark = export("NodeName=slow Weight=0 # per profiler: see ticket\nNodeName=new\n");
+    assert!(
+        remark.contains("# per profiler: see ticket site-weight=0")
+            && remark.contains("new Weight=101")
+    );
 }

@@ -32,7 +32,13 @@ def pairs(table: Settings) -> list[str]:
     return [f"{inline(str(key))} = {inline(value)}" for key, value in table.items() if value is not None]
 
 
+def decrypted(value: Any) -> Any:
+    """Before ansible-core 2.19, a value from the vault is a sequence of characters and no string."""
+    return str(value) if getattr(value, "__ENCRYPTED__", False) else value
+
+
 def inline(value: Any) -> str:
+    value = decrypted(value)
     if isinstance(value, Mapping):
         return "{ " + ", ".join(pairs(value)) + " }"
     if isinstance(value, Sequence) and not isinstance(value, str):
@@ -40,9 +46,10 @@ def inline(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def profiler_toml(ours: Settings, theirs: Settings | str) -> str:
-    """`theirs` is a map or TOML text. A key whose value is null is left out."""
-    settings = merge(ours, (parse(theirs) if isinstance(theirs, str) else theirs) if theirs else {})
+def profiler_toml(ours: Settings, theirs: Settings | str | None, fixed: Settings | None = None) -> str:
+    """`theirs` is a map or TOML text, and `fixed` goes over it. A key whose value is null is left out."""
+    given = decrypted(theirs) or {}
+    settings = merge(merge(ours, parse(given) if isinstance(given, str) else given), fixed or {})
     tables = {key: value for key, value in settings.items() if isinstance(value, Mapping)}
     lines = ["# Written by Ansible.", *pairs({key: value for key, value in settings.items() if key not in tables})]
     for name, table in tables.items():

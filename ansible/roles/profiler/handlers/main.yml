@@ -5,7 +5,9 @@
     state: restarted
     daemon_reload: true
 
-# The restart comes in a later play, once the node has been profiled and has its units.
+# The restart comes in a later play, once the node has been profiled, or in a later run if that fails.
 - name: Restart the client
-  ansible.builtin.set_fact:
-    profiler_client_needs_restart: true
+  ansible.builtin.file:
+    path: "{{ profiler_restart_marker }}"
+    state: touch
+    mode: "0644"

@@ -30,6 +30,8 @@
       check_mode: false
       when: not profiler_binaries
       delegate_to: localhost
+      vars:
+        ansible_become: false
       run_once: true # noqa: run-once[task]
 
     - name: Choose the folder for this architecture
@@ -55,5 +57,6 @@
         quiet: true
       vars:
         present: "{{ profiler_glibc.stdout.split() | last | default('0') }}"
-        named: "{{ lookup('pipe', 'LC_ALL=C grep -aoE GLIBC_2[.][0-9]+ ' ~ (profiler_programs ~ '/profiler') | quote) }}"
+        programs: "{{ query('fileglob', profiler_programs ~ '/profiler*') }}"
+        named: "{{ lookup('pipe', 'LC_ALL=C grep -ahoE -- GLIBC_2[.][0-9]+ ' ~ programs | map('quote') | join(' ')) }}"
         needed: "2.{{ named.split() | map('replace', 'GLIBC_2.', '') | map('int') | max }}"

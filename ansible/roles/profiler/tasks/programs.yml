@@ -10,15 +10,22 @@
         dest: /var/cache/cluster-profiler/{{ profiler_part }}/
         mode: "0644"
         directory_mode: "0755"
-      register: profiler_package_copy
-      notify: Restart the {{ profiler_part }}
 
-    - name: Unpack it, even over the same version
-      ansible.builtin.command:
-        cmd: >-
-          {{ 'dpkg --install' if profiler_uses_dpkg else 'rpm --upgrade --force' }}
-          /var/cache/cluster-profiler/{{ profiler_part }}/{{ profiler_package[0] | basename | quote }}
-        creates: "{{ omit if profiler_package_copy is changed else '/usr/bin/profiler' }}"
+    - name: Unpack it, even over the same version, unless that has succeeded before
+      ansible.builtin.shell:
+        cmd: |
+          set -e
+          if cmp -s {{ file }} installed && test -e /usr/bin/profiler; then exit 0; fi
+          {{ 'dpkg --install' if profiler_uses_dpkg else 'rpm --upgrade --force' }} {{ file }}
+          cp {{ file }} installed
+          echo unpacked
+        chdir: /var/cache/cluster-profiler/{{ profiler_part }}
+      vars:
+        file: "{{ profiler_package[0] | basename | quote }}"
+      register: profiler_unpacking
+      changed_when: "'unpacked' in profiler_unpacking.stdout"
+      when: not ansible_check_mode
+      notify: Restart the {{ profiler_part }}
 
     - name: Delete the plain programs that would come before it on the PATH
       ansible.builtin.file:

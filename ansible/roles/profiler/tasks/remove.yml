@@ -22,15 +22,22 @@
       failed_when: false
       when: profiler_opened_port.content is defined
 
-    - name: Remove the package, if the programs came in one
-      ansible.builtin.command:
-        cmd: "{{ 'dpkg --purge' if profiler_uses_dpkg else 'rpm --erase' }} cluster-profiler"
-        removes: /usr/share/doc/cluster-profiler/README.md
+    - name: Ask whether the programs came in a package
+      ansible.builtin.command: "{{ 'dpkg --status' if profiler_uses_dpkg else 'rpm --query' }} cluster-profiler"
+      register: profiler_installed_package
+      changed_when: false
+      failed_when: false
+      check_mode: false
+
+    - name: Remove it
+      ansible.builtin.command: "{{ 'dpkg --purge' if profiler_uses_dpkg else 'rpm --erase' }} cluster-profiler"
+      changed_when: true
+      when: profiler_installed_package.rc == 0
 
     - name: Delete the links that were made for sudo
       ansible.builtin.command: find /usr/bin/ -maxdepth 1 -lname '/usr/local/bin/profiler*' -print -delete
       register: profiler_links
-      changed_when: profiler_links.stdout | length > 0
+      changed_when: profiler_links.stdout | default('') | length > 0
 
     - name: Delete the files
       ansible.builtin.file:

@@ -2,6 +2,7 @@
 - name: Read the host's name and architecture
   ansible.builtin.setup:
     gather_subset: [min]
+  become: false
   ignore_unreachable: true
   register: profiler_survey
 
@@ -15,6 +16,7 @@
         gather_subset: [min]
       delegate_to: "{{ profiler_server_host }}"
       delegate_facts: true
+      become: false
       ignore_unreachable: true
       register: profiler_server_survey
 

@@ -2,6 +2,7 @@
 profiler_repository: "{{ playbook_dir | dirname }}"
 profiler_bin: "{{ '/usr/bin' if profiler_packages else '/usr/local/bin' }}"
 profiler_uses_dpkg: "{{ ansible_facts['pkg_mgr'] == 'apt' }}"
+profiler_restart_marker: /run/cluster-profiler-needs-restart
 profiler_etc: /etc/cluster-profiler
 profiler_server_etc: /etc/cluster-profiler-server
 profiler_own_server: "{{ not profiler_server_url }}"

@@ -2,11 +2,15 @@
 
 use std::fmt;
 
+use anyhow::{Context, Result};
 use profiler_core::text::join;
+
+use super::conf::NodeLine;
 
 const FEATURE_MARK: &str = "profiler:";
 const WEIGHT_MARK: &str = "site-weight=";
 
+#[derive(Clone)]
 pub(super) struct Note {
     /// The rest of the comment.
     text: String,
@@ -16,16 +20,26 @@ pub(super) struct Note {
 }
 
 impl Note {
-    pub(super) fn parse(comment: &str) -> Self {
-        let (text, added_feature) = take_word_after(comment, FEATURE_MARK);
+    pub(super) fn of(line: &NodeLine) -> Result<Self> {
+        let has = |word: &String| {
+            line.features().is_some_and(|all| all.split(',').any(|own| own == word))
+        };
+        // The site's own words may have the mark too, but not before one of the line's features.
+        let (text, added_feature) = Some(take_word_after(&line.comment, FEATURE_MARK))
+            .filter(|(_, word)| word.as_ref().is_some_and(has))
+            .unwrap_or_else(|| (line.comment.clone(), None));
         let (text, weight) = take_word_after(&text, WEIGHT_MARK);
-        Self { text, added_feature, site_weight: weight.and_then(|weight| weight.parse().ok()) }
+        let parse = |word: String| {
+            word.parse()
+                .with_context(|| format!("{}: {WEIGHT_MARK}{word} is no weight", line.place))
+        };
+        Ok(Self { text, added_feature, site_weight: weight.map(parse).transpose()? })
     }
 }
 
 /// The text without the mark and the word after it, and that word.
 fn take_word_after(text: &str, mark: &str) -> (String, Option<String>) {
-    let Some((before, marked)) = text.split_once(mark) else { return (text.into(), None) };
+    let Some((before, marked)) = text.rsplit_once(mark) else { return (text.into(), None) };
     let (word, after) = marked.trim().split_once(' ').unwrap_or((marked.trim(), ""));
     (format!("{} {after}", before.trim()).trim().into(), Some(word.into()))
 }

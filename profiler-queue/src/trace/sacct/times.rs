@@ -18,7 +18,8 @@ const LOCAL_FORMATS: [&str; 6] =
 pub(super) fn time(text: &str) -> Option<Seconds> {
     let local = |format: &&str| NaiveDateTime::parse_from_str(text, format).ok();
     let zoned = || DateTime::parse_from_str(&text.replacen(' ', "T", 1), "%FT%T%#z").ok();
-    (text.parse::<u32>().ok().map(Seconds::from))
+    // Eight digits are a date without its time, and no second of 1970.
+    (text.parse::<u32>().ok().filter(|_| text.len() != 8).map(Seconds::from))
         .or_else(|| Some(LOCAL_FORMATS.iter().find_map(local)?.and_utc().timestamp()))
         .or_else(|| Some(zoned()?.timestamp()))
 }
@@ -38,6 +39,11 @@ pub(super) fn length(text: &str) -> Option<Seconds> {
         [0, minutes, seconds] => Some(minutes * 60 + seconds),
         _ => None,
     }
+}
+
+/// A job that ends a little before it starts has run while the clocks went back.
+pub(super) fn between(start: Seconds, end: Seconds) -> Seconds {
+    if (-HOUR..0).contains(&(end - start)) { end - start + HOUR } else { end - start }
 }
 
 /// A job's start and end by the site's clock, and how long it really ran.
@@ -80,10 +86,14 @@ impl ClockChanges {
         let mut changes = Vec::<(Seconds, Seconds)>::new();
         for (from, to, gain) in windows {
             let night = from - HOUR + (FIRST_SUNDAY_NIGHT - (from - HOUR)).rem_euclid(WEEK);
-            // On other nights, the job was more likely suspended for an hour.
-            if night <= to + HOUR {
+            let moment = night.min(to).max(from + 1);
+            let denies = |span: &Span| {
+                span.clock_gain() == 0 && span.start < from - HOUR && span.end > to + HOUR
+            };
+            // On another night, or where other jobs saw no change, the job was suspended for an hour.
+            if night <= to + HOUR && !spans.iter().any(denies) {
                 let ahead = changes.last().map_or(0, |(_, ahead)| *ahead) + gain;
-                changes.push((night.min(to).max(from + 1), ahead));
+                changes.push((moment, ahead));
             }
         }
         changes.sort_unstable();
@@ -126,6 +136,8 @@ mod tests {
             two_hours("2026-03-04 10:00", "2026-03-04 13:00"),
             two_hours("2026-03-29 01:00", "2026-03-29 04:00"),
             two_hours("2026-03-29 01:30", "2026-03-29 04:30"),
+            two_hours("2026-07-05 00:30", "2026-07-05 03:30"),
+            Span { start: at("2026-07-04 12:00"), end: at("2026-07-05 12:00"), elapsed: 24 * HOUR },
             two_hours("2026-10-25 01:30", "2026-10-25 02:30"),
         ]);
         let times =

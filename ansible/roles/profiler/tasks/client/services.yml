@@ -47,12 +47,23 @@
 - name: Apply the changes
   ansible.builtin.meta: flush_handlers
 
+- name: See whether anything has changed under them
+  ansible.builtin.stat:
+    path: "{{ profiler_restart_marker }}"
+  register: profiler_client_marker
+
 - name: Run the units
   ansible.builtin.systemd_service:
     name: "{{ item.key }}"
-    state: "{{ 'restarted' if profiler_client_needs_restart | default(false) else 'started' }}"
+    state: "{{ 'restarted' if profiler_client_marker.stat.exists else 'started' }}"
     daemon_reload: true
     enabled: true
   loop: "{{ profiler_units | dict2items | selectattr('value') }}"
   # A unit that is new has not been written then.
   ignore_errors: "{{ ansible_check_mode }}"
+
+- name: Note that they are up to date
+  ansible.builtin.file:
+    path: "{{ profiler_restart_marker }}"
+    state: absent
+  when: profiler_client_marker.stat.exists
