@@ -1,5 +1,7 @@
 //! All the findings about one node, or about one kind of machine, in one row.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -43,7 +45,7 @@ fn row(findings: &[Finding]) -> Diagnosis {
         [] => shown[0].node.to_string(),
         nodes => hosts::abbreviate(nodes.iter().map(NodeName::as_str)),
     };
-    let causes = distinct(shown.iter().filter_map(|finding| finding.cause.clone()));
+    let causes = distinct_causes(shown.iter().filter_map(|finding| finding.cause.as_deref()));
     Diagnosis {
         confirmed,
         problem: problem(&shown),
@@ -94,9 +96,24 @@ fn quoted(name: &str) -> String {
     if name.contains('[') { format!("'{name}'") } else { name.into() }
 }
 
-fn distinct(texts: impl Iterator<Item = String>) -> Vec<String> {
-    let mut texts: Vec<String> = texts.collect();
-    texts.sort();
-    texts.dedup();
-    texts
+/// Each metric's finding gives the same causes with figures of its own. Those of the first stand.
+fn distinct_causes<'a>(causes: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut seen = HashSet::new();
+    let without_figures = |cause: &str| cause.replace(|c: char| c.is_ascii_digit() || c == '.', "");
+    let each = causes.flat_map(|causes| causes.split("; "));
+    each.filter(|cause| seen.insert(without_figures(cause))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cause_is_given_once_whatever_its_figures() {
+        let causes = ["it got 35% of a CPU; the hypervisor took 7%", "it got 32.5% of a CPU; heat"];
+        assert_eq!(
+            distinct_causes(causes.into_iter()),
+            ["it got 35% of a CPU", "the hypervisor took 7%", "heat"]
+        );
+    }
 }
