@@ -78,7 +78,7 @@ impl Wish {
             }
             let band = site_weights.range(..site.weight).count() * band_width;
             let without_group = |line: &NodeLine| {
-                // Its own weight might lie in another band than its own.
+                // An unmatched node's weight is rewritten too, or it could fall into another band.
                 let keeps_weight =
                     site_weights.len() == 1 || (band == 0 && site.weight == DEFAULT_WEIGHT);
                 if keeps_weight { line.clone() } else { site.rewrite(line, None, band + 1) }

@@ -74,13 +74,12 @@ pub(super) struct Counters {
 
 /// Whether a disk such as `nvme0n1` has paths such as `nvme0c0n1`. Every kernel counts the bytes of
 /// those, and only newer ones count them for the disk too.
-fn has_paths(root: &Dir, name: &str) -> bool {
+fn has_paths(name: &str, disks: &[String]) -> bool {
     let Some((subsystem, namespace)) = name.strip_prefix("nvme").and_then(|n| n.split_once('n'))
     else {
         return false;
     };
     let (start, end) = (format!("nvme{subsystem}c"), format!("n{namespace}"));
-    let disks = root.at("sys/block").names().unwrap_or_default();
     disks.iter().any(|other| other.starts_with(&start) && other.ends_with(&end))
 }
 
@@ -90,10 +89,12 @@ impl Counters {
             let text = root.text(&format!("proc/pressure/{resource}"))?;
             Some((resource, text.lines().next()?.rsplit_once("total=")?.1.parse().ok()?))
         };
+        let block_devices = root.at("sys/block").names().unwrap_or_default();
         let disk = |line: &str| {
             let words: Vec<&str> = line.split_whitespace().collect();
-            let name =
-                *words.get(2).filter(|name| is_disk(root, name) && !has_paths(root, name))?;
+            let name = *words
+                .get(2)
+                .filter(|name| is_disk(root, name) && !has_paths(name, &block_devices))?;
             Some((
                 name.into(),
                 [

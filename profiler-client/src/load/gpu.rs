@@ -15,8 +15,9 @@ use crate::probe::Probe;
 
 const DRIVER_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Opening NVML is slow without persistence mode, so a reading is kept for so many times its cost.
-const KEPT_FOR_COSTS: u32 = 30;
+/// Opening NVML is slow without persistence mode, so a reading is reused for this many times as long
+/// as it took.
+const REUSE_FACTOR: u32 = 30;
 
 #[derive(Clone, Default)]
 pub(super) struct Reading {
@@ -45,7 +46,7 @@ impl Gpus {
             self.last = self.driver.ask(DRIVER_TIMEOUT, || {
                 let start = Instant::now();
                 let reading = Nvml::init().map(|nvml| Reading::of(&nvml)).unwrap_or_default();
-                (reading, start + start.elapsed().min(DRIVER_TIMEOUT) * KEPT_FOR_COSTS)
+                (reading, start + start.elapsed().min(DRIVER_TIMEOUT) * REUSE_FACTOR)
             });
         }
         self.last.as_ref().map(|(reading, _)| reading.clone()).unwrap_or_default()

@@ -61,7 +61,8 @@ impl Pages {
     }
 }
 
-/// A user's pages: if their processes share all that they can, a guess, and if they share none.
+/// An estimate of a user's pages, with its bounds: `least` if their processes share all that they can,
+/// and `most` if they share nothing.
 #[derive(Default)]
 struct Holding {
     least: u64,

@@ -8,7 +8,7 @@ use crate::root::Dir;
 /// A sensor that is not connected reads far outside this.
 const PLAUSIBLE_CELSIUS: std::ops::Range<f64> = 0.1..126.0;
 
-/// How the names begin of chips that are left alone. Asking a hard disk for its temperature can keep
+/// The name prefixes of chips that are not read. Asking a hard disk for its temperature can keep
 /// it from spinning down. The others are Super I/O chips, whose unconnected pins read as 89 to 127.
 const UNREAD_CHIPS: [&str; 8] = ["drivetemp", "nct6", "w83", "it8", "f71", "f8", "sch5", "dme1737"];
 

@@ -104,6 +104,9 @@ mod tests {
         // The child ran 30 ticks more, and others came and went with 70.
         let after = [process(1, ADA, 0, 11, 500), process(3, ADA, 1, 5, 0)];
         assert_eq!(charged(&[&before, &after]), [0, 106]);
+        let mut now = table(after);
+        now.count_since(&table(before));
+        assert_eq!((now.living[&1].recent_ticks, now.living[&3].recent_ticks), (101, 5));
     }
 
     #[test]
