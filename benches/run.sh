@@ -5,12 +5,14 @@ source tests/system/common.sh
 name=${1:-}
 case $name in
 client) need_debian fio sysbench likwid ;;
+gpu) need_debian clpeak pocl-opencl-icd ;;
+network) need_debian iperf3 iproute2 ;;
 grouping | arrivals) need_python scikit-learn ;;
 agent) need_debian prometheus-node-exporter ;;
 labeller) start_kubernetes ;;
 slurm | simulate) ;;
 scale) start_postgres ;;
-*) echo "the benchmarks are: client grouping arrivals agent labeller slurm simulate scale" >&2; exit 2 ;;
+*) echo "the benchmarks are: client gpu network grouping arrivals agent labeller slurm simulate scale" >&2; exit 2 ;;
 esac
 cargo build --release --workspace --locked --quiet
 python3 -B "benches/$name.py" "${@:2}"

@@ -3,7 +3,7 @@
 # It installs what is missing, and a service that does not start is a failure.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-PARTS=(postgres kubernetes chain owners top ansible helm terraform slurm dashboard faults schema install)
+PARTS=(postgres kubernetes chain owners top ansible helm terraform slurm gpu network dashboard faults schema install)
 
 for part in "$@"; do
   [ -f "tests/system/$part.sh" ] || { echo "no part named $part; the parts are ${PARTS[*]} health kubelet portable" >&2; exit 2; }

@@ -54,6 +54,12 @@ agent:
   scripts: {}
   # More of the client's settings, as a map such as {agent: {interval: 30}}, or as TOML text.
   settings:
+  # Gives the agent NVIDIA's runtime on the Nodes with this label, so that it can see and measure the GPUs.
+  gpus:
+    enabled: false
+    runtimeClassName: nvidia
+    nodeLabel: nvidia.com/gpu.present
+    nodeLabelValue: "true"
   # There are no limits, since the benchmarks would measure them and not the node.
   # The agent idles at far less than its request, which is its share of a Node that is full.
   requests: { cpu: 100m, memory: 32Mi }

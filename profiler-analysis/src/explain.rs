@@ -35,6 +35,9 @@ pub fn explain(node: &Node, assessment: &Assessment) -> BTreeMap<String, String>
     };
     let mut reasons =
         BTreeMap::from([(label::GROUP.into(), company), (label::HEALTH.into(), health(node))]);
+    if node.labels.contains_key(label::GPUS) {
+        reasons.insert(label::GPUS.into(), "Its inventory lists this many GPUs.".into());
+    }
     for (&metric, score) in &node.scores {
         let Some(published) = group.published.get(&metric) else { continue };
         let spec = assessment.settings.spec(metric);

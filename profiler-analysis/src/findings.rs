@@ -57,7 +57,8 @@ impl Examination<'_> {
 
     /// What the slow runs themselves showed, and what changed on the node as they began.
     fn cause(&self, series: &Series, since: Time) -> Option<String> {
-        let explains = [WarningKind::Throttled, WarningKind::StealTime, WarningKind::PowerSaving];
+        use WarningKind::{PowerSaving, SlowLink, StealTime, Throttled};
+        let explains = [Throttled, StealTime, PowerSaving, SlowLink];
         let warnings =
             series.latest.warnings.iter().filter(|warning| explains.contains(&warning.kind));
         let lost = self.track.shortage.iter().map(|shortage| &shortage.loss.evidence);
@@ -147,6 +148,58 @@ impl Examination<'_> {
         Some(self.finding(kind, slow, confirmed, &reference))
     }
 
+    pub(crate) fn slower_than_other_devices(
+        &self,
+        metric: Metric,
+        series: &Series,
+    ) -> Option<Finding> {
+        let device = series.lagging_device.as_ref();
+        let device = device.filter(|_| !series.is_unreliable() && !series.accepted)?;
+        let (spec, shortfall) = (self.settings.spec(metric), 1.0 - device.value / device.expected);
+        let evidence = format!(
+            "{metric} on {} is {}, {} slower than {}, the median of {} in the node, in {}",
+            device.id,
+            spec.display(device.value),
+            percent(shortfall),
+            spec.display(device.expected),
+            count(device.others, "other GPU"),
+            count(device.runs, "run"),
+        );
+        Some(Finding {
+            metric: Some(metric),
+            confirmed: device.runs >= self.settings.confirm_runs,
+            runs: device.runs,
+            shortfall,
+            value: device.value,
+            expected: device.expected,
+            subject: Some(device.id.clone()),
+            cause: self.cause(series, device.since),
+            ..Finding::new(self.node, FindingKind::SlowerThanOtherDevices, device.since, evidence)
+        })
+    }
+
+    /// The driver counts these itself, so one run confirms them.
+    pub(crate) fn gpu_memory_errors(&self, metric: Metric, series: &Series) -> Option<Finding> {
+        let devices = series.latest.devices.iter().filter(|_| metric == Metric::GpuMemBandwidth);
+        let faults = devices.filter_map(|device| {
+            let errors =
+                device.under_load.as_ref()?.uncorrected_errors.filter(|&errors| errors > 0)?;
+            Some(format!(
+                "the GPU {} has had {}",
+                device.id,
+                count(errors as usize, "uncorrected memory error")
+            ))
+        });
+        let evidence =
+            Some(join(faults, ", and ")).filter(|text| !text.is_empty() && !series.accepted)?;
+        let earlier = self.earlier.iter().find(|finding| finding.evidence == evidence);
+        let since = earlier.and_then(|finding| finding.since).unwrap_or(series.last_run_at);
+        Some(Finding {
+            metric: Some(metric),
+            ..Finding::new(self.node, FindingKind::BenchmarkFailed, since, evidence)
+        })
+    }
+
     fn finding(
         &self,
         kind: FindingKind,
@@ -158,8 +211,10 @@ impl Examination<'_> {
         let spec = self.settings.spec(metric);
         let shortfall = -(speed - expected).exp_m1();
         let (value, expected) = (spec.score(speed), spec.score(expected));
+        let device = series.latest.worst_device().map(|device| format!(" on {}", device.id));
         let evidence = format!(
-            "{metric} is {}, {} slower than {}, {reference}, in {}",
+            "{metric}{} is {}, {} slower than {}, {reference}, in {}",
+            device.unwrap_or_default(),
             spec.display(value),
             percent(shortfall),
             spec.display(expected),

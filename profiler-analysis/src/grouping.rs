@@ -29,8 +29,42 @@ pub(crate) enum Place {
     New,
 }
 
-/// Groups `points`, which stood at `places`.
-pub(crate) fn regroup(points: &[Point], places: &[Place], settings: &Settings) -> Vec<Cluster> {
+/// Groups `points`, which stood at `places`, and never joins two of different `classes`.
+pub(crate) fn regroup_apart(
+    points: &[Point],
+    places: &[Place],
+    classes: &[impl Ord],
+    settings: &Settings,
+) -> Vec<Cluster> {
+    let mut by_class = BTreeMap::<_, Vec<usize>>::new();
+    classes
+        .iter()
+        .zip(0..)
+        .for_each(|(class, index)| by_class.entry(class).or_default().push(index));
+    if by_class.len() < 2 {
+        return regroup(points, places, settings);
+    }
+    // Of a fixed number of groups, each class has one, and the largest has the rest too.
+    let mut spare = settings.k.map(|k| k.saturating_sub(by_class.len()));
+    let mut classes: Vec<Vec<usize>> = by_class.into_values().collect();
+    classes.sort_by_key(|members| Reverse(members.len()));
+    let mut all = Vec::new();
+    for members in classes {
+        let k = spare.as_mut().map(|spare| 1 + std::mem::take(spare));
+        let (own_points, own_places): (Vec<Point>, Vec<Place>) =
+            members.iter().map(|&index| (points[index].clone(), places[index])).unzip();
+        for mut cluster in regroup(&own_points, &own_places, &Settings { k, ..settings.clone() }) {
+            cluster.members.iter_mut().for_each(|index| *index = members[*index]);
+            all.push(cluster);
+        }
+    }
+    all
+}
+
+fn regroup(points: &[Point], places: &[Place], settings: &Settings) -> Vec<Cluster> {
+    if !points.is_empty() && points.iter().all(|point| point.axes().count() == 0) {
+        return vec![Cluster::of(points, (0..points.len()).collect())];
+    }
     let mut settled = BTreeMap::<usize, Vec<usize>>::new();
     let mut free = Vec::new();
     for (index, place) in places.iter().enumerate() {
@@ -173,6 +207,9 @@ fn join_nearest(points: &[Point], clusters: &mut [Cluster], index: usize, limit:
 
 /// The silhouette of `clusters`, and of plain k-means for each k of the first sweep.
 pub(crate) fn fit(points: &[Point], clusters: &[Cluster]) -> Fit {
+    if points.iter().all(|point| point.axes().count() == 0) {
+        return Fit::default();
+    }
     let (data, labels) = kmeans::Data::completed(points, clusters);
     let mut labellings: Vec<Vec<usize>> =
         partition::sweep(data.len()).map(|k| data.labels(k)).collect();

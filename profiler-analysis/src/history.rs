@@ -1,5 +1,6 @@
 //! A node's profiles, folded in order into its baselines and how it has departed from them.
 
+mod devices;
 mod equipment;
 mod failures;
 mod hardware;
@@ -90,9 +91,9 @@ impl History {
         self.settled_loss = loss.map(|finding| finding.evidence).or(self.settled_loss.take());
     }
 
-    /// When its latest profile was taken.
+    /// When its latest profile or network test was taken.
     pub fn profiled_at(&self) -> Option<Time> {
-        self.tracks.values().map(|track| track.profiled_at).max()
+        self.tracks.values().map(|track| track.measured_at).max()
     }
 
     /// Each suite that it has run, with those runs.

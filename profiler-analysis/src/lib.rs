@@ -11,6 +11,7 @@ mod grouping;
 mod history;
 pub mod kubernetes;
 pub mod live;
+pub mod network;
 pub mod pick;
 mod replay;
 mod settings;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use chrono::TimeDelta;
 use profiler_core::Time;
 use profiler_core::label::Health;
-use profiler_core::load::{AgentState, Due, Sample};
+use profiler_core::load::{AgentState, Due, GpuUse, Sample};
 use profiler_core::metric::Metric;
 use profiler_core::name::{GroupName, NodeName};
 use profiler_core::node::{Node, Standing};
@@ -80,7 +80,10 @@ impl AssessmentSummary {
             health: Health::of(&node.labels),
             scores: comparable.map(|(&metric, score)| (metric, score.value)).collect(),
             unconfirmed: node.wants_repeat
-                || node.findings.iter().any(|finding| !finding.confirmed),
+                || node
+                    .findings
+                    .iter()
+                    .any(|finding| !finding.confirmed && !finding.is_about_network()),
             busy_runs: node.busy_runs,
             contested: !node.claimed_by.is_empty(),
             unreliable: node
@@ -207,7 +210,8 @@ impl Record {
             group: self.brief.group,
             health: self.brief.health,
             state: cores.map_or(State::Offline, |(used, _)| {
-                if used < IDLE_BELOW_CORES { State::Idle } else { State::Busy }
+                let is_idle = used < IDLE_BELOW_CORES && !sample.gpus.iter().any(GpuUse::is_busy);
+                if is_idle { State::Idle } else { State::Busy }
             }),
             seen_at,
             silent_for_s: seen_at

@@ -25,6 +25,7 @@ pub struct Candidate {
     pub group: Option<GroupName>,
     pub free_cores: u32,
     pub memory_free_bytes: Option<u64>,
+    pub free_gpus: usize,
     /// What the job can expect there, in the metric's unit; by default, for each core.
     pub expected: Option<f64>,
     pub reason: String,
@@ -41,16 +42,18 @@ pub struct Ranking {
 
 /// For a job that is limited by a built-in metric.
 pub fn rank(nodes: &[NodeStatus], job: &Job) -> Ranking {
-    rank_with(nodes, job, &Catalogue::default())
+    rank_with(nodes, job, 0, &Catalogue::default())
 }
 
-/// For a job that is limited by any metric of the catalogue.
-pub fn rank_with(nodes: &[NodeStatus], job: &Job, catalogue: &Catalogue) -> Ranking {
+/// For a job that needs so many free `gpus` too, and is limited by any metric of the catalogue.
+pub fn rank_with(nodes: &[NodeStatus], job: &Job, gpus: usize, catalogue: &Catalogue) -> Ranking {
+    let metric = job.metric.or((gpus > 0).then_some(Metric::GpuFp32));
+    let job = &Job { metric, groups: job.groups.clone(), ..*job };
     let spec = &catalogue.spec(job.metric.unwrap_or(Metric::CpuSingle));
     let mut offers: Vec<Offer> = nodes
         .iter()
         .filter(|node| !node.drained)
-        .filter_map(|node| Some(Offer { node, job, spec, free_cores: node.free_cores? }))
+        .filter_map(|node| Some(Offer { node, job, gpus, spec, free_cores: node.free_cores? }))
         .collect();
     offers.sort_by(|a, b| b.merit().partial_cmp(&a.merit()).unwrap_or(std::cmp::Ordering::Equal));
     let (fitting, too_small): (Vec<&Offer>, Vec<&Offer>) =
@@ -62,6 +65,7 @@ pub fn rank_with(nodes: &[NodeStatus], job: &Job, catalogue: &Catalogue) -> Rank
 struct Offer<'a> {
     node: &'a NodeStatus,
     job: &'a Job,
+    gpus: usize,
     spec: &'a MetricSpec,
     free_cores: u32,
 }
@@ -72,7 +76,8 @@ impl Offer<'_> {
         let share = |has: f64, needs: f64| if has >= needs { 1.0 } else { has / needs };
         let memory =
             share(self.node.memory_free_bytes.unwrap_or(0) as f64, self.job.memory_bytes as f64);
-        share(self.free_cores.into(), self.job.cores.into()).min(memory)
+        let gpus = share(self.node.free_gpus() as f64, self.gpus as f64);
+        share(self.free_cores.into(), self.job.cores.into()).min(memory).min(gpus)
     }
 
     fn expected(&self) -> Option<f64> {
@@ -130,6 +135,8 @@ impl Offer<'_> {
         let facts = [
             Some(speed),
             Some(format!("{} and {memory} free", count(self.free_cores as usize, "core"))),
+            (self.gpus > 0)
+                .then(|| format!("{} of {} free", node.free_gpus(), count(node.gpus.len(), "GPU"))),
             self.is_degraded().then(|| "it is degraded".into()),
             (!owners.is_empty()).then(|| {
                 if self.is_guest() {
@@ -144,6 +151,7 @@ impl Offer<'_> {
             group: node.group.clone(),
             free_cores: self.free_cores,
             memory_free_bytes: node.memory_free_bytes,
+            free_gpus: node.free_gpus(),
             expected,
             reason: join(facts.into_iter().flatten(), "; "),
         }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use profiler_core::metric::{Catalogue, Metric, MetricSpec};
+use profiler_core::metric::{Catalogue, Metric, MetricSpec, Part};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Settings {
-    /// The metrics that decide the groups; all, if empty. The others still get tiers and findings.
+    /// The metrics that decide the groups; if empty, all but the network's. The others still get tiers and findings.
     pub metrics: Vec<Metric>,
     pub weights: BTreeMap<Metric, f64>,
     /// Replaces the catalogue's ordinary noise, as a fraction.
@@ -96,8 +96,16 @@ impl Settings {
         self.noise_fraction(metric).ln_1p()
     }
 
+    /// Whether it is a metric of the network that has not been asked to decide groups.
+    pub(crate) fn ignores_in_groups(&self, metric: Metric) -> bool {
+        metric.part() == Part::Network && self.weight(metric) == 0.0
+    }
+
     pub(crate) fn weight(&self, metric: Metric) -> f64 {
-        let used = self.metrics.is_empty() || self.metrics.contains(&metric);
+        // A link's speed depends on the partner and on others' traffic, so it counts only on request.
+        let by_default = metric.part() != Part::Network || self.weights.contains_key(&metric);
+        let used =
+            if self.metrics.is_empty() { by_default } else { self.metrics.contains(&metric) };
         if used { self.weights.get(&metric).copied().unwrap_or(1.0) } else { 0.0 }
     }
 }

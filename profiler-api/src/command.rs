@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use profiler_core::api::Pruned;
 use profiler_core::name::{GroupName, NodeName};
+use profiler_core::network::TestRequest;
 use serde::{Deserialize, Serialize};
 
 use crate::store::Store;
@@ -60,6 +61,10 @@ pub(crate) enum LabelCommand {
 
 impl Command for LabelCommand {
     const TASK: &str = "label";
+}
+
+impl Command for TestRequest {
+    const TASK: &str = "network";
 }
 
 #[derive(Serialize, Deserialize)]

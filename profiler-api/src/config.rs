@@ -33,6 +33,7 @@ pub(crate) struct Config {
     pub(crate) labels: Rules,
     pub(crate) kubernetes: Kubernetes,
     pub(crate) profiles: Schedule,
+    pub(crate) network: Network,
     pub(crate) retention: Retention,
     pub(crate) influx: Influx,
     pub(crate) webhooks: Vec<crate::webhook::Settings>,
@@ -61,6 +62,22 @@ impl Default for Influx {
             token: None,
             every: Duration::from_secs(30),
         }
+    }
+}
+
+/// How the network is tested.
+#[derive(Deserialize)]
+#[serde(default)]
+pub(crate) struct Network {
+    /// Without it, only an admin starts a test.
+    #[serde(with = "humantime_serde")]
+    pub(crate) every: Option<Duration>,
+    pub(crate) pairs_at_once: usize,
+}
+
+impl Default for Network {
+    fn default() -> Self {
+        Self { every: None, pairs_at_once: 4 }
     }
 }
 
@@ -162,6 +179,10 @@ impl Config {
     pub(crate) fn validate(&self) -> Result<()> {
         self.grouping.validate()?;
         self.labels.validate()?;
+        ensure!(
+            (1..=64).contains(&self.network.pairs_at_once),
+            "network.pairs_at_once must be from 1 to 64"
+        );
         let shortest =
             self.retention.samples.min(self.retention.retire_after).min(self.influx.every);
         ensure!(

@@ -11,6 +11,7 @@ mod groups;
 mod health;
 mod labels;
 mod load;
+mod network;
 mod nodes;
 mod openapi;
 mod page;
@@ -39,6 +40,7 @@ pub(crate) fn router(app: App) -> Router {
         groups::routes(),
         labels::routes(),
         load::routes(),
+        network::routes(),
         utilisation::routes(),
         collected::routes(),
         events::routes(),

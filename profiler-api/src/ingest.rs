@@ -122,10 +122,13 @@ async fn commit(
         store.take_turns(&waiting, schedule.at_once, now).await?
     };
     chosen.extend(gated.iter().map(|report| &report.node));
+    let any_may_test = reports.iter().any(|(report, _)| report.agent.network.is_some());
+    let seats = if any_may_test { store.seats().await? } else { HashMap::new() };
     let replies = reports.iter().zip(stored).map(|((report, _), stored)| LoadReply {
         stored,
         duplicates: report.samples.len() - stored,
         profile_due: due(report),
+        network_test: seats.contains_key(report.node.as_str()),
         profile_now: chosen.contains(&&report.node),
     });
     Ok(replies.collect())

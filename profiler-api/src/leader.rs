@@ -1,6 +1,7 @@
 //! The work that only one of several replicas does.
 
 mod influx;
+mod network;
 mod regroup;
 mod upkeep;
 pub(crate) mod webhooks;
@@ -48,6 +49,7 @@ fn start_tasks(app: &App) -> JoinSet<()> {
         kubernetes::label(app, fleet.clone())
     }));
     tasks.spawn(keep_running("watching for silence", app.clone(), upkeep::watch_presence));
+    tasks.spawn(keep_running("testing the network", app.clone(), network::run));
     tasks.spawn(keep_running("pruning", app.clone(), upkeep::prune));
     tasks.spawn(keep_running("calling webhooks", app.clone(), webhooks::run));
     tasks.spawn(keep_running("pushing to InfluxDB", app.clone(), influx::run));

@@ -58,6 +58,7 @@ mod leadership;
 mod live;
 mod load;
 mod machines;
+mod network;
 mod nodes;
 mod presence;
 mod profiles;

@@ -9,7 +9,7 @@ use profiler_core::name::{GroupName, NodeKey, NodeName};
 use profiler_remote::Connection;
 
 use crate::export::Format;
-use crate::node_list::NodeList;
+use crate::node_list::{NodeList, Selection};
 use crate::pick::Wish;
 use crate::scores::ScoreFile;
 use crate::show::utilisation::By;
@@ -92,6 +92,11 @@ pub(crate) enum Command {
         #[command(subcommand)]
         action: Option<LabelsAction>,
     },
+    /// Show the last network test; exits with 3 if it names a suspect
+    Network {
+        #[command(subcommand)]
+        action: Option<NetworkAction>,
+    },
     /// Add the scores in a CSV or JSON file to the server, all or none
     Import(ScoreFile),
     /// Write the scores, or configuration that uses the groups
@@ -126,6 +131,12 @@ pub(crate) enum GroupsAction {
 pub(crate) enum FindingsAction {
     /// Take nodes as they now are: their recent scores become their baselines
     Accept(NodeList),
+}
+
+#[derive(Subcommand)]
+pub(crate) enum NetworkAction {
+    /// Measure the network between pairs of nodes; exits with 3 if it names a suspect
+    Test(Selection),
 }
 
 #[derive(Subcommand)]

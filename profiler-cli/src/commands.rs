@@ -9,10 +9,10 @@ use profiler_core::api::NodeAction;
 use profiler_core::group::Groups;
 use profiler_remote::Remote;
 
-use crate::args::{Cli, Command, FindingsAction, GroupsAction, LabelsAction};
+use crate::args::{Cli, Command, FindingsAction, GroupsAction, LabelsAction, NetworkAction};
 use crate::config::{self, Config};
 use crate::output::{Output, bad_news_if};
-use crate::{import, show, top};
+use crate::{import, network, show, top};
 
 pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
     let config: Config = profiler_remote::load_config(cli.config.as_deref(), config::FILE)?;
@@ -65,6 +65,10 @@ pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
             let pruned = server()?.prune_labels(dry_run)?;
             out.show(&pruned, show::labels::pruned)?;
             Ok(if pruned.errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        }
+        Command::Network { action: None } => network::show(&server()?.network_test()?, out),
+        Command::Network { action: Some(NetworkAction::Test(nodes)) } => {
+            network::test(&server()?, nodes.names(), out)
         }
         Command::Import(file) => import::run(&server()?, &file, out),
         Command::Export { format } => format.run(&server()?, out),

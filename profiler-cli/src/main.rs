@@ -7,6 +7,7 @@ mod config;
 mod export;
 mod import;
 mod input;
+mod network;
 mod node_list;
 mod output;
 mod pick;

@@ -13,6 +13,21 @@ pub(crate) struct NodeList {
     nodes: Vec<HostList>,
 }
 
+/// Some nodes, or all.
+#[derive(clap::Args)]
+pub(crate) struct Selection {
+    /// Names, or host lists such as 'n[1-20],gpu3' [default: all nodes]
+    #[arg(value_parser = parse)]
+    nodes: Vec<HostList>,
+}
+
+impl Selection {
+    /// It is empty for all.
+    pub(crate) fn names(self) -> Vec<NodeName> {
+        self.nodes.into_iter().flat_map(|list| list.0).collect()
+    }
+}
+
 #[derive(Clone)]
 struct HostList(Vec<NodeName>);
 

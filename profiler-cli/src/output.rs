@@ -4,6 +4,7 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use profiler_core::api::Done;
 use serde::Serialize;
 
@@ -46,4 +47,11 @@ pub(crate) fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
 /// A cell for something that may be unknown.
 pub(crate) fn or_dash(value: Option<impl ToString>) -> String {
     value.map_or_else(|| "-".into(), |value| value.to_string())
+}
+
+/// A bar on standard error, which is drawn only in a terminal.
+pub(crate) fn progress_bar(doing: &'static str, steps: usize) -> Result<ProgressBar> {
+    let style = ProgressStyle::with_template("{bar:27} {pos}/{len} {msg} ({elapsed})")?;
+    let bar = ProgressBar::new(steps as u64).with_style(style).with_message(doing);
+    Ok(bar.with_finish(ProgressFinish::AndClear))
 }

@@ -25,7 +25,10 @@ pub(crate) struct Wish {
     /// Free memory that it needs on each node, such as 32G
     #[arg(long, value_name = "SIZE")]
     memory: Option<String>,
-    /// What limits the job, such as mem_bandwidth [default: the speed of its cores]
+    /// Free GPUs that it needs on each node [default: 0]
+    #[arg(long, value_name = "N")]
+    gpus: Option<usize>,
+    /// What limits the job, such as mem_bandwidth [default: the speed of its cores, or of its GPUs]
     #[arg(long = "for", value_name = "METRIC")]
     #[serde(rename = "for")]
     metric: Option<String>,
@@ -69,7 +72,8 @@ impl Wish {
         crate::status::shared_names(&nodes)
             .lines()
             .for_each(|warning| eprintln!("warning: {warning}"));
-        let mut ranking = rank_with(&nodes, &job, &catalogue);
+        let gpus = self.gpus.or(defaults.gpus).unwrap_or(0);
+        let mut ranking = rank_with(&nodes, &job, gpus, &catalogue);
         if ranking.fitting.len() >= wanted {
             let nodes = &ranking.fitting[..wanted];
             let names = || join(nodes.iter().map(|node| &node.name), ",");
@@ -78,9 +82,10 @@ impl Wish {
         }
         let memory =
             if memory_bytes > 0 { format!(" and {}", bytes(memory_bytes)) } else { String::new() };
+        let gpus = if gpus > 0 { format!(" and {}", count(gpus, "GPU")) } else { String::new() };
         let have = crate::show::have(ranking.fitting.len());
         eprintln!(
-            "Nothing fits: {have} {}{memory} free, and you asked for {wanted}.",
+            "Nothing fits: {have} {}{memory}{gpus} free, and you asked for {wanted}.",
             count(job.cores as usize, "core")
         );
         ranking.too_small.truncate(CLOSEST_SHOWN);

@@ -22,7 +22,7 @@ pub(crate) const NO_NODES: &str =
 /// More names than this are counted and not listed; `--json` has them all.
 const MOST_NAMES: usize = 24;
 
-fn names<T: ToString>(all: &[T]) -> String {
+pub(crate) fn names<T: ToString>(all: &[T]) -> String {
     let listed = join(all.iter().take(MOST_NAMES).map(T::to_string), " ");
     if all.len() > MOST_NAMES {
         format!("{listed} and {} more", all.len() - MOST_NAMES)
@@ -36,7 +36,7 @@ pub(crate) fn have(nodes: usize) -> String {
     if nodes == 1 { "1 node has".into() } else { format!("{nodes} nodes have") }
 }
 
-fn minute(time: Time) -> String {
+pub(crate) fn minute(time: Time) -> String {
     time.format("%Y-%m-%d %H:%M UTC").to_string()
 }
 

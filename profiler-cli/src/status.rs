@@ -1,5 +1,6 @@
 //! `profiler status`: one line a node.
 
+use std::collections::BTreeSet;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -9,7 +10,7 @@ use profiler_core::label::Health;
 use profiler_core::name::GroupName;
 use profiler_core::status::{NodeStatus, State};
 use profiler_core::table::Table;
-use profiler_core::text::{bytes, duration, join, printable};
+use profiler_core::text::{bytes, duration, join, percent, printable};
 use profiler_remote::Remote;
 
 use crate::output::{Output, or_dash, paragraphs};
@@ -33,12 +34,9 @@ pub(crate) struct Filter {
 impl Filter {
     pub(crate) fn apply(&self, mut page: StatusPage) -> StatusPage {
         page.nodes.retain(|node| {
-            let has_user = |name: &String| {
-                node.logged_in.contains(name) || node.users.iter().any(|user| user.name == *name)
-            };
             (self.group.is_none() || self.group == node.group)
                 && self.state.is_none_or(|state| state == node.state)
-                && self.user.as_ref().is_none_or(has_user)
+                && self.user.as_ref().is_none_or(|name| node.has_user(name))
         });
         page
     }
@@ -84,6 +82,24 @@ pub(crate) fn free_cores(node: &NodeStatus) -> String {
     or_dash(node.free_cores.zip(node.usable_cores).map(|(free, usable)| format!("{free}/{usable}")))
 }
 
+/// How many GPUs are free, how hard they all work, and for whom.
+pub(crate) fn gpus(node: &NodeStatus) -> String {
+    if node.gpus.is_empty() {
+        return "-".into();
+    }
+    let known: Vec<f64> = node.gpus.iter().filter_map(|gpu| gpu.utilisation).collect();
+    let mean = (!known.is_empty())
+        .then(|| format!(", {}", percent(known.iter().sum::<f64>() / known.len() as f64)));
+    let users: BTreeSet<&String> = node.gpus.iter().flat_map(|gpu| &gpu.users).collect();
+    let users = if users.is_empty() { String::new() } else { format!(" ({})", join(users, ", ")) };
+    printable(&format!(
+        "{}/{} free{}{users}",
+        node.free_gpus(),
+        node.gpus.len(),
+        mean.unwrap_or_default()
+    ))
+}
+
 /// A warning for each name that more than one agent reports under.
 pub(crate) fn shared_names(nodes: &[NodeStatus]) -> String {
     let warning = |node: &NodeStatus| {
@@ -97,6 +113,7 @@ pub(crate) fn shared_names(nodes: &[NodeStatus]) -> String {
 
 fn list(nodes: &[NodeStatus]) -> String {
     let any_owned = nodes.iter().any(|node| !node.owners.is_empty());
+    let any_gpus = nodes.iter().any(|node| !node.gpus.is_empty());
     let rows = nodes.iter().map(|node| {
         let cpu = or_dash(node.cpu_percent.map(|percent| format!("{percent:.0}%")));
         let cells = [
@@ -107,10 +124,15 @@ fn list(nodes: &[NodeStatus]) -> String {
             free_cores(node),
             or_dash(node.memory_free_bytes.map(bytes)),
         ];
-        cells.into_iter().chain(any_owned.then(|| join(&node.owners, ","))).chain([users(node)])
+        cells
+            .into_iter()
+            .chain(any_gpus.then(|| gpus(node)))
+            .chain(any_owned.then(|| join(&node.owners, ",")))
+            .chain([users(node)])
     });
     let header = ["NODE", "GROUP", "STATE", ">CPU", ">FREE CORES", ">FREE MEMORY"]
         .into_iter()
+        .chain(any_gpus.then_some("GPUS"))
         .chain(any_owned.then_some("OWNERS"))
         .chain(["USERS"]);
     let overdue = nodes.iter().filter_map(|node| {

@@ -19,6 +19,7 @@ use crate::accounts::Accounts;
 use crate::config::Config;
 use crate::inventory::{self, storage};
 use crate::load::{Sampler, Watts};
+use crate::network::Tester;
 use crate::nice::Journal;
 use crate::root::Dir;
 use crate::state::{self, Delivery, Unsent};
@@ -37,6 +38,8 @@ pub(crate) struct Options {
     pub(crate) state_dir: PathBuf,
     pub(crate) scratch: Option<PathBuf>,
     pub(crate) profiles: bool,
+    /// Present if the node may take part in network tests.
+    pub(crate) tester: Option<Tester>,
 }
 
 /// Runs an agent for this machine. This program must have a `profile` command.
@@ -46,7 +49,14 @@ pub fn run_with_defaults(uplink: &dyn Uplink, state_dir: &Path) -> Result<()> {
     let (node, interval) = (config.node(None)?, config.interval(None)?);
     run(
         uplink,
-        Options { node, interval, state_dir: state_dir.into(), scratch, profiles: true },
+        Options {
+            node,
+            interval,
+            state_dir: state_dir.into(),
+            scratch,
+            profiles: true,
+            tester: None,
+        },
         &config,
     )
 }
@@ -59,6 +69,7 @@ pub(crate) fn run(uplink: &dyn Uplink, mut options: Options, config: &Config) ->
     let inventory = inventory::read(&Dir::live(), options.scratch.as_deref())?;
     let checks = checks::start(&config.checks, options.scratch.clone(), inventory.clone())?;
     let mut agent = Agent {
+        tester: options.tester.take(),
         state: AgentState {
             interval_s: options.interval.as_secs_f64(),
             owners: config.owners_of(&options.node)?,
@@ -74,7 +85,7 @@ pub(crate) fn run(uplink: &dyn Uplink, mut options: Options, config: &Config) ->
         spool: Spool::open(folder.clone(), config.agent.spool_mib << 20),
         unsent: Unsent(folder),
         journal: Journal::new(&config.nice_dir(&options.state_dir)),
-        profiler: Profiler::new(&options, config.agent.quiet_cores, &config.benchmarks)?,
+        profiler: Profiler::new(&options, config)?,
         versions: benchmark::versions(&config.benchmarks),
         checks: CheckReports::default(),
         trouble: None,
@@ -110,6 +121,7 @@ struct Agent<'a> {
     unsent: Unsent,
     journal: Journal,
     profiler: Profiler,
+    tester: Option<Tester>,
     versions: BTreeMap<Metric, u32>,
     checks: CheckReports,
     /// Why the last report failed, so that the log says it once.
@@ -121,6 +133,7 @@ struct Agent<'a> {
 impl Agent<'_> {
     fn adapt(&mut self, inventory: &Inventory) {
         self.sampler.adapt(inventory);
+        self.profiler.adapt(inventory);
         self.state.machine_id.clone_from(&inventory.system.machine_id);
         self.state.profile_basis = self
             .options
@@ -133,17 +146,34 @@ impl Agent<'_> {
         LoadReport { node, sent_at: Some(chrono::Utc::now()), agent, samples, actions: Vec::new() }
     }
 
+    /// A profile and a network test each wait for other work, and for each other.
+    fn note_obstacles(&mut self, sample: &Sample) {
+        let has_slurm_job = self.sampler.has_slurm_job();
+        let hung =
+            self.checks.has_hung_scratch().then(|| "its scratch folder does not answer".into());
+        let testing = self.tester.as_ref().is_some_and(Tester::is_running);
+        self.state.obstacle = (self.profiler.obstacle(sample, has_slurm_job).or(hung))
+            .or(testing.then(|| "it takes part in a network test".into()));
+        self.state.profiling = self.profiler.is_running();
+        let Some(tester) = &mut self.tester else { return };
+        let work = if has_slurm_job {
+            tester.leave();
+            Some("it runs a Slurm job".into())
+        } else if self.state.profiling {
+            Some("it is being profiled".into())
+        } else {
+            self.profiler.other_work(sample)
+        };
+        self.state.network = Some(tester.readiness(sample, work));
+    }
+
     fn tick(&mut self, next: Instant) {
         let sample = self.sampler.sample();
         if sample.users_hidden && !self.has_warned_of_hidepid {
             log!("warning: {}", profiler::HIDDEN_PROCESSES);
             self.has_warned_of_hidepid = true;
         }
-        let hung =
-            self.checks.has_hung_scratch().then(|| "its scratch folder does not answer".into());
-        self.state.obstacle =
-            self.profiler.obstacle(&sample, self.sampler.has_slurm_job()).or(hung);
-        self.state.profiling = self.profiler.is_running();
+        self.note_obstacles(&sample);
         let mut report = LoadReport {
             actions: self.journal.unreported(&self.options.node),
             ..self.report(vec![sample])
@@ -166,7 +196,11 @@ impl Agent<'_> {
         if delivered != self.last_delivered {
             delivered.iter().for_each(|news| log!("{news}"));
         }
-        if delivered.iter().all(|news| news.is_unreadable) {
+        let is_ready =
+            self.state.network.as_ref().is_some_and(|network| network.obstacle.is_none());
+        if let Some(tester) = self.tester.as_mut().filter(|_| reply.network_test && is_ready) {
+            tester.join();
+        } else if delivered.iter().all(|news| news.is_unreadable) {
             self.profiler.hear(&reply);
         }
         self.last_delivered = delivered;

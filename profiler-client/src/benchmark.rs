@@ -4,6 +4,7 @@ mod built_in;
 mod conditions;
 mod cpu;
 mod disk;
+mod gpu;
 mod memory;
 mod passes;
 mod random;
@@ -14,6 +15,7 @@ mod vector;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -27,6 +29,7 @@ use crate::cgroup::Cgroup;
 use crate::inventory::{self, storage};
 use crate::root::Dir;
 use conditions::Watch;
+pub(crate) use gpu::{GpuSettings, run_worker as run_gpu_worker};
 pub(crate) use site::SiteBenchmarks;
 
 /// A change to one benchmark raises that benchmark's version, and not this.
@@ -63,6 +66,7 @@ pub(crate) struct Options {
     /// The metrics to measure; all, if empty.
     pub(crate) only: Vec<Metric>,
     pub(crate) site: SiteBenchmarks,
+    pub(crate) gpu: GpuSettings,
     pub(crate) use_io_uring: bool,
     /// How long to wait for a busy node to go quiet.
     pub(crate) longest_wait: Duration,
@@ -76,6 +80,8 @@ struct Machine {
     /// The CPUs that this process may use, best first.
     allowed: Vec<u32>,
     disk: disk::Disk,
+    gpu_settings: GpuSettings,
+    gpu_run: OnceLock<gpu::GpuRun>,
     thorough: bool,
 }
 
@@ -91,7 +97,17 @@ impl Machine {
         let scratch = inventory.scratch.clone().unwrap_or_default();
         let disk =
             disk::Disk::open(scratch, folder.as_deref(), options.use_io_uring, options.thorough)?;
-        Ok(Self { root, cgroup, inventory, allowed, disk, thorough: options.thorough })
+        let (gpu_settings, gpu_run) = (options.gpu, OnceLock::new());
+        Ok(Self {
+            root,
+            cgroup,
+            inventory,
+            allowed,
+            disk,
+            gpu_settings,
+            gpu_run,
+            thorough: options.thorough,
+        })
     }
 
     /// One CPU for each thread: no more than the quota can keep busy.
@@ -105,7 +121,8 @@ impl Machine {
 /// The built-in benchmarks, then the site's.
 fn all(site: &SiteBenchmarks) -> Vec<&dyn Benchmark> {
     let built_in = built_in::ALL.iter().map(|benchmark| benchmark as &dyn Benchmark);
-    built_in.chain(site.iter().map(|benchmark| benchmark as &dyn Benchmark)).collect()
+    let gpus = gpu::ALL.iter().map(|benchmark| benchmark as &dyn Benchmark);
+    built_in.chain(gpus).chain(site.iter().map(|benchmark| benchmark as &dyn Benchmark)).collect()
 }
 
 /// What a profile's `versions` would be.
@@ -121,6 +138,10 @@ pub(crate) fn run(options: &Options, progress: impl Fn(usize, usize, &str)) -> R
     let benchmarks = all(&options.site);
     let metrics = || benchmarks.iter().map(|benchmark| benchmark.metric());
     for wanted in &options.only {
+        ensure!(
+            wanted.part() != Part::Network,
+            "{wanted} needs two nodes: run `profiler network test`"
+        );
         let known = join(metrics(), ", ");
         ensure!(
             metrics().any(|metric| metric == *wanted),
@@ -166,6 +187,11 @@ fn measure(
     for (done, &(benchmark, pass)) in steps.iter().enumerate() {
         let metric = benchmark.metric();
         progress(done, metric.spec().title);
+        // What else runs on the CPUs does not slow a GPU.
+        if metric.part() == Part::Gpu {
+            outcomes.entry(metric).or_default().push(benchmark.measure(machine, pass));
+            continue;
+        }
         let watch = Watch::start(machine);
         let outcome = benchmark.measure(machine, pass).map(|mut score| {
             score.warnings.extend(watch.warnings(metric));

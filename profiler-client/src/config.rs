@@ -26,6 +26,8 @@ pub(crate) struct Config {
     pub(crate) collector_token_file: Option<PathBuf>,
     pub(crate) agent: Agent,
     pub(crate) benchmarks: crate::benchmark::SiteBenchmarks,
+    pub(crate) gpu: crate::benchmark::GpuSettings,
+    pub(crate) network: crate::network::Settings,
     pub(crate) checks: crate::checks::Settings,
     pub(crate) slurm: crate::slurm::Settings,
     /// What to estimate power from, by host range.

@@ -21,6 +21,7 @@ pub mod cli;
 mod config;
 mod inventory;
 mod load;
+mod network;
 mod nice;
 mod probe;
 mod process;

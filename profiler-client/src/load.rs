@@ -2,7 +2,7 @@
 
 mod counters;
 mod extent;
-mod gpu;
+pub(crate) mod gpu;
 mod memory;
 mod power;
 mod temperature;

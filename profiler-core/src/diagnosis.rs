@@ -57,7 +57,8 @@ fn row(findings: &[Finding]) -> Diagnosis {
 }
 
 fn is_of_speed(finding: &Finding) -> bool {
-    matches!(finding.kind, FindingKind::SlowerThanBefore | FindingKind::SlowerThanTwins)
+    use FindingKind::{SlowerThanBefore, SlowerThanOtherDevices, SlowerThanTwins};
+    matches!(finding.kind, SlowerThanBefore | SlowerThanTwins | SlowerThanOtherDevices)
 }
 
 /// Each fault in full, then the slowest metric in full, and then the other slow ones in brief.
@@ -79,12 +80,22 @@ fn problem(findings: &[&Finding]) -> String {
 
 fn remedy(finding: &Finding, name: &str) -> String {
     let accept = format!("If this is expected, run `profiler findings accept {}`.", quoted(name));
-    let reprofile = format!("`profiler reprofile {}`", quoted(name));
+    let reprofile = if finding.is_about_network() {
+        "`profiler network test`".into()
+    } else {
+        format!("`profiler reprofile {}`", quoted(name))
+    };
     match finding.kind {
+        _ if !finding.confirmed && finding.is_about_network() => {
+            format!("Further runs of {reprofile} will confirm it or clear it.")
+        }
         _ if !finding.confirmed => "The next runs will confirm it or clear it.".into(),
         FindingKind::CheckFailed => format!("It clears within a minute of the repair. {accept}"),
         FindingKind::HardwareLost => format!("It clears once the hardware is back. {accept}"),
-        FindingKind::BenchmarkFailed | FindingKind::LessThanTwins | FindingKind::KindSlower => {
+        FindingKind::BenchmarkFailed
+        | FindingKind::LessThanTwins
+        | FindingKind::KindSlower
+        | FindingKind::SlowerThanOtherDevices => {
             format!("One good run clears it: after a repair, run {reprofile}. {accept}")
         }
         _ => format!("Two good runs clear it: after a repair, run {reprofile}. {accept}"),

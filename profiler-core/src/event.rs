@@ -94,6 +94,8 @@ kinds! {
     LabelsConfirmed "labels_confirmed",
     LabelsPruned "labels_pruned",
     ScoresImported "scores_imported",
+    NetworkTestStarted "network_test_started",
+    NetworkTested "network_tested",
     TokenIssued "token_issued",
     TokenRevoked "token_revoked",
 }

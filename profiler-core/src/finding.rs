@@ -5,7 +5,7 @@ use utoipa::openapi::{RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 
 use crate::Time;
-use crate::metric::Metric;
+use crate::metric::{Metric, Part};
 use crate::name::NodeName;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +28,11 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// Whether a network test, and no profile, confirms or clears it.
+    pub fn is_about_network(&self) -> bool {
+        self.metric.is_some_and(|metric| metric.part() == Part::Network)
+    }
+
     /// A confirmed finding with no figures: what was expected is missing altogether.
     pub fn new(node: &NodeName, kind: FindingKind, since: Time, evidence: String) -> Self {
         Self {
@@ -59,7 +64,7 @@ pub fn most_out_of_service(share: f64, nodes: usize) -> usize {
 struct WireFinding {
     node: NodeName,
     kind: FindingKind,
-    /// Null where it is not about a benchmark, and for a site's own metric.
+    /// Null unless it is about a benchmark of the CPU, the memory or the disk.
     metric: Option<Metric>,
     /// The metric, whether it is built in or the site's own.
     #[schema(value_type = Option<String>)]
@@ -77,7 +82,7 @@ struct WireFinding {
     /// When the first run that showed it was taken.
     #[schema(value_type = Option<String>, format = DateTime)]
     since: Option<Time>,
-    /// The check that failed, or the kind of machine that has slowed down.
+    /// The check that failed, the device that is slow, or the kind of machine that has slowed down.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     subject: Option<String>,
     /// The likely cause, where the evidence shows one.
@@ -93,7 +98,7 @@ impl From<Finding> for WireFinding {
         Self {
             node: finding.node,
             kind: finding.kind,
-            metric: finding.metric.filter(|metric| metric.is_built_in()),
+            metric: finding.metric.filter(|metric| metric.is_basic()),
             metric_name: finding.metric,
             confirmed: finding.confirmed,
             runs: finding.runs,
@@ -151,6 +156,7 @@ pub enum FindingKind {
     CheckFailed,
     LessThanTwins,
     KindSlower,
+    SlowerThanOtherDevices,
     /// A kind that a later release added.
     #[serde(other)]
     Other,

@@ -40,6 +40,13 @@ impl Inventory {
         format!("{suite}, {} x {model}, {gib} GiB, {disk}", self.usable_cores())
     }
 
+    /// The GPUs that jobs would ask for. The graphics unit in an Intel processor is not one.
+    pub fn compute_gpus(&self) -> impl Iterator<Item = &Gpu> {
+        let is_integrated =
+            |gpu: &Gpu| gpu.pci_id.starts_with("8086") && gpu.pci_address.ends_with(":00:02.0");
+        self.gpus.iter().flatten().filter(move |gpu| !is_integrated(gpu))
+    }
+
     /// The logical CPUs that work may use, after cpuset and quota.
     pub fn usable_cores(&self) -> f64 {
         let allowed = f64::from(self.limits.cpuset_cpus.unwrap_or(self.cpu.logical));

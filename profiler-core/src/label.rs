@@ -14,6 +14,9 @@ pub const DEFAULT_PREFIX: &str = "profiler.internal";
 pub const GROUP: &str = "group";
 pub const HEALTH: &str = "health";
 
+/// How many GPUs a node has. It is absent where there are none.
+pub const GPUS: &str = "gpus";
+
 /// It is `true` while a node's labels come from its instance type or its twins, and is otherwise absent.
 pub const PROVISIONAL: &str = "provisional";
 

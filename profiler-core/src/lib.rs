@@ -18,6 +18,7 @@ pub mod label;
 pub mod load;
 pub mod metric;
 pub mod name;
+pub mod network;
 pub mod node;
 pub mod profile;
 pub mod reading;

@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 use crate::Time;
 pub use crate::bounds::Invalid;
 use crate::name::NodeName;
+use crate::network::Readiness;
 
 /// The most samples, and the most actions, in one report.
 pub const MAX_BATCH: usize = 500;
@@ -57,10 +58,33 @@ pub struct Traffic {
     pub written: u64,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct GpuUse {
     pub utilisation: Option<f64>,
     pub memory_used_bytes: Option<u64>,
+    /// Its PCI address.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// Who has a compute process on it. One that the agent cannot see is `unknown`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub users: Vec<String>,
+}
+
+impl GpuUse {
+    /// A desktop stays below both of these.
+    const BUSY_UTILISATION: f64 = 0.1;
+    const BUSY_MEMORY_BYTES: u64 = 2 << 30;
+
+    pub fn is_busy(&self) -> bool {
+        !self.users.is_empty()
+            || self.utilisation >= Some(Self::BUSY_UTILISATION)
+            || self.memory_used_bytes >= Some(Self::BUSY_MEMORY_BYTES)
+    }
+
+    /// A GPU whose use is unknown is neither busy nor free.
+    pub fn is_free(&self) -> bool {
+        !self.is_busy() && (self.utilisation.is_some() || self.memory_used_bytes.is_some())
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -138,6 +162,9 @@ pub struct AgentState {
     pub profiling: bool,
     /// How long the site's own benchmarks may add to a profile.
     pub site_benchmarks_s: f64,
+    /// Absent unless its configuration allows network tests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub network: Option<Readiness>,
 }
 
 impl Default for AgentState {
@@ -150,6 +177,7 @@ impl Default for AgentState {
             obstacle: None,
             profiling: false,
             site_benchmarks_s: 0.0,
+            network: None,
         }
     }
 }
@@ -163,6 +191,8 @@ pub struct LoadReply {
     pub profile_due: Option<Due>,
     /// Whether it is this node's turn.
     pub profile_now: bool,
+    /// Whether a network test waits for the node to ask for its turns.
+    pub network_test: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

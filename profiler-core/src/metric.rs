@@ -22,6 +22,8 @@ pub enum Part {
     Cpu,
     Memory,
     Disk,
+    Gpu,
+    Network,
     /// Whatever a site's own benchmark measures.
     #[serde(other)]
     Site,
@@ -148,6 +150,13 @@ built_in! {
     SeqWrite     "seq_write"     "Sequential write" "MB/s"         Disk   Higher 0.40;
     RandRead     "rand_read"     "Random read"      "IOPS"         Disk   Higher 0.40;
     RandWrite    "rand_write"    "Random write"     "IOPS"         Disk   Higher 0.40;
+
+    GpuFp32         "gpu_fp32"          "GPU, single precision" "GFLOP/s" Gpu     Higher 0.05;
+    GpuFp64         "gpu_fp64"          "GPU, double precision" "GFLOP/s" Gpu     Higher 0.05;
+    GpuMemBandwidth "gpu_mem_bandwidth" "GPU memory bandwidth"  "MB/s"    Gpu     Higher 0.05;
+    GpuTransfer     "gpu_transfer"      "Transfer to the GPU"   "MB/s"    Gpu     Higher 0.15;
+    NetBandwidth    "net_bandwidth"     "Network bandwidth"     "MB/s"    Network Higher 0.10;
+    NetLatency      "net_latency"       "Network round trip"    "µs"      Network Lower  0.80;
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -178,6 +187,12 @@ impl Metric {
 
     pub const fn is_built_in(self) -> bool {
         self.built_in_spec().is_some()
+    }
+
+    /// Whether every node has it: those of the CPU, the memory and the disk. Programs of release
+    /// 0.1.0 know only these.
+    pub fn is_basic(self) -> bool {
+        matches!(self.part(), Part::Cpu | Part::Memory | Part::Disk)
     }
 
     pub fn part(self) -> Part {

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use crate::Time;
 use crate::inventory::Inventory;
-use crate::metric::Metric;
+use crate::metric::{Metric, Part};
 use crate::name::NodeName;
 pub use validate::{InvalidProfile, SCORE_RANGE};
 
@@ -78,6 +78,12 @@ impl Profile {
         }
     }
 
+    /// Whether it is the result of a network test, and says nothing of the rest of the node.
+    pub fn is_network_test(&self) -> bool {
+        let mut metrics = self.scores.keys().chain(self.failed.keys());
+        self.inventory.is_none() && metrics.all(|metric| metric.part() == Part::Network)
+    }
+
     /// The version of the benchmark that gave this metric's score.
     pub fn version(&self, metric: Metric) -> u32 {
         self.versions.get(&metric).copied().unwrap_or(FIRST_VERSION)
@@ -123,13 +129,37 @@ pub struct Score {
     pub devices: Vec<DeviceScore>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct DeviceScore {
+    /// Its PCI address, where the driver tells it.
     pub id: String,
     pub value: f64,
+    /// Only devices of one model are compared with each other.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub under_load: Option<GpuState>,
+}
+
+/// What a GPU's driver said while a benchmark ran.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct GpuState {
+    /// Why its clocks were lowered, such as `sw_power_cap` or `hw_thermal_slowdown`.
+    pub throttle_reasons: Vec<String>,
+    /// Of its memory, since the driver was loaded.
+    pub uncorrected_errors: Option<u64>,
+    pub pcie_generation: Option<u32>,
+    pub pcie_lanes: Option<u32>,
 }
 
 impl Score {
+    /// The device that gave the score.
+    pub fn worst_device(&self) -> Option<&DeviceScore> {
+        let distance = |device: &&DeviceScore| (device.value - self.value).abs();
+        self.devices.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)))
+    }
+
     pub fn new(metric: Metric, value: f64) -> Self {
         Self {
             value,
@@ -172,6 +202,8 @@ pub enum WarningKind {
     NetworkStorage,
     SmallBuffer,
     UnoptimisedBuild,
+    DeviceInUse,
+    SlowLink,
     /// A kind that a later release added.
     #[serde(other)]
     Other,
@@ -183,7 +215,11 @@ impl WarningKind {
     pub fn spoils(self) -> bool {
         matches!(
             self,
-            Self::BusyNode | Self::CachedStorage | Self::SmallBuffer | Self::UnoptimisedBuild
+            Self::BusyNode
+                | Self::CachedStorage
+                | Self::SmallBuffer
+                | Self::UnoptimisedBuild
+                | Self::DeviceInUse
         )
     }
 
@@ -192,7 +228,7 @@ impl WarningKind {
             Self::BusyNode => "Profile again when the node is quiet.",
             Self::StealTime => "The host is oversubscribed; use dedicated cores if that matters.",
             Self::Throttled => {
-                "Lift the CPU limit or check the cooling, unless work meets the same limit."
+                "Lift the limit or check the cooling, unless work meets the same limit."
             }
             Self::PowerSaving => {
                 "Set the CPU governor to `performance`, unless work runs this way too."
@@ -203,6 +239,8 @@ impl WarningKind {
             Self::NetworkStorage => "Point --scratch at a local disk, unless work uses this mount.",
             Self::SmallBuffer => "Free some memory or raise the memory limit, and profile again.",
             Self::UnoptimisedBuild => "Build with `cargo build --release`.",
+            Self::DeviceInUse => "Profile again when all the GPUs are free.",
+            Self::SlowLink => "Reseat the card, and check its riser and the BIOS's PCIe settings.",
             Self::Other => "",
         };
         Warning { kind: self, message: message.into(), remedy: remedy.into() }

@@ -50,10 +50,23 @@ pub struct NodeStatus {
     pub drained: bool,
 }
 
+impl NodeStatus {
+    pub fn free_gpus(&self) -> usize {
+        self.gpus.iter().filter(|gpu| gpu.is_free()).count()
+    }
+
+    /// Whether this user has processes or a terminal on it.
+    pub fn has_user(&self, name: &str) -> bool {
+        let on_gpus = self.gpus.iter().flat_map(|gpu| &gpu.users);
+        let working = self.users.iter().map(|user| &user.name);
+        working.chain(on_gpus).chain(&self.logged_in).any(|user| user == name)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
-    /// Less than half a core is in use.
+    /// Less than half a core is in use, and no GPU.
     Idle,
     Busy,
     /// It has missed three reports.

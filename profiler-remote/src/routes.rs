@@ -13,6 +13,7 @@ use profiler_core::group::Groups;
 use profiler_core::load::{LoadReply, LoadReport};
 use profiler_core::metric::{Catalogue, Metric};
 use profiler_core::name::{GroupName, NodeKey, NodeName};
+use profiler_core::network::{NetworkTest, Task, TestRequest, TurnRequest};
 use profiler_core::node::NodeDetail;
 use profiler_core::profile::Profile;
 use profiler_core::slurm::{FleetHealth, Snapshot};
@@ -140,6 +141,20 @@ impl Remote {
 
     pub fn send_load(&self, report: &LoadReport) -> Result<LoadReply, Error> {
         self.post("load", report)
+    }
+
+    /// The test that is running, or else the last one.
+    pub fn network_test(&self) -> Result<NetworkTest, Error> {
+        self.get("network", &[])
+    }
+
+    /// Starts a test of these nodes, or with none of all.
+    pub fn start_network_test(&self, nodes: Vec<NodeName>) -> Result<Done, Error> {
+        self.post("network/test", &TestRequest { nodes })
+    }
+
+    pub fn network_task(&self, request: &TurnRequest) -> Result<Task, Error> {
+        self.post("network/turns", request)
     }
 
     pub fn send_slurm(&self, snapshot: &Snapshot) -> Result<Receipt, Error> {

@@ -12,6 +12,11 @@ chart lint --strict --kube-version "$version" helm/cluster-profiler
 for values in labels.mode=none server.databaseSecret=db,server.replicas=2; do
   chart template other helm/cluster-profiler --kube-version "$version" --set $values | kube apply --dry-run=server -f - >/dev/null
 done
+expect "the agent on GPU Nodes has their runtime, and requests no GPU" \
+  "$(chart template other helm/cluster-profiler --kube-version "$version" --set agent.gpus.enabled=true -s templates/agent.yaml |
+    kube create --dry-run=server -o json -f - | jq -sc 'map(.spec.template.spec | [.runtimeClassName,
+      (.affinity | .. | .operator? // empty), (.containers[0].resources | [.[] | keys[]])])')" \
+  '[[null,"NotIn",["cpu","memory"]],["nvidia","In",["cpu","memory"]]]'
 # A key of the settings that these values give, read by another parser.
 setting() {
   chart template other helm/cluster-profiler --kube-version "$version" -s templates/settings.yaml "${@:3}" |

@@ -1,8 +1,14 @@
 {{- $name := include "profiler.name" . }}
+{{- $gpus := .Values.agent.gpus | default dict }}
+{{- /* A runtime class that only some Nodes have needs a DaemonSet of its own. */}}
+{{- range $component := ternary (list "agent" "gpu-agent") (list "agent") ($gpus.enabled | default false) }}
+{{- $onGpus := eq $component "gpu-agent" }}
+{{- with $ }}
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
-  name: {{ $name }}-agent
+  name: {{ $name }}-{{ $component }}
   labels:
     {{- include "profiler.labels" . | nindent 4 }}
 spec:
@@ -10,12 +16,12 @@ spec:
     rollingUpdate: { maxUnavailable: 10% }
   selector:
     matchLabels:
-      app.kubernetes.io/component: agent
+      app.kubernetes.io/component: {{ $component }}
       {{- include "profiler.labels" . | nindent 6 }}
   template:
     metadata:
       labels:
-        app.kubernetes.io/component: agent
+        app.kubernetes.io/component: {{ $component }}
         {{- include "profiler.labels" . | nindent 8 }}
       annotations:
         checksum/settings: {{ print .Values.agent.settings .Values.agent.benchmarks | sha256sum }}
@@ -24,8 +30,19 @@ spec:
       enableServiceLinks: false
       imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
       nodeSelector: {{ toJson (merge (dict "kubernetes.io/os" "linux") .Values.agent.nodeSelector) }}
+      {{- if $gpus.enabled }}
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions:
+                  - { key: {{ $gpus.nodeLabel | quote }}, operator: {{ ternary "In" "NotIn" $onGpus }}, values: [{{ $gpus.nodeLabelValue | quote }}] }
+      {{- end }}
+      {{- if and $onGpus $gpus.runtimeClassName }}
+      runtimeClassName: {{ $gpus.runtimeClassName | quote }}
+      {{- end }}
       tolerations: {{ toJson .Values.agent.tolerations }}
-      # The host's processes, addresses and network counters. The agent listens on no port.
+      # The host's processes, addresses and network counters.
       hostPID: true
       hostNetwork: true
       dnsPolicy: ClusterFirstWithHostNet
@@ -64,6 +81,11 @@ spec:
                 fieldRef: { fieldPath: spec.nodeName }
             # CPUs that the kubelet gives to one Pod alone are still the Node's.
             - { name: PROFILER_WHOLE_NODE, value: "true" }
+            {{- if $onGpus }}
+            # The runtime then shows it every GPU. It requests none, so all stay free for other Pods.
+            - { name: NVIDIA_VISIBLE_DEVICES, value: all }
+            - { name: NVIDIA_DRIVER_CAPABILITIES, value: "compute,utility" }
+            {{- end }}
           resources:
             requests: {{ toJson .Values.agent.requests }}
           securityContext:
@@ -91,3 +113,5 @@ spec:
               - secret:
                   name: {{ include "profiler.tlsSecret" . }}
                   items: [{ key: ca.crt, path: ca.crt }]
+{{- end }}
+{{- end }}

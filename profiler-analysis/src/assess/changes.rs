@@ -78,6 +78,7 @@ impl Cause<'_> {
         };
         match key {
             label::HEALTH if !evidence.is_empty() => evidence,
+            label::GPUS => "its inventory lists another number of GPUs".into(),
             _ if has_failed(self.after) => "its benchmark failed".into(),
             _ if has_failed(self.before) => "its benchmark works again".into(),
             _ if !self.previous.has_basis_of(self.next) => {

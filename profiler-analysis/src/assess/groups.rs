@@ -33,7 +33,8 @@ pub(super) fn form(
     let mut scale = Scale::new(&settings);
     let points: Vec<Point> =
         members.iter().map(|member| point(member, &mut scale, previous, next)).collect();
-    let mut clusters = grouping::regroup(&points, &places, &settings);
+    let gpus: Vec<_> = members.iter().map(|member| member.track.gpu_models()).collect();
+    let mut clusters = grouping::regroup_apart(&points, &places, &gpus, &settings);
     clusters.iter_mut().for_each(|cluster| cluster.members.sort_unstable());
     if with_fit {
         next.fit = grouping::fit(&points, &clusters);
@@ -98,7 +99,9 @@ fn point(member: &Member, scale: &mut Scale, previous: &Assessment, next: &Asses
         scale.point(member.scores.iter().map(|score| (score.metric, score.speed, score.noise)));
     let before = previous.nodes.get(member.name).filter(|_| previous.versions == next.versions);
     point.hardware = member.hardware;
-    point.follows_twins = member.scores.iter().all(|score| score.follows_twins);
+    let mut deciding =
+        member.scores.iter().filter(|score| !next.settings.ignores_in_groups(score.metric));
+    point.follows_twins = deciding.all(|score| score.follows_twins);
     point.has_news = before.is_none_or(|node| node.profiled_at < Some(member.track.profiled_at));
     point
 }

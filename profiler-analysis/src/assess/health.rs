@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
 use profiler_core::finding::{Finding, FindingKind};
-use profiler_core::metric::Metric;
+use profiler_core::metric::{Metric, Part};
 use profiler_core::name::{GroupName, NodeName};
 use profiler_core::text::percent;
 
@@ -118,6 +118,8 @@ pub(super) fn examine<'a>(
         [
             examination.slower_than_before(metric, series, twins),
             twins.and_then(|twins| examination.slower_than_twins(metric, series, twins)),
+            examination.slower_than_other_devices(metric, series),
+            examination.gpu_memory_errors(metric, series),
         ]
     });
     // The checks are more up to date than a profile, so what they have seen of a loss decides.
@@ -134,7 +136,9 @@ pub(super) fn examine<'a>(
 /// Whether a good run has followed a confirmed finding, so that one more would clear it.
 pub(super) fn is_recovering(track: &Track, findings: &[Finding], next: &Assessment) -> bool {
     let has_finding = |metric| findings.iter().any(|finding| finding.metric == metric);
-    let mut series = track.latest_series(next.thorough_disks);
+    let mut series = track
+        .latest_series(next.thorough_disks)
+        .filter(|(metric, ..)| metric.part() != Part::Network);
     series.any(|(metric, _, series)| series.is_recovering() && has_finding(Some(metric)))
         || track.shortage.as_ref().is_some_and(|shortage| shortage.whole_since > 0)
 }
@@ -144,7 +148,7 @@ pub(super) fn below_type(member: &Member, next: &Assessment) -> Option<String> {
     let instance_type = member.history.instance_type.as_ref()?;
     let name = next.kinds.group_for([(Kind::InstanceType, instance_type.clone())].into_iter())?;
     let group = next.groups.iter().find(|group| group.name == *name)?;
-    member.scores.iter().find_map(|MemberScore { metric, series, noise, .. }| {
+    member.profiled_scores().find_map(|MemberScore { metric, series, noise, .. }| {
         let (spec, expected) = (next.settings.spec(*metric), *group.published.get(metric)?);
         let gap = spec.speed(expected) - spec.speed(series.latest.value);
         let (shortfall, noise) = (-(-gap).exp_m1(), next.settings.noise(*metric).max(*noise));

@@ -38,7 +38,9 @@ impl<'a> GroupLabels<'a> {
         let kept = outdated
             .flat_map(|metric| [label::tier_key(metric), label::score_key(metric)])
             .filter_map(|key| Some((key.clone(), before?.labels.get(&key)?.clone())));
-        measured.chain(kept).chain([(label::GROUP.into(), group.to_string())]).collect()
+        let gpus = member.track.parts().map(|parts| parts.gpus().count).filter(|&count| count > 0);
+        let gpus = gpus.map(|count| (label::GPUS.into(), count.to_string()));
+        measured.chain(kept).chain(gpus).chain([(label::GROUP.into(), group.to_string())]).collect()
     }
 
     pub(super) fn provisional(&self, group: &GroupName) -> Labels {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use profiler_core::finding::FindingKind;
-use profiler_core::metric::Metric;
+use profiler_core::metric::{Metric, Part};
 use profiler_core::name::NodeName;
 use profiler_core::node::{Node, Standing};
 use profiler_core::profile::WarningKind;
@@ -38,17 +38,22 @@ pub(super) struct MemberScore<'a> {
 }
 
 impl Member<'_> {
+    /// Those that another profile would measure again.
+    pub(super) fn profiled_scores(&self) -> impl Iterator<Item = &MemberScore<'_>> {
+        self.scores.iter().filter(|score| score.metric.part() != Part::Network)
+    }
+
     pub(super) fn has_warning(&self, kind: WarningKind) -> bool {
         self.scores.iter().any(|score| score.series.latest.has_warning(kind))
     }
 
     pub(super) fn is_confirmed(&self, next: &Assessment) -> bool {
-        self.scores.iter().all(|score| score.series.is_confirmed(next.settings.confirm_runs))
+        self.profiled_scores().all(|score| score.series.is_confirmed(next.settings.confirm_runs))
     }
 
     /// Whether its few runs differ from its twins' by enough to be worth checking.
     pub(super) fn wants_repeat(&self, next: &Assessment) -> bool {
-        self.scores.iter().any(|score| {
+        self.profiled_scores().any(|score| {
             let noise = next.settings.noise(score.metric).max(score.noise);
             !score.series.is_confirmed(next.settings.confirm_runs)
                 && (score.speed - score.series.baseline).abs() > 2.0 * BAND * noise
@@ -108,6 +113,13 @@ pub(super) fn choose<'a>(
         });
         !member.scores.is_empty()
     });
+    // A network test alone does not say which of the other nodes a node is like.
+    let has_position = |member: &Member| {
+        member.scores.iter().any(|score| !next.settings.ignores_in_groups(score.metric))
+    };
+    if members.iter().any(has_position) {
+        members.retain(has_position);
+    }
     consult_twins(&mut members, previous, next);
     let unreliable = metrics_where(&members, |_| true).difference(&reliable).copied().collect();
     (members, unreliable)

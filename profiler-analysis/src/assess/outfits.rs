@@ -15,8 +15,8 @@ fn fewest_usual(odd: usize) -> usize {
     odd * if odd < 3 { 4 } else { 20 }
 }
 
-/// A CPU model, and an instance type where there is one.
-type Family<'a> = (&'a str, Option<&'a String>);
+/// A CPU model, the GPUs' models, and an instance type where there is one.
+type Family<'a> = (&'a str, &'a str, Option<&'a String>);
 
 /// Each family's ways of fitting a node, with an example and the number of nodes.
 pub(super) struct Outfits<'a>(HashMap<Family<'a>, HashMap<Outfit, (&'a Parts, usize)>>);
@@ -24,7 +24,7 @@ pub(super) struct Outfits<'a>(HashMap<Family<'a>, HashMap<Outfit, (&'a Parts, us
 fn place<'a>(subject: &Subject<'a>) -> Option<(Family<'a>, &'a Parts)> {
     let (parts, instance_type) = (subject.track.parts()?, subject.history.instance_type.as_ref());
     let model = parts.family(instance_type.is_some()).filter(|_| !subject.history.retired)?;
-    Some(((model, instance_type), parts))
+    Some(((model, &parts.gpus().models, instance_type), parts))
 }
 
 impl<'a> Outfits<'a> {

@@ -18,10 +18,9 @@ pub(super) fn ask_twins<'a>(
 ) {
     let mut first_drops = HashMap::<&Twinship, Time>::new();
     for subject in subjects.clone() {
-        let drops = nodes[subject.name]
-            .findings
-            .iter()
-            .filter(|found| found.kind == FindingKind::SlowerThanBefore);
+        let drops = nodes[subject.name].findings.iter().filter(|found| {
+            found.kind == FindingKind::SlowerThanBefore && !found.is_about_network()
+        });
         let with_change = drops
             .filter_map(|drop| drop.since)
             .filter(|&time| subject.track.change_at(time).is_some());
@@ -31,7 +30,7 @@ pub(super) fn ask_twins<'a>(
     }
     let unconfirmed: HashSet<&NodeName> = kind_findings
         .iter()
-        .filter(|found| !found.confirmed)
+        .filter(|found| !found.confirmed && !found.is_about_network())
         .flat_map(|found| &found.nodes)
         .collect();
     for subject in subjects {

@@ -2,7 +2,7 @@
 //!
 //! Each carries the number of its format, and one with no number is format 1, from release 0.1.0.
 //! A replica of that release may still be running, so a later format keeps the earlier one's fields
-//! and puts only built-in metrics where that one would fail on others.
+//! and puts only the basic metrics where that one would fail on others.
 
 mod finding;
 
@@ -272,8 +272,7 @@ impl From<AssessmentSummary> for StoredSummary {
             busy_runs,
             contested,
         } = summary;
-        let (scores, site_scores) =
-            scores.into_iter().partition(|(metric, _)| metric.is_built_in());
+        let (scores, site_scores) = scores.into_iter().partition(|(metric, _)| metric.is_basic());
         Self {
             format: Format::CURRENT,
             group,

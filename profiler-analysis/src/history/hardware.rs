@@ -1,6 +1,8 @@
 //! The few facts about hardware that make nodes twins, and that tell a loss from a change.
 
-use profiler_core::inventory::Inventory;
+use std::collections::{BTreeMap, BTreeSet};
+
+use profiler_core::inventory::{Gpu, Inventory};
 use profiler_core::profile::Profile;
 use profiler_core::text::{bytes, join, number};
 
@@ -19,14 +21,42 @@ pub(crate) struct Parts {
     cpu_model: Option<String>,
     logical_cpus: u32,
     scratch_model: Option<String>,
+    gpus: Gpus,
     is_virtual: bool,
     equipment: Equipment,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Gpus {
+    pub(crate) count: usize,
+    /// Tells one model from another, whether or not a driver is there to name it.
+    pub(crate) models: String,
+    /// For people, such as `4 x NVIDIA H100`.
+    text: String,
+}
+
+impl Gpus {
+    fn of(inventory: &Inventory) -> Self {
+        let id = |gpu: &Gpu| Some(gpu.pci_id.clone()).filter(|id| !id.is_empty());
+        let (mut models, mut counts) = (BTreeSet::new(), BTreeMap::<String, usize>::new());
+        for gpu in inventory.compute_gpus() {
+            models.insert(id(gpu).or_else(|| gpu.model.clone()).unwrap_or_default());
+            let unnamed = || join([Some("GPU".into()), id(gpu)].into_iter().flatten(), " ");
+            *counts.entry(gpu.model.clone().unwrap_or_else(unnamed)).or_default() += 1;
+        }
+        Self {
+            count: counts.values().sum(),
+            models: join(models, " "),
+            text: join(counts.iter().map(|(name, count)| format!("{count} x {name}")), ", "),
+        }
+    }
 }
 
 pub(crate) enum Difference {
     None,
     Lost(Loss),
     OtherDisk,
+    OtherGpus,
     Changed,
 }
 
@@ -47,7 +77,9 @@ impl Hardware {
                 let cores = Some(format!("{} x", number(parts.usable_cores())));
                 let cpu = join([cores, parts.cpu_model.clone()].into_iter().flatten(), " ");
                 let memory = parts.nominal_memory().map(|gib| format!("{gib} GiB"));
-                join([Some(cpu), memory, parts.scratch_model.clone()].into_iter().flatten(), ", ")
+                let gpus = (parts.gpus.count > 0).then(|| parts.gpus.text.clone());
+                let disk = parts.scratch_model.clone();
+                join([Some(cpu), memory, disk, gpus].into_iter().flatten(), ", ")
             }
         }
     }
@@ -72,17 +104,31 @@ impl Parts {
             cpu_model: inventory.cpu.model.clone(),
             logical_cpus: inventory.cpu.logical,
             scratch_model: inventory.scratch.as_ref().and_then(|scratch| scratch.model.clone()),
+            gpus: Gpus::of(inventory),
             is_virtual: inventory.system.hypervisor.is_some(),
             equipment: Equipment::of(inventory),
         }
     }
 
-    fn usable_cores(&self) -> f64 {
+    pub(crate) fn gpus(&self) -> &Gpus {
+        &self.gpus
+    }
+
+    pub(crate) fn usable_cores(&self) -> f64 {
         self.equipment.get(&Item::UsableCores).unwrap_or_default()
     }
 
     fn nominal_memory(&self) -> Option<f64> {
         self.equipment.get(&Item::Memory).map(|total| nominal_gib(total as u64))
+    }
+
+    /// A driver that is away for one run must not part a node from its twins.
+    pub(super) fn keep_gpu_names(&mut self, before: &Self) {
+        let is_same =
+            (self.gpus.count, &self.gpus.models) == (before.gpus.count, &before.gpus.models);
+        if is_same && self.gpus.text.contains(" x GPU") {
+            self.gpus = before.gpus.clone();
+        }
     }
 
     /// A balloon must not part a virtual machine from its twins.
@@ -110,6 +156,11 @@ impl Parts {
             || now.usable_cores() > self.usable_cores()
         {
             return Difference::Changed;
+        }
+        // A card that has vanished is a loss, and a card of a new model is a refit.
+        let is_new_model = |id: &str| self.gpus.models.split(' ').all(|known| known != id);
+        if now.gpus.count > 0 && now.gpus.models.split(' ').any(is_new_model) {
+            return Difference::OtherGpus;
         }
         match self.equipment.loss(&now.equipment, now.is_virtual) {
             Some(loss) => Difference::Lost(loss),

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use profiler_core::Time;
 use profiler_core::profile::{Score, Warning, WarningKind};
 
+use super::devices::LaggingDevice;
 use super::jitter::Jitter;
 use crate::stats::{median, sorted};
 
@@ -42,6 +43,7 @@ pub(crate) struct Series {
     pub(crate) accepted: bool,
     /// What made the last run unreliable, if it was set aside for an earlier, reliable one.
     pub(crate) set_aside: Vec<Warning>,
+    pub(crate) lagging_device: Option<Box<LaggingDevice>>,
     /// The metric's ordinary noise.
     usual_noise: f64,
     /// The baseline before a gain, while the new one is still settling.
@@ -94,6 +96,7 @@ impl Series {
             first_run_at: run.time,
             last_run_at: run.time,
             set_aside: Vec::new(),
+            lagging_device: LaggingDevice::find(score, run.time, usual_noise, None).map(Box::new),
             usual_noise,
             former: None,
             drops: VecDeque::new(),
@@ -140,6 +143,9 @@ impl Series {
             }
             (false, false) => (self.latest, self.set_aside) = (score.clone(), Vec::new()),
         }
+        let earlier = self.lagging_device.as_deref();
+        self.lagging_device =
+            LaggingDevice::find(score, run.time, self.usual_noise, earlier).map(Box::new);
         let step = self.trail.back().map_or(0.0, |last| speed - last.speed);
         self.jitter.push(step, score.has_warning(WarningKind::StealTime));
         push_bounded(&mut self.trail, run, TRAIL_RUNS.max(confirm_runs));

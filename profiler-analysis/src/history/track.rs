@@ -35,6 +35,8 @@ impl Method {
 pub(crate) struct Track {
     pub(crate) first_profiled_at: Option<Time>,
     pub(crate) profiled_at: Time,
+    /// The time of its last profile or network test.
+    pub(crate) measured_at: Time,
     pub(crate) baseline_since: Time,
     /// Why the present baseline began.
     pub(crate) baseline_because: &'static str,
@@ -82,7 +84,9 @@ impl Track {
         for (&metric, score) in declared {
             let method = Method::new(metric, profile.version(metric), profile.thorough);
             let run = Run { time, speed: settings.spec(metric).speed(score.value) };
-            if let Some(because) = self.push_score(metric, method, run, score, settings) {
+            let because = self.push_score(metric, method, run, score, settings);
+            // A new baseline frees the node to change groups.
+            if let Some(because) = because.filter(|_| !settings.ignores_in_groups(metric)) {
                 self.begin_baseline(time, because);
             }
         }
@@ -95,6 +99,10 @@ impl Track {
                 time,
                 if first { "it was first profiled" } else { "its hardware changed" },
             );
+        }
+        self.measured_at = time;
+        if profile.is_network_test() && !first {
+            return;
         }
         let was_busy =
             profile.scores.values().any(|score| score.has_warning(WarningKind::BusyNode));
@@ -203,6 +211,13 @@ impl Track {
         }
     }
 
+    /// The models of its GPUs, if it has any. They are unnamed where only its scores show them.
+    pub(crate) fn gpu_models(&self) -> Option<&str> {
+        let listed = self.parts().map(Parts::gpus).filter(|gpus| gpus.count > 0);
+        let has_scores = || self.series.keys().any(|metric| metric.part() == Part::Gpu);
+        listed.map(|gpus| gpus.models.as_str()).or_else(|| has_scores().then_some(""))
+    }
+
     /// Whether it has a reliable score of the metric, by any method.
     pub(crate) fn has_reliable(&self, metric: Metric) -> bool {
         self.series
@@ -245,7 +260,18 @@ impl Track {
         match self.hardware.as_ref().map_or(Difference::None, |before| before.difference(&now)) {
             Difference::Changed => {
                 (self.hardware, self.shortage) = (Some(now), None);
-                return &[Part::Cpu, Part::Memory, Part::Disk, Part::Site];
+                return &[
+                    Part::Cpu,
+                    Part::Memory,
+                    Part::Disk,
+                    Part::Gpu,
+                    Part::Network,
+                    Part::Site,
+                ];
+            }
+            Difference::OtherGpus => {
+                (self.hardware, self.shortage) = (Some(now), None);
+                return &[Part::Gpu];
             }
             Difference::OtherDisk => {
                 self.hardware = Some(now);
@@ -263,6 +289,7 @@ impl Track {
             Difference::None => {
                 if let (Hardware::Inventoried(parts), Some(before)) = (&mut now, self.parts()) {
                     parts.ignore_balloon(before);
+                    parts.keep_gpu_names(before);
                 }
                 // An inventory says more than a description, so a description never replaces one.
                 if self.hardware.is_none() || matches!(now, Hardware::Inventoried(_)) {

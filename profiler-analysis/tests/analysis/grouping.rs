@@ -16,7 +16,7 @@ fn noisy_fleet(kinds: usize, each: usize, seed: u64, one_a_day: bool) -> Vec<Pro
             CpuMulti => 1.25f64.powi((kind / 7) as i32),
             _ => 1.0,
         };
-        let scores = Metric::ALL.map(|metric| (metric, 1e3 * level(metric) * random.luck(metric)));
+        let scores = crate::basic_metrics().map(|metric| (metric, 1e3 * level(metric) * random.luck(metric)));
         run(&format!("k{kind}-{index}"), if one_a_day { index as i64 } else { 0 }, &scores)
     };
     (0..kinds * each).map(node).collect()

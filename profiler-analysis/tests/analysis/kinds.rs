@@ -10,7 +10,7 @@ fn after_update(days: i64, seed: u64, speed: impl Fn(usize) -> f64) -> Replay {
     let mut random = Random::seeded(seed);
     let mut profile = |day: i64, index: usize| {
         let (share, kernel) = if day < 5 { (1.0, "6.1") } else { (speed(index), "6.8") };
-        let scores = Metric::ALL.map(|metric| {
+        let scores = crate::basic_metrics().map(|metric| {
             let is_slowed = [CpuSingle, CpuMulti].contains(&metric);
             (metric, 1000.0 * random.luck(metric) * if is_slowed { share } else { 1.0 })
         });

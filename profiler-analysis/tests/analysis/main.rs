@@ -6,6 +6,7 @@ mod accepting;
 mod autoscaling;
 mod broken;
 mod cluster;
+mod gpus;
 mod grouping;
 mod history;
 mod kinds;
@@ -36,6 +37,10 @@ impl Random {
         let normal = (0..12).map(|_| self.between(0.0, 1.0)).sum::<f64>() - 6.0;
         (normal * metric.spec().noise.ln_1p() / 2.0).exp()
     }
+}
+
+fn basic_metrics() -> [Metric; 9] {
+    Vec::from_iter(Metric::ALL.into_iter().filter(|metric| metric.is_basic())).try_into().unwrap()
 }
 
 fn run(node: &str, day: i64, scores: &[(Metric, f64)]) -> Profile {

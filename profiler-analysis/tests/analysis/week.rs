@@ -106,7 +106,7 @@ impl Week {
             let share = if is_busy { self.random.between(0.05, 0.8) } else { 1.0 };
             let health = if self.step >= machine.turns_slow_at { 0.7 } else { 1.0 };
             let [cpu, memory, disk] = TYPES[machine.kind].1;
-            let scores = Metric::ALL.map(|metric| {
+            let scores = crate::basic_metrics().map(|metric| {
                 let speed = match metric.part() {
                     Part::Cpu => cpu * health,
                     Part::Memory => memory,
@@ -123,7 +123,7 @@ impl Week {
 
     fn tiers_of_steady(&self, index: usize) -> String {
         let name = format!("steady{index}");
-        Metric::ALL.map(|metric| self.cluster.label(&name, &tier_key(metric))).join("")
+        crate::basic_metrics().map(|metric| self.cluster.label(&name, &tier_key(metric))).join("")
     }
 }
 

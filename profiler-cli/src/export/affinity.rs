@@ -1,8 +1,8 @@
 //! Node affinity for Kubernetes Pods.
 
 use profiler_core::api::LabelPage;
-use profiler_core::label::{self, GROUP, HEALTH, Health, Tier};
-use profiler_core::metric::Metric;
+use profiler_core::label::{self, GPUS, GROUP, HEALTH, Health, Tier};
+use profiler_core::metric::{Metric, Part};
 use profiler_core::name::GroupName;
 use serde_json::{Value, json};
 
@@ -72,7 +72,18 @@ impl Wish {
                 .chain(second.iter().map(|second| (weight / 3, second)));
             ranks.map(|(weight, value)| term(weight, &[is(key, value), not_degraded(labels)]))
         });
-        preferred(terms.chain([term(FULL_WEIGHT / 3, &[not_degraded(labels)])]).collect())
+        // Work that needs no GPU should leave the GPU nodes' cores and memory to work that does.
+        let is_cpu_work =
+            self.group.is_none() && self.metrics.iter().all(|metric| metric.part() != Part::Gpu);
+        let no_gpus =
+            json!({ "key": format!("{}/{GPUS}", labels.prefix), "operator": "DoesNotExist" });
+        let without_gpus = is_cpu_work.then(|| term(FULL_WEIGHT, &[no_gpus, not_degraded(labels)]));
+        preferred(
+            terms
+                .chain([term(FULL_WEIGHT / 3, &[not_degraded(labels)])])
+                .chain(without_gpus)
+                .collect(),
+        )
     }
 }
 

@@ -198,17 +198,18 @@ pub(crate) fn write(profiles: &[Profile], catalogue: &Catalogue) -> Result<Strin
     };
     let mut writer = csv::Writer::from_writer(Vec::new());
     let scored = profiles.iter().flat_map(|profile| profile.scores.keys().copied());
-    let (built_in, site): (Vec<Metric>, Vec<Metric>) =
-        BTreeSet::from_iter(scored.chain(Metric::ALL))
-            .into_iter()
-            .partition(|metric| metric.is_built_in());
-    let site_headings: Vec<String> =
-        site.iter().map(|&metric| super::header::heading(metric, catalogue)).collect();
+    let (basic, others): (Vec<Metric>, Vec<Metric>) = BTreeSet::from_iter(
+        scored.chain(Metric::ALL.into_iter().filter(|metric| metric.is_basic())),
+    )
+    .into_iter()
+    .partition(|metric| metric.is_basic());
+    let other_headings: Vec<String> =
+        others.iter().map(|&metric| super::header::heading(metric, catalogue)).collect();
     // New columns come last, so that those of release 0.1.0 keep their places.
     let headings = (["node", "time", "suite", "hardware"].into_iter())
-        .chain(built_in.iter().map(Metric::as_str))
+        .chain(basic.iter().map(Metric::as_str))
         .chain(["thorough", "score_warnings", "benchmark_versions"])
-        .chain(site_headings.iter().map(String::as_str));
+        .chain(other_headings.iter().map(String::as_str));
     writer.write_record(headings)?;
     for profile in profiles {
         let time = profile.taken_at.map(|time| time.to_rfc3339_opts(SecondsFormat::AutoSi, true));
@@ -230,9 +231,9 @@ pub(crate) fn write(profiles: &[Profile], catalogue: &Catalogue) -> Result<Strin
             as_text(&hardware),
         ];
         let cells = (leading.into_iter())
-            .chain(built_in.iter().map(score))
+            .chain(basic.iter().map(score))
             .chain([profile.thorough.to_string(), join(warnings, " "), join(versions, " ")])
-            .chain(site.iter().map(score));
+            .chain(others.iter().map(score));
         writer.write_record(cells)?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)

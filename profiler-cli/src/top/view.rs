@@ -15,17 +15,18 @@ use crate::status;
 /// A heading, and when to leave the column out: the highest number goes first.
 pub(super) type Column = (&'static str, u8);
 
-const BY_NODE: [Column; 7] = [
+const BY_NODE: [Column; 8] = [
     ("NODE", 0),
     ("GROUP", 5),
     ("STATE", 1),
     ("CPU", 0),
     ("FREE", 3),
     ("FREE MEM", 4),
+    ("GPUS", 2),
     ("USERS", 2),
 ];
-const BY_USER: [Column; 5] =
-    [("USER", 0), ("CORES", 0), ("MEMORY", 2), ("PROGRAMS", 3), ("NODES", 1)];
+const BY_USER: [Column; 6] =
+    [("USER", 0), ("CORES", 0), ("GPUS", 1), ("MEMORY", 2), ("PROGRAMS", 3), ("NODES", 1)];
 
 /// Text, and for a figure its value, by which the largest comes first.
 pub(super) struct Cell(pub(super) String, pub(super) Option<f64>);
@@ -75,8 +76,20 @@ impl View {
         self.sort = (self.sort as isize + step).rem_euclid(self.columns().len() as isize) as usize;
     }
 
-    pub(super) fn columns(&self) -> &'static [Column] {
+    fn all_columns(&self) -> &'static [Column] {
         if self.by_user { &BY_USER } else { &BY_NODE }
+    }
+
+    /// Where the column of GPUs would stand, if no node has any.
+    fn unused_column(&self) -> Option<usize> {
+        let place = self.all_columns().iter().position(|(heading, _)| *heading == "GPUS");
+        place.filter(|_| self.nodes.iter().all(|node| node.gpus.is_empty()))
+    }
+
+    pub(super) fn columns(&self) -> Vec<Column> {
+        let mut columns = self.all_columns().to_vec();
+        self.unused_column().map(|place| columns.remove(place));
+        columns
     }
 
     /// The totals, or else why the figures are old.
@@ -109,7 +122,11 @@ impl View {
         } else {
             self.nodes.iter().map(node_row).collect()
         };
-        rows.sort_by(|a, b| match (&a.cells[self.sort], &b.cells[self.sort]) {
+        if let Some(place) = self.unused_column() {
+            rows.iter_mut().for_each(|row| drop(row.cells.remove(place)));
+        }
+        let sort = self.sort.min(self.columns().len() - 1);
+        rows.sort_by(|a, b| match (&a.cells[sort], &b.cells[sort]) {
             (Cell(_, Some(a)), Cell(_, Some(b))) => b.total_cmp(a),
             (Cell(a, _), Cell(b, _)) => {
                 a.is_empty().cmp(&b.is_empty()).then_with(|| natural_order(a, b))
@@ -134,6 +151,7 @@ fn node_row(node: &NodeStatus) -> Row {
             or_dash(node.memory_free_bytes.map(bytes)),
             node.memory_free_bytes.map(|free| free as f64),
         ),
+        figure(status::gpus(node), Some(node.free_gpus() as f64)),
         Cell(status::users(node), None),
     ];
     Row { cells, state: Some(node.state), degraded: node.health == Some(Health::Degraded) }
@@ -151,9 +169,12 @@ fn user_rows(nodes: &[NodeStatus]) -> Vec<Row> {
         let memory: f64 = places.iter().map(|(_, user)| user.memory_bytes as f64).sum();
         let programs: BTreeSet<&String> =
             places.iter().filter_map(|(_, user)| user.programs.first()).collect();
+        let gpus = places.iter().flat_map(|(node, _)| &node.gpus);
+        let gpus = gpus.filter(|gpu| gpu.users.iter().any(|user| user == name)).count();
         let cells = vec![
             Cell(printable(name), None),
             Cell(format!("{cores:.1}"), Some(cores)),
+            Cell(gpus.to_string(), Some(gpus as f64)),
             Cell(bytes(memory as u64), Some(memory)),
             Cell(printable(&join(programs.into_iter().take(3), " ")), None),
             Cell(join(places.iter().map(|(node, _)| &node.name), " "), None),

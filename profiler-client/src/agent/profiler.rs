@@ -8,13 +8,15 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use profiler_core::load::{Due, LoadReply, Sample};
+use profiler_core::inventory::Inventory;
+use profiler_core::load::{Due, GpuUse, LoadReply, Sample};
 use profiler_core::profile::Profile;
 use profiler_core::text::{number, printable};
 
 use super::Options;
-use crate::benchmark::SiteBenchmarks;
+use crate::benchmark::GpuSettings;
 use crate::child::Captured;
+use crate::config::Config;
 use crate::load::CpuTimes;
 use crate::process::{Process, tree};
 use crate::root::{CpuSet, Dir};
@@ -51,7 +53,7 @@ impl Run {
         time: Duration,
         cpus: &CpuSet,
         limit: f64,
-        has_site_benchmarks: bool,
+        has_descendants: bool,
     ) -> bool {
         let pid = self.child.pid();
         // Finding the descendants takes a look at every process, so it waits for a reason.
@@ -63,13 +65,15 @@ impl Run {
         };
         self.busy_polls = if others > limit { self.busy_polls + 1 } else { 0 };
         // A descendant that ends during a look can be missed in that one, so two looks must agree.
-        self.busy_polls >= if has_site_benchmarks { 3 } else { 1 }
+        self.busy_polls >= if has_descendants { 3 } else { 1 }
     }
 }
 
 pub(super) struct Profiler {
     arguments: Vec<OsString>,
     site_timeout: Duration,
+    gpu_settings: GpuSettings,
+    measures_gpus: bool,
     configured_quiet: Option<f64>,
     /// The node is quiet while fewer cores than this are in use.
     quiet_cores: f64,
@@ -81,12 +85,10 @@ pub(super) struct Profiler {
 }
 
 impl Profiler {
-    pub(super) fn new(
-        options: &Options,
-        quiet_cores: Option<f64>,
-        site: &SiteBenchmarks,
-    ) -> Result<Self> {
-        let site_json = serde_json::to_string(site)?;
+    pub(super) fn new(options: &Options, config: &Config) -> Result<Self> {
+        let site = &config.benchmarks;
+        let (site_json, gpu_json) =
+            (serde_json::to_string(site)?, serde_json::to_string(&config.gpu)?);
         let fixed = [
             "profile",
             "--json",
@@ -95,6 +97,8 @@ impl Profiler {
             "--config=/dev/null",
             "--site-benchmarks",
             &site_json,
+            "--gpu-settings",
+            &gpu_json,
             "--node",
             options.node.as_str(),
         ];
@@ -103,13 +107,30 @@ impl Profiler {
         Ok(Self {
             arguments,
             site_timeout: site.total_timeout(),
-            configured_quiet: quiet_cores,
+            gpu_settings: config.gpu,
+            measures_gpus: false,
+            configured_quiet: config.agent.quiet_cores,
             quiet_cores: 0.0,
             run: None,
             resting: None,
             next_pause: PAUSES_AFTER_WORK[0],
             first_due_since: None,
         })
+    }
+
+    pub(super) fn adapt(&mut self, inventory: &Inventory) {
+        self.measures_gpus = self.gpu_settings.reason_to_skip(inventory).is_none();
+    }
+
+    /// What keeps the node from being quiet.
+    pub(super) fn other_work(&self, sample: &Sample) -> Option<String> {
+        let on_cpus = (sample.cores_used >= self.quiet_cores)
+            .then(|| format!("it is busy: {} cores are in use", number(sample.cores_used)));
+        on_cpus.or(sample
+            .gpus
+            .iter()
+            .any(GpuUse::is_busy)
+            .then(|| "it is busy: a GPU is in use".into()))
     }
 
     pub(super) fn is_running(&self) -> bool {
@@ -134,11 +155,8 @@ impl Profiler {
         if self.run.is_some() {
             return Some("it is being profiled".into());
         }
-        let is_busy = sample.cores_used >= self.quiet_cores && !self.is_impatient();
         let resting = self.resting.as_ref().map(|(_, reason)| reason.clone());
-        resting.or_else(|| {
-            is_busy.then(|| format!("it is busy: {} cores are in use", number(sample.cores_used)))
-        })
+        resting.or_else(|| self.other_work(sample).filter(|_| !self.is_impatient()))
     }
 
     pub(super) fn hear(&mut self, reply: &LoadReply) {
@@ -190,7 +208,7 @@ impl Profiler {
                 left.min(POLL_INTERVAL),
                 cpus,
                 limit,
-                !self.site_timeout.is_zero(),
+                self.measures_gpus || !self.site_timeout.is_zero(),
             );
             if !run.child.is_running() {
                 self.next_pause = PAUSES_AFTER_WORK[0];

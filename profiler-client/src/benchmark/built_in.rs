@@ -1,4 +1,4 @@
-//! The built-in benchmarks, each with its version.
+//! The benchmarks of the CPU, the memory and the disk, each with its version.
 
 use anyhow::Result;
 use profiler_core::metric::Metric;
@@ -24,7 +24,7 @@ const fn benchmark(metric: Metric, version: u32, passes: [usize; 2], measure: Me
     BuiltIn { metric, version, passes, measure }
 }
 
-pub(super) static ALL: [BuiltIn; Metric::COUNT] = [
+pub(super) static ALL: [BuiltIn; 9] = [
     benchmark(Metric::CpuSingle, 2, [5, 2], one_core),
     benchmark(Metric::CpuMulti, 2, [3, 1], |m, _| {
         cpu::operations(m.cpus(), cpu::QUICKEST_TOGETHER, budget(m, 1))

@@ -11,19 +11,19 @@ use profiler_core::profile::{Score, WarningKind};
 
 use super::{Benchmark, sampler};
 
-/// Each benchmark with the number of a pass, in the order in which to make them. The site's come last.
+/// Each benchmark with the number of a pass, in the order in which to make them. The GPUs' and the site's come last.
 pub(super) fn schedule<'a>(
     benchmarks: &[&'a dyn Benchmark],
     thorough: bool,
 ) -> Vec<(&'a dyn Benchmark, usize)> {
     let is_single = |benchmark: &&&dyn Benchmark| {
-        benchmark.metric().is_built_in() && benchmark.passes(thorough) == 1
+        benchmark.metric().is_basic() && benchmark.passes(thorough) == 1
     };
     let singles = benchmarks.iter().filter(is_single).count();
     let (mut steps, mut singles_placed) = (Vec::new(), 0);
     for &benchmark in benchmarks {
         let passes = benchmark.passes(thorough);
-        if !benchmark.metric().is_built_in() {
+        if !benchmark.metric().is_basic() {
             steps.push((f64::INFINITY, benchmark, 0));
         } else if passes == 1 {
             steps.push(((singles_placed as f64 + 0.5) / singles as f64, benchmark, 0));
@@ -63,11 +63,15 @@ pub(super) fn worth_repeating<'a>(
 ) -> Vec<&'a dyn Benchmark> {
     let met_work = |benchmark: &&dyn Benchmark| {
         let score = outcomes.get(&benchmark.metric()).and_then(|outcome| outcome.as_ref().ok());
-        benchmark.metric().is_built_in()
+        benchmark.metric().is_basic()
             && score.is_some_and(|score| score.has_warning(WarningKind::BusyNode))
     };
     let disturbed: Vec<_> = benchmarks.iter().copied().filter(met_work).collect();
-    if 4 * disturbed.len() <= benchmarks.len().min(Metric::COUNT) { disturbed } else { Vec::new() }
+    if 4 * disturbed.len() <= benchmarks.len().min(super::built_in::ALL.len()) {
+        disturbed
+    } else {
+        Vec::new()
+    }
 }
 
 #[cfg(test)]

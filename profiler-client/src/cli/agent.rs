@@ -9,6 +9,7 @@ use profiler_remote::Connection;
 
 use crate::agent::{self, Options};
 use crate::config::Config;
+use crate::network::Tester;
 use crate::nice::PriorityEnforcer;
 
 /// A server that takes longer is treated as away, so that sampling goes on.
@@ -41,8 +42,14 @@ pub(super) struct AgentArgs {
 
 impl AgentArgs {
     pub(super) fn run(self, config: &Config, connection: &Connection) -> Result<()> {
+        let node = config.node(self.node)?;
+        let for_tests =
+            config.network.enabled.then(|| connection.open_with_timeout(REPORT_TIMEOUT));
         let options = Options {
-            node: config.node(self.node)?,
+            tester: for_tests
+                .transpose()?
+                .map(|remote| Tester::new(node.clone(), config.network.clone(), remote)),
+            node,
             interval: config.interval(self.interval)?,
             state_dir: config.state_dir(self.state_dir)?,
             scratch: self.scratch.or(config.scratch.clone()),

@@ -10,7 +10,7 @@ use profiler_core::name::NodeName;
 use profiler_core::profile::Profile;
 use profiler_remote::{Connection, Remote};
 
-use crate::benchmark::{self, Options, SiteBenchmarks};
+use crate::benchmark::{self, GpuSettings, Options, SiteBenchmarks};
 use crate::config::Config;
 use crate::state::Unsent;
 
@@ -43,6 +43,12 @@ pub(super) struct ProfileArgs {
     /// The agent's `[benchmarks]` table as JSON, since the file may have changed since it started
     #[arg(long, hide = true, value_parser = |json: &str| serde_json::from_str::<SiteBenchmarks>(json))]
     site_benchmarks: Option<SiteBenchmarks>,
+    /// The same for the `[gpu]` table
+    #[arg(long, hide = true, value_parser = |json: &str| serde_json::from_str::<GpuSettings>(json))]
+    gpu_settings: Option<GpuSettings>,
+    /// Be the child process that measures the GPUs
+    #[arg(long, hide = true)]
+    gpu_worker: bool,
 }
 
 /// Profiles this machine with no flags and no configuration file.
@@ -52,6 +58,9 @@ pub fn measure_with_defaults() -> Result<Profile> {
 
 impl ProfileArgs {
     pub(super) fn run(self, config: &Config, connection: &Connection, json: bool) -> Result<()> {
+        if self.gpu_worker {
+            return benchmark::run_gpu_worker(self.gpu_settings.unwrap_or_default());
+        }
         if self.site_benchmarks.is_some() {
             // This is the agent's child, and nobody would take its result once the agent has ended.
             nix::sys::prctl::set_pdeathsig(nix::sys::signal::Signal::SIGTERM)?;
@@ -73,6 +82,7 @@ impl ProfileArgs {
             thorough: self.thorough,
             only: self.only.clone(),
             site: self.site_benchmarks.as_ref().unwrap_or(&config.benchmarks).clone(),
+            gpu: self.gpu_settings.unwrap_or(config.gpu),
             use_io_uring: !self.no_io_uring,
             longest_wait: Duration::from_secs(self.wait.into()),
         };

@@ -1,6 +1,6 @@
 //! Inventories and profiles, laid out for people.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use profiler_core::inventory::Inventory;
 use profiler_core::profile::Profile;
@@ -46,16 +46,21 @@ pub(super) fn slurm_table(snapshot: &Snapshot) -> String {
 }
 
 pub fn profile_table(profile: &Profile) -> String {
-    let rows = profile.scores.iter().map(|(metric, score)| {
+    let rows = profile.scores.iter().flat_map(|(metric, score)| {
         let spread =
             score.spread.map(|spread| format!("{:.1}%", spread * 100.0)).unwrap_or_default();
-        [
+        let devices = score.devices.iter().map(|device| {
+            let model = device.model.clone().unwrap_or_default();
+            [format!("  {}", device.id), number(device.value), String::new(), String::new(), model]
+        });
+        let whole = [
             metric.to_string(),
             number(score.value),
             score.unit.clone(),
             spread,
             score.method.clone().unwrap_or_default(),
-        ]
+        ];
+        [whole].into_iter().chain(devices)
     });
     let mut sections = vec![format!("{} (suite {})", profile.node, profile.suite)];
     sections.extend(profile.inventory.as_ref().map(inventory_table));
@@ -63,14 +68,14 @@ pub fn profile_table(profile: &Profile) -> String {
 
     // One paragraph for each remedy or reason, however many metrics it concerns.
     let (mut warnings, mut skipped) =
-        (BTreeMap::<_, (_, Vec<_>)>::new(), BTreeMap::<_, Vec<_>>::new());
+        (BTreeMap::<_, (_, BTreeSet<_>)>::new(), BTreeMap::<_, Vec<_>>::new());
     for (metric, score) in &profile.scores {
         for warning in &score.warnings {
             warnings
                 .entry(&warning.remedy)
-                .or_insert((&warning.message, Vec::new()))
+                .or_insert((&warning.message, BTreeSet::new()))
                 .1
-                .push(metric);
+                .insert(metric);
         }
     }
     profile

@@ -1,17 +1,20 @@
-//! NVIDIA GPUs' use, through NVML where it is installed.
+//! GPUs' use: NVIDIA's through NVML where it is installed, and AMD's from the kernel.
 //!
 //! NVML is opened for each reading and closed after it. So a driver that comes late is found, and
 //! nothing is held that would block a reset or a change of MIG.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use nvml_wrapper::enum_wrappers::device::TemperatureSensor;
 use nvml_wrapper::{Device, Nvml};
 use profiler_core::inventory::Inventory;
-use profiler_core::load::GpuUse;
+use profiler_core::load::{GpuUse, MAX_USERS};
 
 use crate::inventory::gpu::is_nvidia;
+use crate::inventory::pcie::is_asleep;
 use crate::probe::Probe;
+use crate::root::Dir;
 
 const DRIVER_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -29,6 +32,8 @@ pub(super) struct Reading {
 #[derive(Default)]
 pub(super) struct Gpus {
     has_nvidia: bool,
+    /// The PCI addresses of the others.
+    others: Vec<String>,
     driver: Probe<(Reading, Instant)>,
     /// The last reading, and until when it is kept.
     last: Option<(Reading, Instant)>,
@@ -36,7 +41,10 @@ pub(super) struct Gpus {
 
 impl Gpus {
     pub(super) fn adapt(&mut self, inventory: &Inventory) {
-        self.has_nvidia = inventory.gpus.iter().flatten().any(is_nvidia);
+        self.has_nvidia = inventory.gpus.iter().flatten().any(is_nvidia)
+            || std::path::Path::new("/dev/nvidiactl").exists();
+        let others = inventory.compute_gpus().filter(|gpu| !is_nvidia(gpu));
+        self.others = others.map(|gpu| gpu.pci_address.clone()).collect();
     }
 
     /// It is empty while the driver is missing or does not answer.
@@ -49,7 +57,12 @@ impl Gpus {
                 (reading, start + start.elapsed().min(DRIVER_TIMEOUT) * REUSE_FACTOR)
             });
         }
-        self.last.as_ref().map(|(reading, _)| reading.clone()).unwrap_or_default()
+        let mut reading =
+            self.last.as_ref().map(|(reading, _)| reading.clone()).unwrap_or_default();
+        reading
+            .usage
+            .extend(self.others.iter().filter_map(|address| from_kernel(&Dir::live(), address)));
+        reading
     }
 }
 
@@ -61,18 +74,75 @@ impl Reading {
         let milliwatts = devices.iter().filter_map(|device| device.power_usage().ok());
         let celsius =
             devices.iter().filter_map(|device| device.temperature(TemperatureSensor::Gpu).ok());
-        // A GPU that is split by MIG tells no utilisation.
-        let usage = |device: &Device| GpuUse {
-            utilisation: device
-                .utilization_rates()
-                .ok()
-                .map(|rates| f64::from(rates.gpu.min(100)) / 100.0),
-            memory_used_bytes: device.memory_info().ok().map(|memory| memory.used),
-        };
         Self {
             watts: milliwatts.map(|milliwatts| f64::from(milliwatts) / 1e3).reduce(|a, b| a + b),
             hottest_celsius: celsius.max().map(f64::from),
-            usage: devices.iter().map(usage).collect(),
+            usage: devices.iter().map(from_nvml).collect(),
         }
+    }
+}
+
+/// The use of the GPU at this PCI address, if its driver tells it.
+pub(crate) fn read_use(nvml: Option<&Nvml>, address: &str) -> Option<GpuUse> {
+    let device = nvml.and_then(|nvml| nvml.device_by_pci_bus_id(address).ok());
+    device.as_ref().map(from_nvml).or_else(|| from_kernel(&Dir::live(), address))
+}
+
+fn from_nvml(device: &Device) -> GpuUse {
+    let processes = device.running_compute_processes().unwrap_or_default();
+    let users: BTreeSet<String> = processes.iter().map(|process| owner(process.pid)).collect();
+    GpuUse {
+        // A GPU that is split by MIG tells no utilisation.
+        utilisation: device
+            .utilization_rates()
+            .ok()
+            .map(|rates| f64::from(rates.gpu.min(100)) / 100.0),
+        memory_used_bytes: device.memory_info().ok().map(|memory| memory.used),
+        id: device
+            .pci_info()
+            .ok()
+            .map(|pci| format!("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device)),
+        users: users.into_iter().take(MAX_USERS).collect(),
+    }
+}
+
+fn owner(pid: u32) -> String {
+    let uid = Dir::live()
+        .text(&format!("proc/{pid}/status"))
+        .and_then(|status| crate::root::field(&status, "Uid"));
+    let name = |uid: u64| {
+        let user = nix::unistd::User::from_uid((uid as u32).into()).ok().flatten();
+        user.map_or_else(|| uid.to_string(), |user| user.name)
+    };
+    uid.map_or_else(|| "unknown".into(), name)
+}
+
+fn from_kernel(root: &Dir, address: &str) -> Option<GpuUse> {
+    let device = root.at("sys/bus/pci/devices").at(address);
+    let percent: f64 = if is_asleep(&device) { 0.0 } else { device.number("gpu_busy_percent")? };
+    Some(GpuUse {
+        utilisation: Some(percent.clamp(0.0, 100.0) / 100.0),
+        memory_used_bytes: device.number("mem_info_vram_used"),
+        id: Some(address.into()),
+        users: Vec::new(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_amd_card_is_read_from_the_kernel() {
+        let (_folder, root) =
+            crate::root::fixture(&[("sys/bus/pci/devices/a/gpu_busy_percent", "87\n")]);
+        assert_eq!(from_kernel(&root, "a").unwrap().utilisation, Some(0.87));
+        assert_eq!(from_kernel(&root, "b"), None);
+    }
+
+    #[test]
+    fn a_process_is_named_after_its_user_unless_it_cannot_be_seen() {
+        let me = nix::unistd::User::from_uid(nix::unistd::getuid()).unwrap().unwrap().name;
+        assert_eq!([owner(std::process::id()), owner(u32::MAX)], [me, "unknown".into()]);
     }
 }

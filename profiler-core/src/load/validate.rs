@@ -48,7 +48,8 @@ impl AgentState {
         bounds::name_list("owners", &self.owners, MAX_OWNERS)?;
         bounds::messages("profile_basis", &self.profile_basis)?;
         bounds::names("machine_id", &self.machine_id)?;
-        bounds::messages("obstacle", &self.obstacle)
+        let of_network = self.network.iter().flat_map(|readiness| &readiness.obstacle);
+        bounds::messages("obstacle", self.obstacle.iter().chain(of_network))
     }
 }
 
@@ -92,6 +93,8 @@ impl Sample {
         for gpu in &self.gpus {
             bounds::numbers("utilisation", gpu.utilisation, 0.0..=1.0)?;
             bounds::sizes("memory_used_bytes", gpu.memory_used_bytes)?;
+            bounds::names("gpus", &gpu.id)?;
+            bounds::name_list("a GPU's users", &gpu.users, MAX_USERS)?;
         }
         self.power.iter().try_for_each(|power| {
             bounds::messages("covers", [&power.covers])?;

@@ -145,7 +145,7 @@ mod tests {
         let spec = catalogue.spec(catalogue.find("boot").unwrap());
         assert!(spec.speed(1.0) > spec.speed(2.0));
         assert_eq!(spec.display(2.0), "2 s");
-        assert!(catalogue.find("boat").unwrap_err().to_string().ends_with("rand_write, boot"));
+        assert!(catalogue.find("boat").unwrap_err().to_string().ends_with("net_latency, boot"));
     }
 
     #[test]

@@ -90,6 +90,10 @@ impl Score {
         let texts = self.warnings.iter().flat_map(|warning| [&warning.message, &warning.remedy]);
         bounds::messages("warnings", texts)?;
         bounds::length("devices", self.devices.len(), MAX_DEVICES)?;
-        bounds::names("devices", self.devices.iter().map(|device| &device.id))
+        self.devices.iter().try_for_each(|device| {
+            bounds::names("devices", device.model.iter().chain([&device.id]))?;
+            let reasons = device.under_load.as_ref().map(|state| &state.throttle_reasons[..]);
+            bounds::name_list("throttle_reasons", reasons.unwrap_or_default(), MAX_WARNINGS)
+        })
     }
 }

@@ -15,6 +15,7 @@ mod fleet;
 mod live;
 mod machines;
 mod metrics;
+mod network;
 mod releases;
 mod stored;
 mod utilisation;

@@ -11,7 +11,7 @@ fn every_metric_is_measured_or_skipped_with_a_reason() {
         .json();
     let (scores, skipped) =
         (profile["scores"].as_object().unwrap(), profile["skipped"].as_object().unwrap());
-    assert_eq!(scores.len() + skipped.len(), 9);
+    assert_eq!(scores.len() + skipped.len(), 13);
     assert!(
         scores.len() >= 5
             && scores

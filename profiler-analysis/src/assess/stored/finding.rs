@@ -28,8 +28,8 @@ pub(super) struct StoredFinding {
 impl From<Finding> for StoredFinding {
     fn from(finding: Finding) -> Self {
         Self {
-            metric: finding.metric.filter(|metric| metric.is_built_in()),
-            site_metric: finding.metric.filter(|metric| !metric.is_built_in()),
+            metric: finding.metric.filter(|metric| metric.is_basic()),
+            site_metric: finding.metric.filter(|metric| !metric.is_basic()),
             node: finding.node,
             kind: finding.kind,
             confirmed: finding.confirmed,

@@ -28,6 +28,13 @@
   changed_when: false
   check_mode: false
 
+- name: Find the groups that may use the GPUs
+  ansible.builtin.command: getent group render video
+  register: profiler_client_gpu_groups
+  changed_when: false
+  failed_when: false
+  check_mode: false
+
 - name: Write the units
   vars:
     profiler_client_proc_group: "{{ profiler_client_proc.stdout | regex_findall('gid=([0-9]+)') | last | default('') }}"
