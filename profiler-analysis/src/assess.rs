@@ -14,13 +14,14 @@ mod repeats;
 mod scores;
 mod slowed_kinds;
 pub mod stored;
+mod summaries;
 
 use std::collections::BTreeMap;
 
 use profiler_core::Time;
 use profiler_core::event::NewEvent;
 use profiler_core::finding::Finding;
-use profiler_core::group::{Fit, Group, Groups};
+use profiler_core::group::{Fit, Group, GroupSummary, Groups};
 use profiler_core::label::{self, LabelChange};
 use profiler_core::metric::Metric;
 use profiler_core::name::{GroupName, NodeName};
@@ -55,6 +56,7 @@ pub struct Assessment {
     thorough_disks: bool,
     waiting: Vec<NodeName>,
     dormant: Vec<Group>,
+    summaries: BTreeMap<GroupName, GroupSummary>,
     groups_named: u32,
     /// The metrics in which no node has a reliable score, so that unreliable ones are used.
     unreliable: Vec<Metric>,
@@ -84,7 +86,7 @@ impl Assessment {
         self.step(histories, settings, now, true)
     }
 
-    /// As [`Assessment::next`], but the fit, which decides nothing, is worked out only on request.
+    /// As [`Assessment::next`], but the fit and the summaries, which decide nothing, are worked out only on request.
     pub(crate) fn step(
         &self,
         histories: &BTreeMap<NodeName, History>,
@@ -119,6 +121,9 @@ impl Assessment {
             nodes::describe(self, &next, histories, &members, &group_of);
         let waiting = next.nodes.values().filter(|node| node.standing == Standing::Waiting);
         next.waiting = waiting.map(|node| node.name.clone()).collect();
+        if with_fit {
+            next.summaries = summaries::of(&next, &members, &group_of);
+        }
         let changes = changes::between(self, &next, &members, now);
         (next, changes)
     }
@@ -156,6 +161,8 @@ impl Assessment {
         self.dormant.retain(|group| group.name != *new);
         self.kinds.rename(old, new);
         self.absences.rename(old, new);
+        let summary = self.summaries.remove(old);
+        self.summaries.extend(summary.map(|summary| (new.clone(), summary)));
         self.groups
             .iter_mut()
             .filter(|group| group.name == *old)
@@ -181,6 +188,8 @@ impl Assessment {
             suite: self.suite.clone(),
             fit: self.fit.clone(),
             groups: self.groups.clone(),
+            summaries: self.summaries.clone(),
+            separation: self.fit.in_words().map(Into::into),
             waiting: self.waiting.clone(),
             unreliable: self.unreliable.clone(),
             regrouping: false,

@@ -7,7 +7,7 @@ mod hardware;
 mod jitter;
 mod machines;
 mod series;
-mod setup;
+pub(crate) mod setup;
 mod track;
 
 use std::collections::BTreeMap;
@@ -18,7 +18,7 @@ use profiler_core::name::NodeName;
 use profiler_core::profile::Profile;
 
 pub(crate) use equipment::Loss;
-pub(crate) use hardware::{Difference, Outfit, Parts};
+pub(crate) use hardware::{Difference, Outfit, Parts, nominal_gib};
 pub(crate) use series::{BAND, RECOVERY_RUNS, Series};
 pub(crate) use track::{Method, Track};
 

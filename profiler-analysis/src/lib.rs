@@ -5,9 +5,12 @@
 
 mod assess;
 mod checks;
+pub mod compare;
+pub mod delivery;
 mod explain;
 mod findings;
 mod grouping;
+pub mod hardware;
 mod history;
 pub mod kubernetes;
 pub mod live;

@@ -14,7 +14,7 @@ use profiler_core::profile::SCORE_RANGE;
 use profiler_core::status::{NodeStatus, Overdue, State};
 use serde::{Deserialize, Serialize};
 
-const IDLE_BELOW_CORES: f64 = 0.5;
+pub(crate) const IDLE_BELOW_CORES: f64 = 0.5;
 const MISSED_REPORTS: f64 = 3.0;
 
 /// A degraded node, or one with only unreliable scores, is looked at again this often.

@@ -1,5 +1,6 @@
 //! The server's settings: flags, then variables, then the TOML file.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -9,7 +10,9 @@ use clap::builder::BoolishValueParser;
 use profiler_analysis::Settings;
 use profiler_analysis::kubernetes::Rules;
 use profiler_analysis::live::Schedule;
+use profiler_analysis::usage::steps::{DAY, FIVE_MINUTES, HOUR};
 use profiler_core::config::UserDir;
+use profiler_core::hardware::Price;
 use profiler_core::metric::Catalogue;
 use serde::Deserialize;
 
@@ -37,6 +40,8 @@ pub(crate) struct Config {
     pub(crate) retention: Retention,
     pub(crate) influx: Influx,
     pub(crate) webhooks: Vec<crate::webhook::Settings>,
+    /// Of one node for an hour, by kind of machine or by group.
+    prices: BTreeMap<String, f64>,
 }
 
 #[derive(Clone, Deserialize)]
@@ -92,12 +97,23 @@ pub(crate) struct Retention {
     #[serde(with = "humantime_serde")]
     pub(crate) hours: Duration,
     #[serde(with = "humantime_serde")]
+    pub(crate) days: Duration,
+    #[serde(with = "humantime_serde")]
     pub(crate) actions: Duration,
     #[serde(with = "humantime_serde")]
     pub(crate) events: Duration,
     /// A node whose agent is silent for this long retires.
     #[serde(with = "humantime_serde")]
     pub(crate) retire_after: Duration,
+}
+
+impl Retention {
+    /// Each step of the roll-ups in seconds, shortest first, with how long it is kept. A longer step is
+    /// kept for at least as long as a shorter one, since a period is made up of the longest that fit.
+    pub(crate) fn of_steps(&self) -> [(i64, Duration); 3] {
+        let hours = self.hours.max(self.five_minutes);
+        [(FIVE_MINUTES, self.five_minutes), (HOUR, hours), (DAY, self.days.max(hours))]
+    }
 }
 
 impl Default for Retention {
@@ -107,6 +123,7 @@ impl Default for Retention {
             samples: Duration::from_hours(1),
             five_minutes: days(2),
             hours: days(90),
+            days: days(3 * 366),
             actions: days(30),
             events: days(90),
             retire_after: days(7),
@@ -150,6 +167,13 @@ impl Config {
         })
     }
 
+    pub(crate) fn prices(&self) -> Vec<Price> {
+        self.prices
+            .iter()
+            .map(|(name, &price)| Price { name: name.clone(), price, cores: None })
+            .collect()
+    }
+
     /// The data folder, created for its owner alone if it is missing.
     pub(crate) fn data_dir(&self) -> Result<PathBuf> {
         use std::os::unix::fs::DirBuilderExt;
@@ -179,6 +203,7 @@ impl Config {
     pub(crate) fn validate(&self) -> Result<()> {
         self.grouping.validate()?;
         self.labels.validate()?;
+        self.prices().iter().try_for_each(Price::validate).map_err(anyhow::Error::msg)?;
         ensure!(
             (1..=64).contains(&self.network.pairs_at_once),
             "network.pairs_at_once must be from 1 to 64"

@@ -1,6 +1,7 @@
 //! The routes. One registration gives both a route and its OpenAPI entry.
 
 mod admission;
+mod buying;
 mod caller;
 mod collected;
 mod command;
@@ -38,6 +39,7 @@ pub(crate) fn router(app: App) -> Router {
         nodes::routes(),
         profiles::routes(),
         groups::routes(),
+        buying::routes(),
         labels::routes(),
         load::routes(),
         network::routes(),

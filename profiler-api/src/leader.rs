@@ -50,6 +50,7 @@ fn start_tasks(app: &App) -> JoinSet<()> {
     }));
     tasks.spawn(keep_running("watching for silence", app.clone(), upkeep::watch_presence));
     tasks.spawn(keep_running("testing the network", app.clone(), network::run));
+    tasks.spawn(keep_running("adding up the use", app.clone(), upkeep::add_up_usage));
     tasks.spawn(keep_running("pruning", app.clone(), upkeep::prune));
     tasks.spawn(keep_running("calling webhooks", app.clone(), webhooks::run));
     tasks.spawn(keep_running("pushing to InfluxDB", app.clone(), influx::run));

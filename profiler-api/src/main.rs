@@ -18,6 +18,7 @@ mod snapshot;
 mod store;
 mod tls;
 mod token;
+mod usage;
 mod webhook;
 
 use std::io::IsTerminal;

@@ -8,7 +8,7 @@ use profiler_core::Time;
 use profiler_core::hosts::HostIndex;
 use profiler_core::slurm::Snapshot;
 use profiler_core::status::NodeStatus;
-use profiler_core::usage::Utilisation;
+use profiler_core::usage::{Scope, Utilisation};
 
 use crate::app::Shared;
 use crate::store::Slice;
@@ -67,6 +67,14 @@ impl ClusterSnapshot {
         let notes = [
             (self.has_slurm() && self.slurm.stale)
                 .then(|| format!("Slurm's figures are stale, and left out: {cause}.")),
+            totals
+                .0
+                .iter()
+                .any(|((scope, _), sums)| *scope == Scope::User && sums.has_energy())
+                .then(|| {
+                    "A node's power is shared among its users by the CPU time that each uses."
+                        .into()
+                }),
             (silent > 0).then(|| {
                 format!(
                     "Use and power leave out the nodes that are offline: {silent} of {}.",

@@ -86,9 +86,7 @@ pub(crate) use health::is_about_the_data;
 pub(crate) use load::clock_error;
 pub(crate) use profiles::Source;
 pub(crate) use readings::MOST_SENSORS;
-pub(crate) use retention::ago;
 pub(crate) use rows::Rows;
-pub(crate) use usage::{COARSE_STEP_S, FINE_STEP_S};
 
 const CONNECTIONS: u32 = 8;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -103,6 +101,7 @@ const END_ABANDONED_TRANSACTIONS: &str = "SET idle_in_transaction_session_timeou
 pub(crate) struct Store {
     pool: Pool,
     health: Arc<health::WriteHealth>,
+    membership: Arc<slurm::MembershipCache>,
 }
 
 #[derive(Clone)]
@@ -145,7 +144,7 @@ impl Store {
             );
         }
         migrated.context("cannot bring the database's schema up to date")?;
-        Ok(Self { pool, health: Arc::default() })
+        Ok(Self { pool, health: Arc::default(), membership: Arc::default() })
     }
 
     /// SQLite fails a transaction that reads and then writes, unless it took the lock at the start.

@@ -12,8 +12,8 @@ use crate::export::Format;
 use crate::node_list::{NodeList, Selection};
 use crate::pick::Wish;
 use crate::scores::ScoreFile;
-use crate::show::utilisation::By;
 use crate::status::Filter;
+use crate::utilisation;
 
 /// Shows what a cluster's nodes can do and how they are used.
 #[derive(Parser)]
@@ -45,22 +45,11 @@ pub(crate) enum Command {
         #[arg(long)]
         plain: bool,
     },
-    /// Show allocated beside really used, with power
+    /// Show allocated beside really used, with energy, now or over a period
     #[command(alias = "utilization")]
-    Utilisation {
-        /// The means over this period, such as 7d [default: now]
-        #[arg(long, value_name = "PERIOD", value_parser = humantime::parse_duration)]
-        since: Option<Duration>,
-        /// Show only this table, in full
-        #[arg(long)]
-        by: Option<By>,
-    },
+    Utilisation(utilisation::Request),
     /// Show what each group of owners has and uses, and what was done to guests
-    Owners {
-        /// The means over this period, such as 7d [default: now]
-        #[arg(long, value_name = "PERIOD", value_parser = humantime::parse_duration)]
-        since: Option<Duration>,
-    },
+    Owners(utilisation::Period),
     /// List the nodes with their groups and scores
     Nodes,
     /// Show one node, and explain each of its labels
@@ -97,6 +86,18 @@ pub(crate) enum Command {
         #[command(subcommand)]
         action: Option<NetworkAction>,
     },
+    /// Hold nodes to a specification; exits with 3 if a node fails
+    Check(crate::check::Request),
+    /// Show each kind of machine's scores before and after a time, and what else changed
+    Compare {
+        /// When something was changed: a date or time in UTC, such as 2026-11-03, or how long ago, such as 2d
+        #[arg(long, value_name = "TIME")]
+        at: profiler_core::period::Moment,
+        #[command(flatten)]
+        nodes: Selection,
+    },
+    /// List the kinds of machine, and rank them by speed for the money
+    Hardware(crate::hardware::Request),
     /// Add the scores in a CSV or JSON file to the server, all or none
     Import(ScoreFile),
     /// Write the scores, or configuration that uses the groups

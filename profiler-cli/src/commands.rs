@@ -23,14 +23,11 @@ pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
         Command::Top(filter) if out.json => filter.run(&server()?, out),
         Command::Top(filter) => top::run(server()?, filter),
         Command::Pick { wish, plain } => wish.run(config.pick, plain, &server()?, out),
-        Command::Utilisation { since, by } => {
-            let report = server()?.utilisation(since, by == Some(show::utilisation::By::Node))?;
-            out.show(&report, |report| show::utilisation::report(report, by))
-        }
-        Command::Owners { since } => {
+        Command::Utilisation(request) => request.run(&server()?, out),
+        Command::Owners(period) => {
             let server = server()?;
             let (owners, actions) =
-                (server.utilisation(since, false)?.owners, server.actions(30)?.actions);
+                (period.report(&server, false)?.owners, server.actions(30)?.actions);
             out.show(&show::owners::Report { owners, actions }, show::owners::report)
         }
         Command::Reprofile(nodes) => out.done(&nodes.run(NodeAction::Reprofile, &server()?)?),
@@ -70,6 +67,11 @@ pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
         Command::Network { action: Some(NetworkAction::Test(nodes)) } => {
             network::test(&server()?, nodes.names(), out)
         }
+        Command::Check(request) => request.run(&server()?, out),
+        Command::Compare { at, nodes } => {
+            out.show(&server()?.compare(at, nodes.host_list())?, show::comparison::report)
+        }
+        Command::Hardware(request) => request.run(&server()?, out),
         Command::Import(file) => import::run(&server()?, &file, out),
         Command::Export { format } => format.run(&server()?, out),
         Command::Retire(nodes) => out.done(&nodes.run(NodeAction::Retire, &server()?)?),

@@ -1,10 +1,12 @@
 //! The `profiler` command.
 
 mod args;
+mod check;
 mod choice;
 mod commands;
 mod config;
 mod export;
+mod hardware;
 mod import;
 mod input;
 mod network;
@@ -14,8 +16,10 @@ mod pick;
 mod scores;
 mod show;
 mod simulate;
+mod spreadsheet;
 mod status;
 mod top;
+mod utilisation;
 
 use std::process::ExitCode;
 

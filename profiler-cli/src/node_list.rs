@@ -22,6 +22,12 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
+    /// It is `None` for all.
+    pub(crate) fn host_list(&self) -> Option<String> {
+        let names = self.nodes.iter().flat_map(|list| &list.0).map(NodeName::as_str);
+        Some(hosts::abbreviate(names)).filter(|list| !list.is_empty())
+    }
+
     /// It is empty for all.
     pub(crate) fn names(self) -> Vec<NodeName> {
         self.nodes.into_iter().flat_map(|list| list.0).collect()

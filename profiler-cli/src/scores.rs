@@ -3,7 +3,6 @@
 mod dates;
 mod header;
 mod json;
-mod numbers;
 pub(crate) mod table;
 
 use std::collections::BTreeSet;
@@ -18,6 +17,7 @@ use profiler_core::profile::Profile;
 use profiler_core::text::{join, printable};
 
 use crate::input;
+use crate::spreadsheet::numbers;
 
 #[derive(clap::Args)]
 pub(crate) struct ScoreFile {

@@ -1,5 +1,6 @@
 //! Layouts for people, one module for each kind of answer.
 
+pub(crate) mod comparison;
 pub(crate) mod events;
 pub(crate) mod findings;
 pub(crate) mod groups;
@@ -46,7 +47,7 @@ fn metrics_of<'a, T: 'a>(scores: impl Iterator<Item = &'a BTreeMap<Metric, T>>) 
 }
 
 /// Some leading headings, then one for each metric.
-fn headings(leading: &[&str], metrics: &[Metric]) -> Vec<String> {
+pub(crate) fn headings(leading: &[&str], metrics: &[Metric]) -> Vec<String> {
     let metrics = metrics.iter().map(|metric| format!(">{}", metric.as_str().to_uppercase()));
     leading.iter().map(ToString::to_string).chain(metrics).collect()
 }

@@ -23,6 +23,26 @@ pub struct Group {
     pub published: BTreeMap<Metric, f64>,
 }
 
+/// What a group is made of, and how it compares.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct GroupSummary {
+    /// Its kinds of machine, commonest first.
+    pub hardware: Vec<KindCount>,
+    /// How far its members differ, as a standard deviation over the score.
+    #[serde(deserialize_with = "metric::known")]
+    pub spread: BTreeMap<Metric, f64>,
+    /// How many times faster it is than the slowest group in each metric.
+    #[serde(deserialize_with = "metric::known")]
+    pub times_slowest: BTreeMap<Metric, f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct KindCount {
+    pub name: String,
+    pub nodes: usize,
+}
+
 /// How well the groups fit the scores.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
@@ -31,6 +51,18 @@ pub struct Fit {
     pub silhouette: Option<f64>,
     /// Plain k-means over the whole fleet, for each k of the first sweep.
     pub sweep: Vec<Trial>,
+}
+
+impl Fit {
+    /// The limits are Kaufman and Rousseeuw's.
+    pub fn in_words(&self) -> Option<&'static str> {
+        Some(match self.silhouette? {
+            0.7.. => "the groups are clearly apart",
+            0.5.. => "the groups are fairly well apart",
+            0.25.. => "the groups lie close together, and some nodes would fit another",
+            _ => "the groups overlap, so treat them as a rough guide",
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -47,6 +79,13 @@ pub struct Groups {
     pub fit: Fit,
     /// Fastest first.
     pub groups: Vec<Group>,
+    /// By the group's name.
+    #[serde(default)]
+    #[schema(value_type = BTreeMap<String, GroupSummary>)]
+    pub summaries: BTreeMap<GroupName, GroupSummary>,
+    /// The silhouette in words.
+    #[serde(default)]
+    pub separation: Option<String>,
     /// Nodes with no reliable scores of that suite.
     #[serde(default)]
     pub waiting: Vec<NodeName>,

@@ -187,6 +187,9 @@ pub struct System {
     /// The version of the BIOS.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bios: Option<String>,
+    /// The machine's serial number, which only root may read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub serial: Option<String>,
     pub hypervisor: Option<String>,
     /// The first 12 digits of the machine id, whose whole is confidential.
     pub machine_id: Option<String>,

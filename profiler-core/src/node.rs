@@ -24,6 +24,9 @@ pub struct Node {
     pub profiled_at: Option<Time>,
     /// Nodes with the same text are twins.
     pub hardware: Option<String>,
+    /// The logical CPUs that work may use.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usable_cores: Option<f64>,
     #[serde(deserialize_with = "metric::known")]
     pub scores: BTreeMap<Metric, NodeScore>,
     /// The benchmarks whose latest run failed, each with the cause.
@@ -67,6 +70,12 @@ impl Node {
         self.labels.contains_key(crate::label::PROVISIONAL)
     }
 
+    /// Its kind of machine: its instance type, or else the hardware of its twins, or else its group.
+    pub fn kind(&self) -> Option<&str> {
+        let by_group = self.group.as_ref().map(GroupName::as_str);
+        self.instance_type.as_deref().or(self.hardware.as_deref()).or(by_group)
+    }
+
     /// A node of which nothing is known yet.
     pub fn new(name: NodeName) -> Self {
         Self {
@@ -76,6 +85,7 @@ impl Node {
             suite: None,
             profiled_at: None,
             hardware: None,
+            usable_cores: None,
             scores: BTreeMap::new(),
             failed: BTreeMap::new(),
             labels: Labels::new(),
@@ -109,6 +119,10 @@ pub struct NodeScore {
     pub normal: f64,
     /// The median of its twins' baselines, where there are at least three.
     pub twins: Option<f64>,
+    /// When `value` was measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub taken_at: Option<Time>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Warning>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -13,6 +13,7 @@ const MAX_POOLS: usize = 500;
 const MAX_STATES: usize = 64;
 const MAX_NODES: usize = 200_000;
 const MAX_USERS: usize = 20_000;
+const MAX_ACCOUNTS_A_USER: usize = 256;
 const MAX_PROBLEMS: usize = 100;
 
 /// The name of the pool of all nodes and jobs.
@@ -120,6 +121,16 @@ pub struct SlurmUser {
     pub jobs: BTreeMap<String, u32>,
     pub cpus_allocated: u32,
     pub gpus_allocated: u32,
+    /// The same by the account that the jobs are charged to.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub accounts: BTreeMap<String, Allocation>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Allocation {
+    pub cpus_allocated: u32,
+    pub gpus_allocated: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -174,6 +185,8 @@ impl Snapshot {
         for user in &self.users {
             bounds::names("users", [&user.name])?;
             states(&user.jobs)?;
+            bounds::length("a user's accounts", user.accounts.len(), MAX_ACCOUNTS_A_USER)?;
+            bounds::names("accounts", user.accounts.keys())?;
         }
         for pool in self.partitions.iter().chain(&self.unions).chain([&self.total]) {
             let name = if pool.name.is_empty() { TOTAL } else { &pool.name };

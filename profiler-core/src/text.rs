@@ -39,6 +39,15 @@ pub fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 
+/// A spreadsheet would run text that begins with one of these, unless an apostrophe comes first.
+pub const FORMULA_STARTS: [char; 7] = ['=', '+', '-', '@', '\t', '\r', '\''];
+
+/// Text that a spreadsheet shows and does not run.
+pub fn spreadsheet_text(text: &str) -> String {
+    let text = printable(text);
+    if text.starts_with(FORMULA_STARTS) { format!("'{text}") } else { text }
+}
+
 /// At most the first `most` characters, with an ellipsis where some are left out.
 pub fn shortened(text: &str, most: usize) -> String {
     match text.char_indices().nth(most) {

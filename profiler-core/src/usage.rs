@@ -17,11 +17,19 @@ pub enum Scope {
     Owner,
     User,
     Node,
+    Account,
 }
 
 impl Scope {
-    pub const ALL: [Self; 6] =
-        [Self::Cluster, Self::Partition, Self::Group, Self::Owner, Self::User, Self::Node];
+    pub const ALL: [Self; 7] = [
+        Self::Cluster,
+        Self::Partition,
+        Self::Group,
+        Self::Owner,
+        Self::User,
+        Self::Node,
+        Self::Account,
+    ];
 
     pub const fn as_str(self) -> &'static str {
         match self {
@@ -31,6 +39,7 @@ impl Scope {
             Self::Owner => "owner",
             Self::User => "user",
             Self::Node => "node",
+            Self::Account => "account",
         }
     }
 }
@@ -66,6 +75,16 @@ pub struct Use {
     pub work_per_watt: Option<f64>,
     /// The mean of the nodes' hottest sensors.
     pub celsius: Option<f64>,
+    /// What was really used over the period. These four are null for a single moment.
+    pub core_hours: Option<f64>,
+    pub gpu_hours: Option<f64>,
+    /// What Slurm had allocated over the period.
+    pub core_hours_allocated: Option<f64>,
+    pub gpu_hours_allocated: Option<f64>,
+    /// The share of the period for which any of its nodes reported use and power.
+    pub coverage: Option<f64>,
+    /// The share of the period for which Slurm's allocation is known.
+    pub slurm_coverage: Option<f64>,
 }
 
 /// What a group of owners has, and what its members take.
@@ -86,16 +105,29 @@ pub struct Utilisation {
     /// The start of the period; null for the present moment.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub since: Option<Time>,
+    /// Its end, which is not part of it.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub until: Option<Time>,
     pub total: Use,
     pub partitions: Vec<Use>,
     pub groups: Vec<Use>,
     pub owners: Vec<Share>,
     /// Busiest first.
     pub users: Vec<Use>,
+    /// Slurm's accounts, busiest first.
+    pub accounts: Vec<Use>,
     /// Only on request.
     pub nodes: Vec<Use>,
     /// What the figures leave out, such as a Slurm that has stopped answering.
     pub notes: Vec<String>,
+}
+
+impl Utilisation {
+    /// The names of the rows that hold what belongs to no other row of their table.
+    pub const NO_PARTITION: &str = "(no partition)";
+    pub const NO_GROUP: &str = "(no group)";
+    pub const NO_USER: &str = "(no user)";
+    pub const NO_ACCOUNT: &str = "(no account)";
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

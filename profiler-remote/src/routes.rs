@@ -8,13 +8,17 @@ use profiler_core::api::{
     ProfilePage, Prune, Pruned, Receipt, Rename, StatusPage,
 };
 use profiler_core::check::CheckReport;
+use profiler_core::comparison::Comparison;
+use profiler_core::delivery::{DeliveryReport, DeliveryRequest, Specification};
 use profiler_core::diagnosis::diagnose;
 use profiler_core::group::Groups;
+use profiler_core::hardware::{HardwareReport, Prices};
 use profiler_core::load::{LoadReply, LoadReport};
 use profiler_core::metric::{Catalogue, Metric};
 use profiler_core::name::{GroupName, NodeKey, NodeName};
 use profiler_core::network::{NetworkTest, Task, TestRequest, TurnRequest};
 use profiler_core::node::NodeDetail;
+use profiler_core::period::Moment;
 use profiler_core::profile::Profile;
 use profiler_core::slurm::{FleetHealth, Snapshot};
 use profiler_core::usage::Utilisation;
@@ -121,6 +125,33 @@ impl Remote {
         self.post("node-commands", &NodeCommand { action, nodes })
     }
 
+    pub fn check_delivery(&self, request: &DeliveryRequest) -> Result<DeliveryReport, Error> {
+        self.post("check", request)
+    }
+
+    pub fn specification(&self, node: &NodeKey) -> Result<Specification, Error> {
+        self.get(&format!("nodes/{node}/specification"), &[])
+    }
+
+    /// `nodes` is a host list.
+    pub fn compare(&self, at: Moment, nodes: Option<String>) -> Result<Comparison, Error> {
+        let nodes = nodes.map(|list| ("nodes", list));
+        self.get("compare", &Vec::from_iter([("at", at.to_string())].into_iter().chain(nodes)))
+    }
+
+    /// With no prices, the server's own are used.
+    pub fn hardware(
+        &self,
+        prices: Option<&Prices>,
+        metric: Option<String>,
+    ) -> Result<HardwareReport, Error> {
+        let query = Vec::from_iter(metric.map(|name| ("metric", name)));
+        prices.map_or_else(
+            || self.get("hardware", &query),
+            |prices| self.post_with("hardware", &query, prices),
+        )
+    }
+
     pub fn webhooks(&self) -> Result<Webhooks, Error> {
         self.get("webhooks", &[])
     }
@@ -180,6 +211,22 @@ impl Remote {
         self.get(
             "utilisation",
             &Vec::from_iter(since.into_iter().chain([("nodes", with_nodes.to_string())])),
+        )
+    }
+
+    /// From `since` to `until`, or to now.
+    pub fn utilisation_between(
+        &self,
+        since: Moment,
+        until: Option<Moment>,
+        with_nodes: bool,
+    ) -> Result<Utilisation, Error> {
+        let query = [("since", since.to_string()), ("nodes", with_nodes.to_string())];
+        self.get(
+            "utilisation",
+            &Vec::from_iter(
+                query.into_iter().chain(until.map(|until| ("until", until.to_string()))),
+            ),
         )
     }
 

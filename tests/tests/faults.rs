@@ -307,10 +307,10 @@ fn a_replica_that_freezes_inside_a_transaction_does_not_stop_the_other() {
     // Its transactions take a millisecond, so a trigger holds one open for long enough to freeze it.
     healthy.sql(
         "CREATE FUNCTION pause() RETURNS trigger AS $$ BEGIN PERFORM pg_sleep(0.5); RETURN NULL; END $$ LANGUAGE plpgsql;
-         CREATE TRIGGER pause AFTER INSERT ON usage EXECUTE FUNCTION pause()",
+         CREATE TRIGGER pause AFTER INSERT ON usage_queue EXECUTE FUNCTION pause()",
     );
     let holding = "SELECT COUNT(*) FROM pg_locks JOIN pg_stat_activity USING (pid)
-                   WHERE relation = 'usage'::regclass AND state = 'idle in transaction'";
+                   WHERE relation = 'usage_queue'::regclass AND state = 'idle in transaction'";
     eventually("it is frozen while it holds the roll-ups", || {
         frozen.process.signal(Signal::SIGCONT);
         thread::sleep(std::time::Duration::from_millis(300));
@@ -318,7 +318,10 @@ fn a_replica_that_freezes_inside_a_transaction_does_not_stop_the_other() {
         thread::sleep(std::time::Duration::from_secs(1));
         healthy.sql(holding) != "0"
     });
-    assert_eq!(healthy.post("load", &load("other", 1.0)).ok()["stored"], 1);
+    // One of these is a node whose rows the frozen replica has locked.
+    for index in 0..8 {
+        assert_eq!(healthy.post("load", &load(&format!("n{index}"), 1.0)).ok()["stored"], 1);
+    }
 }
 
 #[test]

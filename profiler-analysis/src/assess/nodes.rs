@@ -141,6 +141,7 @@ fn add_scores(
         unit: score.unit.clone(),
         normal: score.value,
         twins: None,
+        taken_at: Some(track.profiled_at),
         warnings: score.warnings.clone(),
         devices: score.devices.clone(),
     };
@@ -154,6 +155,7 @@ fn add_scores(
             unit: spec.unit.into(),
             // Rounded, or each new profile would rewrite the stored row of every twin.
             twins: twins_of(metric, method).map(|twins| significant(spec.score(twins.median), 3)),
+            taken_at: Some(series.latest_at()),
             ..plain(&series.latest)
         };
         if spec.speed(score.value) != series.baseline {
@@ -169,5 +171,7 @@ fn add_scores(
         track.failed.iter().map(|(&metric, failure)| (metric, failure.cause.clone())).collect();
     node.profiled_at = Some(track.profiled_at);
     node.hardware = track.twin_text();
+    node.usable_cores =
+        track.parts().map(|parts| parts.usable_cores()).filter(|&cores| cores > 0.0);
     node.normal_since = Some(track.baseline_since);
 }

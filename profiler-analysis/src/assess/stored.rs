@@ -9,7 +9,7 @@ mod finding;
 use std::collections::BTreeMap;
 
 use profiler_core::Time;
-use profiler_core::group::{Fit, Group};
+use profiler_core::group::{Fit, Group, GroupSummary};
 use profiler_core::label::{Health, Labels, Tier};
 use profiler_core::metric::{Catalogue, Metric};
 use profiler_core::name::{GroupName, NodeName};
@@ -44,6 +44,7 @@ pub struct StoredAssessment {
     format: Format,
     groups: Vec<StoredGroup>,
     dormant: Vec<StoredGroup>,
+    summaries: BTreeMap<GroupName, GroupSummary>,
     kind_findings: Vec<StoredFinding>,
     groups_named: u32,
     fit: Fit,
@@ -86,6 +87,7 @@ impl From<&Assessment> for StoredAssessment {
             dormant: assessment.dormant.iter().cloned().map(group).collect(),
             kind_findings: assessment.kind_findings.iter().cloned().map(Into::into).collect(),
             groups_named: assessment.groups_named,
+            summaries: assessment.summaries.clone(),
             fit: assessment.fit.clone(),
             suite: assessment.suite.clone(),
             versions: assessment.versions.clone(),
@@ -117,6 +119,7 @@ impl From<StoredAssessment> for Assessment {
             dormant: stored.dormant.into_iter().map(group).collect(),
             kind_findings: stored.kind_findings.into_iter().map(Into::into).collect(),
             groups_named: stored.groups_named,
+            summaries: stored.summaries,
             fit: stored.fit,
             suite: stored.suite,
             versions: stored.versions,
@@ -159,6 +162,7 @@ pub struct StoredNode {
     suite: Option<String>,
     profiled_at: Option<Time>,
     hardware: Option<String>,
+    usable_cores: Option<f64>,
     scores: BTreeMap<Metric, StoredScore>,
     #[serde(default)]
     failed: BTreeMap<Metric, String>,
@@ -184,6 +188,9 @@ struct StoredScore {
     #[serde(rename = "normal")]
     baseline: f64,
     twins: Option<f64>,
+    /// Left out where it is the node's `profiled_at`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    taken_at: Option<Time>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<Warning>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -192,9 +199,22 @@ struct StoredScore {
 
 impl From<Node> for StoredNode {
     fn from(node: Node) -> Self {
-        let score = |(metric, NodeScore { value, unit, normal, twins, warnings, devices })| {
-            (metric, StoredScore { value, unit, baseline: normal, twins, warnings, devices })
-        };
+        let score =
+            |(metric, NodeScore { value, unit, normal, twins, taken_at, warnings, devices })| {
+                let taken_at = taken_at.filter(|&time| Some(time) != node.profiled_at);
+                (
+                    metric,
+                    StoredScore {
+                        value,
+                        unit,
+                        baseline: normal,
+                        twins,
+                        taken_at,
+                        warnings,
+                        devices,
+                    },
+                )
+            };
         Self {
             format: Format::CURRENT,
             name: node.name,
@@ -203,6 +223,7 @@ impl From<Node> for StoredNode {
             suite: node.suite,
             profiled_at: node.profiled_at,
             hardware: node.hardware,
+            usable_cores: node.usable_cores,
             scores: node.scores.into_iter().map(score).collect(),
             failed: node.failed,
             labels: node.labels,
@@ -220,8 +241,15 @@ impl From<Node> for StoredNode {
 
 impl From<StoredNode> for Node {
     fn from(stored: StoredNode) -> Self {
-        let score = |(metric, StoredScore { value, unit, baseline, twins, warnings, devices })| {
-            (metric, NodeScore { value, unit, normal: baseline, twins, warnings, devices })
+        let score = |(
+            metric,
+            StoredScore { value, unit, baseline, twins, taken_at, warnings, devices },
+        )| {
+            let taken_at = taken_at.or(stored.profiled_at);
+            (
+                metric,
+                NodeScore { value, unit, normal: baseline, twins, taken_at, warnings, devices },
+            )
         };
         Self {
             name: stored.name,
@@ -230,6 +258,7 @@ impl From<StoredNode> for Node {
             suite: stored.suite,
             profiled_at: stored.profiled_at,
             hardware: stored.hardware,
+            usable_cores: stored.usable_cores,
             scores: stored.scores.into_iter().map(score).collect(),
             failed: stored.failed,
             labels: stored.labels,

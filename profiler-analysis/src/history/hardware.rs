@@ -214,7 +214,7 @@ impl Parts {
 pub(crate) type Outfit = [Option<u64>; 4];
 
 /// The size that was fitted: the next that needs three binary digits, such as 96, 112 or 128.
-fn nominal_gib(total_bytes: u64) -> f64 {
+pub(crate) fn nominal_gib(total_bytes: u64) -> f64 {
     let gib = (total_bytes as f64 / GIB).max(0.5);
     let step = (gib.log2().floor() - 2.0).exp2();
     (gib / step).ceil() * step

@@ -223,6 +223,11 @@ impl Series {
         self.origin - self.latest_speed()
     }
 
+    /// When `latest` was measured.
+    pub(crate) fn latest_at(&self) -> Time {
+        self.trail.back().filter(|_| !self.is_unreliable()).map_or(self.last_run_at, |run| run.time)
+    }
+
     pub(crate) fn latest_speed(&self) -> f64 {
         self.trail.back().map_or(self.baseline, |run| run.speed)
     }

@@ -6,8 +6,23 @@ use profiler_core::Time;
 use profiler_core::inventory::Inventory;
 use profiler_core::text::join;
 
-const NAMES: [&str; 6] = ["kernel", "BIOS", "microcode", "governor", "GPU driver", "OS"];
+pub(crate) const NAMES: [&str; 6] = ["kernel", "BIOS", "microcode", "governor", "GPU driver", "OS"];
 const MOST_CHANGES: usize = 8;
+
+/// In the order of [`NAMES`].
+pub(crate) fn values(
+    Inventory { system, cpu, gpus, .. }: &Inventory,
+) -> [Option<&String>; NAMES.len()] {
+    let driver = gpus.iter().flatten().find_map(|gpu| gpu.driver.as_ref());
+    [
+        system.kernel.as_ref(),
+        system.bios.as_ref(),
+        cpu.microcode.as_ref(),
+        cpu.governor.as_ref(),
+        driver,
+        system.os.as_ref(),
+    ]
+}
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Setup {
@@ -17,13 +32,10 @@ pub(super) struct Setup {
 
 impl Setup {
     pub(super) fn observe(&mut self, inventory: &Inventory, time: Time) {
-        let Inventory { system, cpu, gpus, .. } = inventory;
-        let driver = gpus.iter().flatten().find_map(|gpu| gpu.driver.clone());
-        let now =
-            [&system.kernel, &system.bios, &cpu.microcode, &cpu.governor, &driver, &system.os];
+        let now = values(inventory);
         let mut changes = Vec::new();
         for ((name, was), is) in NAMES.iter().zip(&mut self.values).zip(now) {
-            let Some(is) = is.as_ref().filter(|&is| Some(is) != was.as_ref()) else { continue };
+            let Some(is) = is.filter(|&is| Some(is) != was.as_ref()) else { continue };
             changes.extend(
                 was.replace(is.clone()).map(|was| format!("the {name} changed from {was} to {is}")),
             );

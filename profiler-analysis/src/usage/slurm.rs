@@ -1,14 +1,67 @@
 //! Sets what Slurm has allocated beside what is really used.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use profiler_core::Time;
 use profiler_core::hosts::HostIndex;
-use profiler_core::slurm::{Resources, Snapshot, TOTAL};
-use profiler_core::usage::Scope;
+use profiler_core::load::Sample;
+use profiler_core::name::NodeName;
+use profiler_core::slurm::{Allocation, Resources, Snapshot, TOTAL};
+use profiler_core::usage::{Scope, Utilisation};
+use serde::{Deserialize, Serialize};
 
-use super::{Sums, UsageTotals};
+use super::{Sums, UsageTotals, by_user};
 use crate::live::{Latest, Record};
+
+/// Which partitions each node is in, and which accounts each user works for. It outlives its
+/// snapshot, so that load from a time with no snapshot is still counted for them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SlurmMembership {
+    /// Each set of partitions and unions that some node is in.
+    pool_sets: Vec<Vec<String>>,
+    /// The index of each node's set.
+    nodes: HashMap<String, usize>,
+    /// Each user's accounts, with their shares of the CPUs that the user holds.
+    accounts: HashMap<String, Vec<(String, f64)>>,
+}
+
+impl SlurmMembership {
+    /// `known` are the nodes that may report under a longer or shorter name than Slurm's.
+    pub fn of<'a>(snapshot: &Snapshot, known: impl Iterator<Item = &'a NodeName>) -> Self {
+        let known = HostIndex::new(known.map(|name| (name.as_str(), name)));
+        let mut pools_of = HashMap::<&String, Vec<&str>>::new();
+        for (name, pool) in snapshot.pools().filter(|(name, _)| *name != TOTAL) {
+            pool.partitions()
+                .iter()
+                .for_each(|partition| pools_of.entry(partition).or_default().push(name));
+        }
+        let (mut membership, mut set_of) = (Self::default(), BTreeMap::new());
+        for node in &snapshot.nodes {
+            let set = *set_of.entry(&node.partitions).or_insert_with(|| {
+                let pools = node.partitions.iter().filter_map(|name| pools_of.get(name)).flatten();
+                membership.pool_sets.push(
+                    BTreeSet::from_iter(pools).into_iter().map(ToString::to_string).collect(),
+                );
+                membership.pool_sets.len() - 1
+            });
+            let name = node.names().find_map(|name| known.find(name)).map(NodeName::to_string);
+            membership.nodes.insert(
+                name.unwrap_or_else(|| node.host.as_ref().unwrap_or(&node.name).to_lowercase()),
+                set,
+            );
+        }
+        for user in &snapshot.users {
+            let all: f64 = user.accounts.values().map(|held| f64::from(held.cpus_allocated)).sum();
+            let shares = user
+                .accounts
+                .iter()
+                .map(|(name, held)| (name.clone(), f64::from(held.cpus_allocated) / all));
+            membership.accounts.extend((all > 0.0).then(|| (user.name.clone(), shares.collect())));
+        }
+        membership
+    }
+}
 
 fn allocation(held: &Resources, seconds: f64) -> Sums {
     Sums {
@@ -21,7 +74,7 @@ fn allocation(held: &Resources, seconds: f64) -> Sums {
 }
 
 impl UsageTotals {
-    /// Counts a snapshot as holding for so many seconds. Partitions get their nodes' latest load.
+    /// Counts a snapshot as holding for so many seconds. Partitions and accounts get their nodes' latest load.
     pub fn add_slurm(
         &mut self,
         snapshot: &Snapshot,
@@ -29,45 +82,72 @@ impl UsageTotals {
         now: Time,
         seconds: f64,
     ) {
+        let records = nodes.iter().map(|(record, _)| record);
+        self.add_allocation(snapshot, records.clone(), seconds);
+        let membership = SlurmMembership::of(snapshot, records.map(|record| &record.name));
+        for (record, latest) in nodes {
+            if let Some(latest) = latest.as_ref().filter(|latest| latest.is_fresh(now)) {
+                self.add_slurm_load(&membership, record, &latest.sample, seconds);
+            }
+        }
+    }
+
+    /// Counts a snapshot's allocation as holding for so many seconds.
+    pub fn add_allocation<'a>(
+        &mut self,
+        snapshot: &Snapshot,
+        records: impl Iterator<Item = &'a Record>,
+        seconds: f64,
+    ) {
         self.add(Scope::Cluster, "", allocation(&snapshot.total.resources, seconds));
-        let index = HostIndex::new(nodes.iter().map(|node| (node.0.name.as_str(), node)));
-        let pools: Vec<_> = snapshot.pools().filter(|(name, _)| *name != TOTAL).collect();
-        let mut pool_sums: Vec<Sums> =
-            pools.iter().map(|(_, pool)| allocation(&pool.resources, seconds)).collect();
-        // For each partition, which of the pools it is part of.
-        let mut pools_of = HashMap::<&String, Vec<bool>>::new();
-        for (position, (_, pool)) in pools.iter().enumerate() {
-            for partition in pool.partitions() {
-                pools_of.entry(partition).or_insert_with(|| vec![false; pools.len()])[position] =
-                    true;
-            }
+        for (name, pool) in snapshot.pools().filter(|(name, _)| *name != TOTAL) {
+            self.add(Scope::Partition, name, allocation(&pool.resources, seconds));
         }
+        let index = HostIndex::new(records.map(|record| (record.name.as_str(), record)));
         for node in &snapshot.nodes {
-            let Some((record, latest)) = node.names().find_map(|name| index.find(name)) else {
-                continue;
-            };
-            self.add_to_node(record, allocation(&node.resources, seconds));
-            let Some(latest) = latest.as_ref().filter(|latest| latest.is_fresh(now)) else {
-                continue;
-            };
-            let mut is_in = vec![false; pools.len()];
-            for of_partition in node.partitions.iter().filter_map(|name| pools_of.get(name)) {
-                is_in.iter_mut().zip(of_partition).for_each(|(is_in, holds)| *is_in |= holds);
+            if let Some(record) = node.names().find_map(|name| index.find(name)) {
+                self.add_to_node(record, allocation(&node.resources, seconds));
             }
-            let load = Sums::of(record, &latest.sample, seconds);
-            let holding = pool_sums.iter_mut().zip(is_in).filter(|(_, is_in)| *is_in);
-            holding.for_each(|(sums, _)| *sums += load);
         }
-        for ((name, _), sums) in pools.iter().zip(pool_sums) {
-            self.add(Scope::Partition, name, sums);
-        }
+        let held = |Allocation { cpus_allocated, gpus_allocated }| {
+            allocation(
+                &Resources { cpus_allocated, gpus_allocated, ..Resources::default() },
+                seconds,
+            )
+        };
         for user in snapshot.users.iter().filter(|user| user.cpus_allocated > 0) {
-            let held = Resources {
+            let all = Allocation {
                 cpus_allocated: user.cpus_allocated,
                 gpus_allocated: user.gpus_allocated,
-                ..Resources::default()
             };
-            self.add(Scope::User, &user.name, allocation(&held, seconds));
+            self.add(Scope::User, &user.name, held(all));
+            user.accounts
+                .iter()
+                .for_each(|(name, part)| self.add(Scope::Account, name, held(*part)));
+        }
+    }
+
+    /// Counts a sample for its node's partitions and its users' accounts.
+    pub fn add_slurm_load(
+        &mut self,
+        membership: &SlurmMembership,
+        record: &Record,
+        sample: &Sample,
+        seconds: f64,
+    ) {
+        if membership.nodes.is_empty() {
+            return;
+        }
+        let sums = Sums::of(record, sample, seconds);
+        let set = membership.nodes.get(record.name.as_str());
+        let Some(pools) = set.and_then(|&set| membership.pool_sets.get(set)) else {
+            return self.add(Scope::Partition, Utilisation::NO_PARTITION, sums);
+        };
+        pools.iter().for_each(|pool| self.add(Scope::Partition, pool, sums));
+        for (user, sums) in by_user(sample, sums, seconds) {
+            for (account, share) in membership.accounts.get(user).into_iter().flatten() {
+                self.add(Scope::Account, account, sums.times(*share));
+            }
         }
     }
 }

@@ -11,9 +11,15 @@ use crate::{analyse, analyse_with, changed, cpu, label, members, node_findings, 
 
 fn with_gpus(node: &str, day: i64, model: &str, speeds: &[f64]) -> Profile {
     let slowest = speeds.iter().copied().fold(f64::MAX, f64::min);
-    let mut profile = run(node, day, &[(Metric::CpuSingle, 100.0), (Metric::GpuMemBandwidth, slowest)]);
-    let device = |(&value, bus)| DeviceScore { id: format!("0000:0{bus}:00.0"), value, ..DeviceScore::default() };
-    profile.scores.get_mut(&Metric::GpuMemBandwidth).unwrap().devices = speeds.iter().zip(1..).map(device).collect();
+    let mut profile =
+        run(node, day, &[(Metric::CpuSingle, 100.0), (Metric::GpuMemBandwidth, slowest)]);
+    let device = |(&value, bus)| DeviceScore {
+        id: format!("0000:0{bus}:00.0"),
+        value,
+        ..DeviceScore::default()
+    };
+    profile.scores.get_mut(&Metric::GpuMemBandwidth).unwrap().devices =
+        speeds.iter().zip(1..).map(device).collect();
     let gpu = Gpu { model: Some(model.into()), ..Gpu::default() };
     changed(on_server(profile), |inventory| inventory.gpus = Some(vec![gpu.clone(); speeds.len()]))
 }
@@ -33,21 +39,34 @@ fn a_healthy_node_with_older_gpus_is_no_twin_of_the_newer_ones() {
 #[test]
 fn nodes_with_and_without_gpus_never_share_a_group() {
     let without = |node| changed(on_server(cpu(node, 1, 100.0)), |inventory| inventory.gpus = None);
-    let fleet = [without("c1"), without("c2"), on_server(cpu("g1", 1, 100.0)), on_server(cpu("g2", 2, 100.0))];
+    let fleet = [
+        without("c1"),
+        without("c2"),
+        on_server(cpu("g1", 1, 100.0)),
+        on_server(cpu("g2", 2, 100.0)),
+    ];
     for k in [None, Some(1), Some(2)] {
         let replay = analyse_with(fleet.clone(), &Settings { k, ..Settings::default() });
-        assert_eq!((members(&replay).as_str(), label(&replay, "c1", "gpus")), ("c1 c2 | g1 g2", "-"));
+        assert_eq!(
+            (members(&replay).as_str(), label(&replay, "c1", "gpus")),
+            ("c1 c2 | g1 g2", "-")
+        );
     }
-    let scores_only = [cpu("c", 1, 100.0), run("g", 1, &[(Metric::CpuSingle, 100.0), (Metric::GpuFp32, 5.0)])];
+    let scores_only =
+        [cpu("c", 1, 100.0), run("g", 1, &[(Metric::CpuSingle, 100.0), (Metric::GpuFp32, 5.0)])];
     assert_eq!(members(&analyse(scores_only)), "g | c");
 }
 
 #[test]
 fn one_slow_gpu_is_named_on_a_node_with_no_twins_until_it_is_repaired() {
-    let mut runs: Vec<_> = (1..=3).map(|day| with_gpus("n", day, "H100", &[2900.0, 1900.0, 2890.0])).collect();
+    let mut runs: Vec<_> =
+        (1..=3).map(|day| with_gpus("n", day, "H100", &[2900.0, 1900.0, 2890.0])).collect();
     let replay = analyse(runs.clone());
     let [finding] = node_findings(&replay)[..] else { panic!("{:?}", node_findings(&replay)) };
-    assert_eq!((finding.kind, finding.subject.as_deref()), (FindingKind::SlowerThanOtherDevices, Some("0000:02:00.0")));
+    assert_eq!(
+        (finding.kind, finding.subject.as_deref()),
+        (FindingKind::SlowerThanOtherDevices, Some("0000:02:00.0"))
+    );
     assert_eq!(label(&replay, "n", "health"), "degraded");
     runs.push(with_gpus("n", 4, "H100", &[2900.0; 3]));
     assert_eq!(label(&analyse(runs), "n", "health"), "ok");
@@ -59,17 +78,26 @@ fn uncorrected_memory_errors_degrade_at_once() {
     profile.scores.get_mut(&Metric::GpuMemBandwidth).unwrap().devices[0].under_load =
         Some(GpuState { uncorrected_errors: Some(2), ..GpuState::default() });
     let replay = analyse([profile]);
-    assert_eq!(node_findings(&replay)[0].evidence, "the GPU 0000:01:00.0 has had 2 uncorrected memory errors");
+    assert_eq!(
+        node_findings(&replay)[0].evidence,
+        "the GPU 0000:01:00.0 has had 2 uncorrected memory errors"
+    );
     assert_eq!(label(&replay, "n", "health"), "degraded");
 }
 
 #[test]
 fn a_slow_link_is_a_finding_that_parts_no_group_unless_asked_and_calls_for_no_profile() {
     let names = ["a", "b", "c", "d", "slow"];
-    let link = |node, day| run(node, day, &[(Metric::NetBandwidth, if node == "slow" { 12.0 } else { 118.0 })]);
-    let fleet: Vec<_> = names.into_iter().flat_map(|node| [cpu(node, 1, 100.0), link(node, 2)]).collect();
+    let link = |node, day| {
+        run(node, day, &[(Metric::NetBandwidth, if node == "slow" { 12.0 } else { 118.0 })])
+    };
+    let fleet: Vec<_> =
+        names.into_iter().flat_map(|node| [cpu(node, 1, 100.0), link(node, 2)]).collect();
     let replay = analyse(fleet.clone());
-    assert_eq!((members(&replay).as_str(), label(&replay, "a", "net-bandwidth-score")), ("a b c d slow", "120"));
+    assert_eq!(
+        (members(&replay).as_str(), label(&replay, "a", "net-bandwidth-score")),
+        ("a b c d slow", "120")
+    );
     assert_eq!(node_findings(&replay)[0].node.as_str(), "slow");
     let summary = AssessmentSummary::of(&replay.assessment.nodes[&"slow".parse().unwrap()]);
     assert!(format!("{summary:?}").contains("unconfirmed: false"));

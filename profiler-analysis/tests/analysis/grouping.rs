@@ -1,5 +1,5 @@
 use profiler_analysis::{Quality, Settings};
-use profiler_core::metric::Metric::{self, CpuMulti, CpuSingle, MemLatency, SeqRead};
+use profiler_core::metric::Metric::{CpuMulti, CpuSingle, MemLatency, SeqRead};
 use profiler_core::profile::Profile;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -16,7 +16,8 @@ fn noisy_fleet(kinds: usize, each: usize, seed: u64, one_a_day: bool) -> Vec<Pro
             CpuMulti => 1.25f64.powi((kind / 7) as i32),
             _ => 1.0,
         };
-        let scores = crate::basic_metrics().map(|metric| (metric, 1e3 * level(metric) * random.luck(metric)));
+        let scores = crate::basic_metrics()
+            .map(|metric| (metric, 1e3 * level(metric) * random.luck(metric)));
         run(&format!("k{kind}-{index}"), if one_a_day { index as i64 } else { 0 }, &scores)
     };
     (0..kinds * each).map(node).collect()

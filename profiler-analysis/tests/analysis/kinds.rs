@@ -1,7 +1,7 @@
 //! A whole kind of machine that slows down together.
 
 use profiler_analysis::Replay;
-use profiler_core::metric::Metric::{self, CpuMulti, CpuSingle};
+use profiler_core::metric::Metric::{CpuMulti, CpuSingle};
 
 use crate::{Random, analyse, changed, cpu, node_findings, on_server, run};
 

@@ -41,7 +41,8 @@ async fn add_slurm(
 ) -> Reply<Receipt> {
     snapshot.validate().map_err(Failure::invalid)?;
     let pools = snapshot.pools().map(|(name, _)| name);
-    let names = pools.chain(snapshot.users.iter().map(|user| user.name.as_str()));
+    let users = snapshot.users.iter().flat_map(|user| user.accounts.keys().chain([&user.name]));
+    let names = pools.chain(users.map(String::as_str));
     let cost = || app.gate.rollup_costs.of(&client, chrono::Utc::now(), 0.0, names);
     spend(&app, &client, Allowance::HistoryEntries, cost)?;
     let nodes = app.store.live_nodes(Slice::ALL).await?;

@@ -7,6 +7,7 @@ use axum::extract::State;
 use profiler_core::Time;
 use profiler_core::api::EventPage;
 use profiler_core::name::NodeName;
+use profiler_core::period::ago;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
@@ -16,7 +17,6 @@ use super::extract::Query;
 use super::page::Paging;
 use super::{Reply, Routes};
 use crate::app::App;
-use crate::store::ago;
 
 pub(super) fn routes() -> Routes {
     Routes::new().routes(routes!(list_events))

@@ -30,7 +30,8 @@ pub(super) fn complete(mut document: OpenApi, catalogue: &Catalogue) -> Value {
     };
     let token = SecurityRequirement::new("token", [""; 0]);
     for (path, item) in &mut document.paths.paths {
-        let may_be_open = [(&mut item.get, true), (&mut item.post, false)];
+        let posts_only_to_read = ["/api/v1/check", "/api/v1/hardware"].contains(&path.as_str());
+        let may_be_open = [(&mut item.get, true), (&mut item.post, posts_only_to_read)];
         for (operation, is_read) in may_be_open {
             let Some(operation) = operation else { continue };
             let responses = &mut operation.responses.responses;

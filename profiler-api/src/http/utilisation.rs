@@ -4,78 +4,114 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
-use profiler_analysis::usage::UsageTotals;
-use profiler_core::Time;
-use profiler_core::usage::{Point, Scope, Series, Utilisation};
+use axum::http::header;
+use axum::response::IntoResponse;
+use profiler_core::period::{Moment, Month};
+use profiler_core::usage::{Scope, Series, Utilisation};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use super::caller::Reader;
 use super::extract::Query;
-use super::{Reply, Routes};
+use super::{Failure, Reply, Routes};
 use crate::app::{App, Shared};
 use crate::snapshot::ClusterSnapshot;
-use crate::store::{COARSE_STEP_S, FINE_STEP_S, ago};
-
-const DAY: Duration = Duration::from_hours(24);
+use crate::usage::Period;
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(get_utilisation)).routes(routes!(get_history))
+    Routes::new()
+        .routes(routes!(get_utilisation))
+        .routes(routes!(get_csv))
+        .routes(routes!(get_history))
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Wanted {
-    /// How far back to look, such as `24h` or `30d`. Without it, the present moment.
-    #[serde(default, with = "humantime_serde")]
+struct Start {
+    /// How far back to look, such as `24h` or `30d`, or a date or time in UTC, such as `2026-11-03`.
     #[param(value_type = Option<String>, example = "24h")]
-    since: Option<Duration>,
+    since: Option<Moment>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct End {
+    /// The first moment after the period, in the same forms as `since`. By default, now.
+    #[param(value_type = Option<String>)]
+    until: Option<Moment>,
+    /// A calendar month in UTC, such as `2026-11`, in place of `since` and `until`.
+    #[param(value_type = Option<String>)]
+    month: Option<Month>,
+}
+
+async fn period(since: Option<Moment>, end: End, app: &Shared) -> Result<Option<Period>, Failure> {
+    let (since, until) = match (since, end.until, end.month) {
+        (None, None, None) => return Ok(None),
+        (None, None, Some(month)) => (Moment::At(month.start), Some(Moment::At(month.end))),
+        (Some(since), until, None) => (since, until),
+        (None, Some(_), None) => return Err(Failure::invalid("until needs since")),
+        _ => return Err(Failure::invalid("give either month, or since and until")),
+    };
+    let refusal = || Failure::invalid("the period must begin before its end, and before now");
+    Period::of(since, until, app).await?.ok_or_else(refusal).map(Some)
+}
+
+async fn report(
+    period: Option<Period>,
+    with_nodes: bool,
+    app: &Shared,
+) -> sqlx::Result<Utilisation> {
+    let Some(period) = period else {
+        let mut report = ClusterSnapshot::read(app).await?.utilisation();
+        report.nodes.retain(|_| with_nodes);
+        return Ok(report);
+    };
+    period.report(with_nodes, app).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Detail {
     /// Whether to list each node too.
     nodes: Option<bool>,
 }
 
-/// The steps that cover a period which ends now, in seconds since 1970.
-struct Period {
-    step: i64,
-    start: i64,
-    end: f64,
-}
-
-impl Period {
-    async fn last(length: Duration, app: &Shared) -> sqlx::Result<Self> {
-        let now = chrono::Utc::now();
-        let step = if length <= DAY.min(app.config.retention.five_minutes) {
-            FINE_STEP_S
-        } else {
-            COARSE_STEP_S
-        };
-        let asked = ago(now, length).timestamp() / step * step;
-        let start = asked.max(app.store.usage_begins(step).await?.unwrap_or(asked));
-        Ok(Self { step, start, end: now.timestamp_millis() as f64 / 1e3 })
-    }
-}
-
-/// Allocated beside really used, with power, by partition, group, owner and user
-#[utoipa::path(get, path = "/utilisation", tag = "utilisation", params(Wanted), responses((status = 200, body = Utilisation)))]
+/// Allocated beside really used, with power, by partition, group, owner, account and user
+///
+/// Without a period, the figures are of the present moment.
+#[utoipa::path(get, path = "/utilisation", tag = "utilisation", params(Start, Detail, End), responses((status = 200, body = Utilisation)))]
 async fn get_utilisation(
     _: Reader,
     State(app): State<App>,
-    Query(wanted): Query<Wanted>,
+    Query(Start { since }): Query<Start>,
+    Query(end): Query<End>,
+    Query(Detail { nodes }): Query<Detail>,
 ) -> Reply<Utilisation> {
-    let with_nodes = wanted.nodes.unwrap_or(false);
-    let Some(length) = wanted.since else {
-        let mut report = ClusterSnapshot::read(&app).await?.utilisation();
-        report.nodes.retain(|_| with_nodes);
-        return Ok(Json(report));
-    };
-    let (period, mut totals) = (Period::last(length, &app).await?, UsageTotals::default());
-    for scope in Scope::ALL.into_iter().filter(|&scope| with_nodes || scope != Scope::Node) {
-        let sums = app.store.usage_by_name(scope, period.step, period.start).await?;
-        totals.0.extend(sums.into_iter().map(|(name, sums)| ((scope, name), sums)));
-    }
-    let report = totals.report(Some((period.end - period.start as f64).max(1.0)));
-    Ok(Json(Utilisation { since: Time::from_timestamp(period.start, 0), ..report }))
+    Ok(Json(report(period(since, end, &app).await?, nodes.unwrap_or(false), &app).await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Rows {
+    /// Only these rows. By default, all but the nodes'.
+    #[param(inline)]
+    by: Option<Scope>,
+}
+
+/// The same as a table for a spreadsheet
+#[utoipa::path(get, path = "/utilisation/csv", tag = "utilisation", params(Start, End, Rows),
+    responses((status = 200, body = String, content_type = "text/csv")))]
+async fn get_csv(
+    _: Reader,
+    State(app): State<App>,
+    Query(Start { since }): Query<Start>,
+    Query(end): Query<End>,
+    Query(Rows { by }): Query<Rows>,
+) -> Result<impl IntoResponse, Failure> {
+    let report = report(period(since, end, &app).await?, by == Some(Scope::Node), &app).await?;
+    let text = profiler_analysis::usage::to_csv(&report, by).map_err(anyhow::Error::new)?;
+    Ok(([(header::CONTENT_TYPE, "text/csv; charset=utf-8")], text))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -84,32 +120,24 @@ struct Subject {
     /// By default, the cluster.
     #[param(inline)]
     scope: Option<Scope>,
-    /// The name of the partition, group, owner, user or node.
+    /// The name of the partition, group, owner, account, user or node.
     name: Option<String>,
-    /// How far back to look; by default `24h`. Steps are five minutes up to a day, and then an hour.
-    #[serde(default, with = "humantime_serde")]
-    #[param(value_type = Option<String>, example = "24h")]
-    since: Option<Duration>,
 }
 
 /// The same figures for one subject, step by step
-#[utoipa::path(get, path = "/utilisation/history", tag = "utilisation", params(Subject), responses((status = 200, body = Series)))]
+///
+/// By default it is the last 24 hours. Steps are five minutes up to a day, then an hour, and a day where
+/// hours are no longer kept.
+#[utoipa::path(get, path = "/utilisation/history", tag = "utilisation", params(Subject, Start, End), responses((status = 200, body = Series)))]
 async fn get_history(
     _: Reader,
     State(app): State<App>,
-    Query(subject): Query<Subject>,
+    Query(Subject { scope, name }): Query<Subject>,
+    Query(Start { since }): Query<Start>,
+    Query(end): Query<End>,
 ) -> Reply<Series> {
-    let (scope, name) = (subject.scope.unwrap_or(Scope::Cluster), subject.name.unwrap_or_default());
-
-    let Period { step, start, end } = Period::last(subject.since.unwrap_or(DAY), &app).await?;
-    let points = app.store.usage_by_time(scope, &name, step, start).await?.into_iter().filter_map(
-        |(start, sums)| {
-            let seconds = (end - start as f64).clamp(1.0, step as f64);
-            Some(Point {
-                start: Time::from_timestamp(start, 0)?,
-                usage: sums.to_use(name.clone(), Some(seconds)),
-            })
-        },
-    );
-    Ok(Json(Series { step_s: step as u32, points: points.collect() }))
+    let since = since.or(end.month.is_none().then_some(Moment::Ago(Duration::from_hours(24))));
+    let period =
+        period(since, end, &app).await?.ok_or_else(|| Failure::invalid("this needs a period"))?;
+    Ok(Json(period.series(scope.unwrap_or(Scope::Cluster), &name.unwrap_or_default(), &app).await?))
 }

@@ -12,13 +12,14 @@ use profiler_core::event::{EventKind, NewEvent};
 use profiler_core::metric::Metric;
 use profiler_core::name::NodeName;
 use profiler_core::network::{NetworkTest, NodeResult, PassedOver, TestRequest};
+use profiler_core::period::ago;
 use profiler_core::profile::{BUILTIN_SUITE_PREFIX, Profile};
 use profiler_core::text::{count, join};
 
 use crate::app::{App, Shared};
 use crate::command::{Answer, Command};
 use crate::errors::causes;
-use crate::store::{Document, Slice, Source, ago};
+use crate::store::{Document, Slice, Source};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 const SCHEDULE_INTERVAL: Duration = Duration::from_mins(1);

@@ -1,17 +1,18 @@
-//! Prunes old history, and notices nodes that have gone silent.
+//! Prunes old history, adds up the use, and notices nodes that have gone silent.
 
 use std::time::Duration;
 
 use profiler_core::Time;
+use profiler_core::period::ago;
 
 use crate::app::{App, Shared};
 use crate::errors::causes;
-use crate::store::ago;
 
 /// After an outage of the server or its database, agents get this long before any is retired.
 const RETIREMENT_GRACE: Duration = Duration::from_mins(10);
 const PRESENCE_INTERVAL: Duration = Duration::from_secs(1);
 const PRUNE_INTERVAL: Duration = Duration::from_secs(10);
+const FOLD_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A round that comes this late shows that the server or its database was not running meanwhile.
 const LONGEST_ROUND: Duration = Duration::from_secs(5);
@@ -23,6 +24,15 @@ pub(super) async fn prune(app: App) {
             tracing::warn!("cannot tidy the database: {}", causes(&error));
         }
         tokio::time::sleep(PRUNE_INTERVAL.min(retention.samples)).await;
+    }
+}
+
+pub(super) async fn add_up_usage(app: App) {
+    loop {
+        tokio::time::sleep(FOLD_INTERVAL).await;
+        if let Err(error) = app.store.fold_usage().await {
+            tracing::debug!("cannot add up the use: {}", causes(&error));
+        }
     }
 }
 

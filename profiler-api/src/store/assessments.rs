@@ -178,6 +178,9 @@ impl Store {
     pub(crate) async fn save(&self, outcome: Outcome<'_>) -> sqlx::Result<bool> {
         let Outcome { follows, assessment, nodes, changes, completions, effects, events } = outcome;
         let assessment = Json(StoredAssessment::from(assessment));
+        if effects.iter().any(|effect| matches!(effect, Effect::RenameUsage { .. })) {
+            self.fold_usage().await?;
+        }
         in_transaction!(self, |tx| {
             let fenced = query(REPLACE_IF_UNCHANGED)
                 .bind(StoredAssessment::NAME)

@@ -6,15 +6,13 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use profiler_analysis::usage::Sums;
+use profiler_analysis::usage::steps::Rollups;
 use profiler_core::Time;
 use profiler_core::text::join;
 use sqlx::{PgConnection, SqliteConnection, query, query_as};
 
 /// A node, a time in microseconds by its clock, and JSON.
 pub(super) type SampleRow<'a> = (&'a str, i64, String);
-
-/// A scope, a step, a name, the step's start, and what to add. The order is that of the key.
-pub(super) type UsageRow<'a> = (&'static str, i64, &'a str, i64, Sums);
 
 pub(super) trait Bulk {
     /// Returns the keys of those that are new.
@@ -27,7 +25,7 @@ pub(super) trait Bulk {
     /// Each row is a node, JSON, and when it will be offline.
     async fn replace_latest(&mut self, rows: &[LatestRow<'_>], now: Time) -> sqlx::Result<()>;
 
-    async fn add_usage(&mut self, rows: &[UsageRow<'_>]) -> sqlx::Result<()>;
+    async fn add_usage(&mut self, rollups: &Rollups) -> sqlx::Result<()>;
 }
 
 pub(super) struct LatestRow<'a> {
@@ -56,8 +54,10 @@ fn add_usage_from(source: &str) -> String {
         join(Sums::NAMES.map(|name| format!("{name} = usage.{name} + excluded.{name}")), ", ");
     let names = Sums::NAMES.join(", ");
     format!(
-        "INSERT INTO usage (scope, step_s, name, start_s, {names}) {source}
-         ON CONFLICT (scope, step_s, name, start_s) DO UPDATE SET {additions}"
+        "INSERT INTO usage (scope, step_s, name, start_s, load_coverage, slurm_coverage, {names}) {source}
+         ON CONFLICT (scope, step_s, name, start_s) DO UPDATE SET {additions},
+         load_coverage = usage.load_coverage | excluded.load_coverage,
+         slurm_coverage = usage.slurm_coverage | excluded.slurm_coverage"
     )
 }
 
@@ -101,19 +101,24 @@ impl Bulk for PgConnection {
             .map(drop)
     }
 
-    async fn add_usage(&mut self, rows: &[UsageRow<'_>]) -> sqlx::Result<()> {
+    async fn add_usage(&mut self, rollups: &Rollups) -> sqlx::Result<()> {
         static SQL: LazyLock<String> = LazyLock::new(|| {
             let sums =
-                join((0..Sums::NAMES.len()).map(|index| format!("${}::float8[]", index + 5)), ", ");
+                join((0..Sums::NAMES.len()).map(|index| format!("${}::float8[]", index + 7)), ", ");
             add_usage_from(&format!(
-                "SELECT * FROM UNNEST($1::text[], $2::bigint[], $3::text[], $4::bigint[], {sums})"
+                "SELECT * FROM UNNEST($1::text[], $2::bigint[], $3::text[], $4::bigint[], $5::bigint[], $6::bigint[], {sums})"
             ))
         });
-        let keys =
-            query(SQL.as_str()).bind(column(rows, |row| row.0)).bind(column(rows, |row| row.1));
-        let keys = keys.bind(column(rows, |row| row.2)).bind(column(rows, |row| row.3));
+        let (keys, rows): (Vec<_>, Vec<_>) = rollups.in_all_steps().into_iter().unzip();
+        let add = query(SQL.as_str())
+            .bind(column(&keys, |key| key.0))
+            .bind(column(&keys, |key| key.1))
+            .bind(column(&keys, |key| key.2))
+            .bind(column(&keys, |key| key.3))
+            .bind(column(&rows, |row| row.load.0))
+            .bind(column(&rows, |row| row.slurm.0));
         let add = (0..Sums::NAMES.len())
-            .fold(keys, |add, index| add.bind(column(rows, |row| row.4.to_array()[index])));
+            .fold(add, |add, index| add.bind(column(&rows, |row| row.sums.to_array()[index])));
         add.execute(self).await.map(drop)
     }
 }
@@ -160,13 +165,20 @@ impl Bulk for SqliteConnection {
         Ok(())
     }
 
-    async fn add_usage(&mut self, rows: &[UsageRow<'_>]) -> sqlx::Result<()> {
+    async fn add_usage(&mut self, rollups: &Rollups) -> sqlx::Result<()> {
         static SQL: LazyLock<String> = LazyLock::new(|| {
-            add_usage_from(&format!("VALUES ({})", ["?"; 4 + Sums::NAMES.len()].join(", ")))
+            add_usage_from(&format!("VALUES ({})", ["?"; 6 + Sums::NAMES.len()].join(", ")))
         });
-        for (scope, step, name, start, sums) in rows {
-            let keys = query(SQL.as_str()).bind(scope).bind(step).bind(name).bind(start);
-            sums.to_array()
+        for ((scope, step, name, start), row) in rollups.in_all_steps() {
+            let keys = query(SQL.as_str())
+                .bind(scope)
+                .bind(step)
+                .bind(name)
+                .bind(start)
+                .bind(row.load.0)
+                .bind(row.slurm.0);
+            row.sums
+                .to_array()
                 .into_iter()
                 .fold(keys, |add, sum| add.bind(sum))
                 .execute(&mut *self)

@@ -85,6 +85,12 @@ impl Store {
             .map_or_else(|| (Some(T::default()), 0), |(body, version)| (from_json(&body), version)))
     }
 
+    /// How many times it has been written.
+    pub(crate) async fn version_of<T: Document>(&self) -> sqlx::Result<i64> {
+        let sql = "SELECT COALESCE(MAX(version), 0) FROM documents WHERE name = $1";
+        with_pool!(self, |pool| sqlx::query_scalar(sql).bind(T::NAME).fetch_one(pool).await)
+    }
+
     pub(crate) async fn put<T: Document>(&self, document: &T) -> sqlx::Result<()> {
         with_pool!(self, |pool| query(REPLACE)
             .bind(T::NAME)

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use chrono::TimeDelta;
 use profiler_analysis::live::{Latest, Record};
+use profiler_analysis::usage::steps::Rollups;
 use profiler_core::Time;
 use profiler_core::load::{Action, LoadReport, Sample};
 use profiler_core::name::NodeName;
@@ -11,7 +12,7 @@ use sqlx::types::Json;
 use sqlx::{query, query_as};
 
 use super::bulk::{Bulk, LatestRow, SampleRow};
-use super::usage::Rollups;
+use super::usage::record_usage;
 use super::{Rows, Slice, Store, to_json};
 
 /// A smaller difference between the clocks may be the time that the report took to arrive.
@@ -106,6 +107,7 @@ impl Store {
             })
             .collect::<sqlx::Result<Vec<_>>>()?;
 
+        let membership = self.slurm_membership().await?;
         Ok(in_transaction!(self, |tx| {
             let mut new = tx.insert_samples(&samples, now).await?;
             tx.replace_latest(&newest, now).await?;
@@ -118,12 +120,9 @@ impl Store {
                     .filter(|(_, time)| new.remove(&(report.node.to_string(), **time)));
                 let add = |(sample, _): (&Sample, _)| {
                     rollups.add(sample.taken_at, sample.seconds, |totals, seconds| {
-                        totals.add_sample(
-                            &records[&report.node],
-                            &report.agent.owners,
-                            sample,
-                            seconds,
-                        );
+                        let record = &records[&report.node];
+                        totals.add_sample(record, &report.agent.owners, sample, seconds);
+                        totals.add_slurm_load(&membership, record, sample, seconds);
                     });
                 };
                 stored.push(unseen.map(add).count());
@@ -141,7 +140,7 @@ impl Store {
                         .await?;
                 }
             }
-            tx.add_usage(&rollups.rows()).await?;
+            record_usage!(tx, &mut rollups);
             stored
         }))
     }

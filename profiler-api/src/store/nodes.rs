@@ -44,6 +44,36 @@ impl Store {
         Ok(nodes)
     }
 
+    /// Visits nodes in natural order, a page at a time. Inventories are read only on request.
+    pub(crate) async fn each_node(
+        &self,
+        with_retired: bool,
+        with_inventory: bool,
+        mut visit: impl FnMut(Node, Option<Inventory>),
+    ) -> sqlx::Result<()> {
+        let sql = "SELECT name, CAST(body AS TEXT), CASE WHEN $3 THEN CAST(inventory AS TEXT) END
+                   FROM nodes LEFT JOIN assessments ON node = name
+                   WHERE sort_key > $1 AND ($2 OR NOT retired) ORDER BY sort_key LIMIT 1000";
+        let mut after = Vec::new();
+        loop {
+            let rows: Vec<(String, Option<String>, Option<String>)> =
+                with_pool!(self, |pool| query_as(sql)
+                    .bind(&after)
+                    .bind(with_retired)
+                    .bind(with_inventory)
+                    .fetch_all(pool)
+                    .await?);
+            let Some((last, ..)) = rows.last() else { return Ok(()) };
+            after = sort_key(last);
+            for (name, body, inventory) in rows {
+                visit(
+                    self.read_node(parse_name(&name)?, body).await?,
+                    inventory.as_deref().and_then(from_json),
+                );
+            }
+        }
+    }
+
     /// A node that has not been assessed yet, or whose row cannot be read, has only its name.
     async fn read_node(&self, name: NodeName, body: Option<String>) -> sqlx::Result<Node> {
         let stored = body.as_deref().and_then(from_json::<StoredNode>);

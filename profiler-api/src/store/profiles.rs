@@ -241,6 +241,30 @@ impl Store {
         .await)
     }
 
+    /// Up to `limit` of a node's profiles before a time and as many from then on, the nearest first.
+    pub(crate) async fn profiles_around(
+        &self,
+        node: &NodeName,
+        time: Time,
+        limit: usize,
+    ) -> sqlx::Result<[Vec<Profile>; 2]> {
+        let read = async |sql: &'static str| {
+            let bodies: Vec<String> = with_pool!(self, |pool| query_scalar(sql)
+                .bind(node.as_str())
+                .bind(time)
+                .bind(limit as i64)
+                .fetch_all(pool)
+                .await?);
+            sqlx::Result::<Vec<Profile>>::Ok(
+                bodies.iter().filter_map(|body| super::from_json(body)).collect(),
+            )
+        };
+        Ok([
+            read("SELECT CAST(body AS TEXT) FROM profiles WHERE node = $1 AND ordered_at < $2 ORDER BY ordered_at DESC LIMIT $3").await?,
+            read("SELECT CAST(body AS TEXT) FROM profiles WHERE node = $1 AND ordered_at >= $2 ORDER BY ordered_at LIMIT $3").await?,
+        ])
+    }
+
     /// Folds the profiles and acceptances of the machine that has the name, in order of time.
     pub(crate) async fn history(
         &self,

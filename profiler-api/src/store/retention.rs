@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use profiler_core::Time;
+use profiler_core::period::ago;
 use profiler_core::usage::Scope;
 use sqlx::{AssertSqlSafe, query};
 
-use super::usage::{COARSE_STEP_S, FINE_STEP_S};
 use super::{Pool, Store};
 use crate::config::Retention;
 
@@ -15,11 +15,6 @@ const CHUNK: u64 = 2000;
 
 const MOST_EVENTS: i64 = 1_000_000;
 const ANSWERS_KEPT_FOR: Duration = Duration::from_mins(10);
-
-/// `now` less `age`, which may be as long as a user likes.
-pub(crate) fn ago(now: Time, age: Duration) -> Time {
-    now - age.min((now - Time::UNIX_EPOCH).to_std().unwrap_or_default())
-}
 
 impl Store {
     pub(crate) async fn prune(&self, retention: &Retention, now: Time) -> sqlx::Result<()> {
@@ -36,8 +31,7 @@ impl Store {
             Scope::ALL.map(|scope| format!("'{}'", scope.as_str())),
             ", ",
         );
-        for (step, age) in [(FINE_STEP_S, retention.five_minutes), (COARSE_STEP_S, retention.hours)]
-        {
+        for (step, age) in retention.of_steps() {
             let condition = format!("step_s = {step} AND scope IN ({scopes}) AND start_s < $1");
             self.delete("usage", &condition, ago(now, age).timestamp() - step).await?;
         }

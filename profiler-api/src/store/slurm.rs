@@ -1,7 +1,11 @@
 //! The latest Slurm snapshot. Earlier ones live on in the roll-ups.
 
+use std::sync::Arc;
+
 use chrono::TimeDelta;
 use profiler_analysis::live::{Latest, Record};
+use profiler_analysis::usage::SlurmMembership;
+use profiler_analysis::usage::steps::Rollups;
 use profiler_core::Time;
 use profiler_core::slurm::Snapshot;
 use serde::{Deserialize, Serialize};
@@ -12,7 +16,7 @@ use super::Store;
 use super::bulk::Bulk;
 use super::documents::{Document, REPLACE, REPLACE_IF_UNCHANGED};
 use super::drains::Drains;
-use super::usage::Rollups;
+use super::usage::record_usage;
 
 /// Three snapshots at the usual pace, and a little.
 pub(super) const STALE_AFTER: TimeDelta = TimeDelta::seconds(100);
@@ -41,7 +45,23 @@ impl Stored {
     }
 }
 
+impl Document for SlurmMembership {
+    const NAME: &str = "slurm_membership";
+}
+
+/// The membership as it was last read, with its version.
+pub(super) type MembershipCache = tokio::sync::Mutex<(i64, Arc<SlurmMembership>)>;
+
 impl Store {
+    pub(super) async fn slurm_membership(&self) -> sqlx::Result<Arc<SlurmMembership>> {
+        let mut cached = self.membership.lock().await;
+        if self.version_of::<SlurmMembership>().await? != cached.0 {
+            let (membership, version) = self.versioned().await?;
+            *cached = (version, Arc::new(membership.unwrap_or_default()));
+        }
+        Ok(cached.1.clone())
+    }
+
     /// The latest snapshot, marked if it is stale.
     pub(crate) async fn slurm(&self, now: Time) -> sqlx::Result<Snapshot> {
         let stored: Stored = self.document().await?;
@@ -55,6 +75,9 @@ impl Store {
         nodes: &[(Record, Option<Latest>)],
         now: Time,
     ) -> sqlx::Result<bool> {
+        let membership =
+            SlurmMembership::of(snapshot, nodes.iter().map(|(record, _)| &record.name));
+        let has_moved = snapshot.error.is_none() && membership != *self.slurm_membership().await?;
         loop {
             let (stored, version) = self.versioned::<Stored>().await?;
             let mut stored = stored.unwrap_or_default();
@@ -67,7 +90,7 @@ impl Store {
             } else {
                 let seconds = stored.age(now).unwrap_or_default().as_seconds_f64().max(0.0);
                 rollups.add(now, seconds, |totals, seconds| {
-                    totals.add_slurm(snapshot, nodes, now, seconds)
+                    totals.add_allocation(snapshot, nodes.iter().map(|(record, _)| record), seconds)
                 });
                 (stored.snapshot, stored.received_at) = (snapshot.clone(), Some(now));
             }
@@ -81,7 +104,14 @@ impl Store {
                     .bind(Json(&stored));
                 let is_stored = replace.execute(&mut *tx).await?.rows_affected() > 0;
                 if is_stored {
-                    tx.add_usage(&rollups.rows()).await?;
+                    record_usage!(tx, &mut rollups);
+                }
+                if is_stored && has_moved {
+                    query(REPLACE)
+                        .bind(SlurmMembership::NAME)
+                        .bind(Json(&membership))
+                        .execute(&mut *tx)
+                        .await?;
                 }
                 if is_stored && snapshot.error.is_none() {
                     query(REPLACE).bind(Drains::NAME).bind(Json(&drains)).execute(&mut *tx).await?;

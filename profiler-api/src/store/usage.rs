@@ -1,110 +1,147 @@
-//! Roll-ups of use and energy, in steps of five minutes and of an hour.
+//! Roll-ups of use and energy.
+//!
+//! A node's own rows are written with its report. Rows that many nodes share, such as the total, go
+//! through a queue, which the leader and any reader empty.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use profiler_analysis::usage::{Sums, UsageTotals};
-use profiler_core::Time;
+use profiler_analysis::usage::Sums;
+use profiler_analysis::usage::steps::{Coverage, Rollups};
 use profiler_core::text::join;
 use profiler_core::usage::Scope;
 use sqlx::{Row, query, query_scalar};
 
-use super::Store;
-use super::bulk::UsageRow;
+use super::bulk::Bulk;
+use super::{Pool, Store, from_json};
 
-pub(crate) const FINE_STEP_S: i64 = 300;
-pub(crate) const COARSE_STEP_S: i64 = 3600;
+/// Entries of the queue in one transaction.
+const FOLD_CHUNK: i64 = 1000;
 
-/// Totals by step and start, on their way to the database.
-#[derive(Default)]
-pub(super) struct Rollups(BTreeMap<(i64, i64), UsageTotals>);
-
-impl Rollups {
-    /// Shares the `seconds` that end at `end` among the steps that they fall in.
-    pub(super) fn add(
-        &mut self,
-        end: Time,
-        seconds: f64,
-        mut count: impl FnMut(&mut UsageTotals, f64),
-    ) {
-        let end = end.timestamp_millis() as f64 / 1e3;
-        let begin = end - seconds;
-        for step in [FINE_STEP_S, COARSE_STEP_S] {
-            for start in (begin as i64 / step * step..end.ceil() as i64).step_by(step as usize) {
-                count(
-                    self.0.entry((step, start)).or_default(),
-                    end.min((start + step) as f64) - begin.max(start as f64),
-                );
-            }
+/// Stores roll-ups as part of a transaction.
+macro_rules! record_usage {
+    ($tx:ident, $rollups:expr) => {{
+        let shared: &mut profiler_analysis::usage::steps::Rollups = $rollups;
+        $tx.add_usage(&shared.take(profiler_core::usage::Scope::Node)).await?;
+        if !shared.is_empty() {
+            let body = $crate::store::to_json(shared)?;
+            sqlx::query("INSERT INTO usage_queue (body) VALUES ($1)")
+                .bind(body)
+                .execute(&mut *$tx)
+                .await?;
         }
-    }
+    }};
+}
+pub(super) use record_usage;
 
-    pub(super) fn rows(&self) -> Vec<UsageRow<'_>> {
-        let rows = self.0.iter().flat_map(|(&(step, start), totals)| {
-            totals.0.iter().map(move |((scope, name), sums)| {
-                (scope.as_str(), step, name.as_str(), start, *sums)
-            })
-        });
-        let mut rows: Vec<UsageRow> = rows.collect();
-        rows.sort_by_key(|&(scope, step, name, start, _)| (scope, step, name, start));
-        rows
-    }
+/// The sum of some steps of one name.
+pub(crate) struct UsageRow<K> {
+    pub(crate) key: K,
+    pub(crate) sums: Sums,
+    /// For how many seconds there are agents' reports, and Slurm's snapshots.
+    pub(crate) covered_s: [f64; 2],
 }
 
-/// Reads rows of one key and then the sums.
-macro_rules! keyed_sums {
-    ($rows:expr) => {
+/// Reads rows of a key, a number of steps, their two coverages, and the sums.
+macro_rules! usage_rows {
+    ($step:expr, $rows:expr) => {
         $rows
             .iter()
             .map(|row| {
-                Ok((
-                    row.try_get(0)?,
-                    Sums::from_array(std::array::from_fn(|index| row.get(index + 1))),
-                ))
+                let steps: i64 = row.try_get(1)?;
+                Ok(UsageRow {
+                    key: row.try_get(0)?,
+                    covered_s: [2, 3]
+                        .map(|index| Coverage(row.get(index)).seconds($step) * steps as f64),
+                    sums: Sums::from_array(std::array::from_fn(|index| row.get(index + 4))),
+                })
             })
             .collect()
     };
 }
 
 impl Store {
-    /// The sums of each name in a scope, from `since` on.
+    /// Adds all that is in the queue to the roll-ups.
+    pub(crate) async fn fold_usage(&self) -> sqlx::Result<()> {
+        let newest: Option<i64> =
+            with_pool!(self, |pool| query_scalar("SELECT MAX(id) FROM usage_queue")
+                .fetch_one(pool)
+                .await?);
+        let Some(newest) = newest else { return Ok(()) };
+        let take = "DELETE FROM usage_queue
+                    WHERE id IN (SELECT id FROM usage_queue WHERE id <= $1 ORDER BY id LIMIT $2) RETURNING body";
+        loop {
+            let taken = in_transaction!(self, |tx| {
+                // One at a time, so that a reader waits for what another is adding.
+                if matches!(self.pool, Pool::Postgres(_)) {
+                    query("SELECT pg_advisory_xact_lock(hashtext('usage_queue'), hashtext(current_schema()))").execute(&mut *tx).await?;
+                }
+                let bodies: Vec<String> =
+                    query_scalar(take).bind(newest).bind(FOLD_CHUNK).fetch_all(&mut *tx).await?;
+                let mut all = Rollups::default();
+                bodies
+                    .iter()
+                    .filter_map(|body| from_json(body))
+                    .for_each(|rollups| all.merge(rollups));
+                tx.add_usage(&all).await?;
+                bodies.len() as i64
+            });
+            if taken < FOLD_CHUNK {
+                return Ok(());
+            }
+        }
+    }
+
+    /// The sums of each name in a scope. A name may have several rows.
     pub(crate) async fn usage_by_name(
         &self,
         scope: Scope,
         step: i64,
-        since: i64,
-    ) -> sqlx::Result<Vec<(String, Sums)>> {
+        starts: &Range<i64>,
+    ) -> sqlx::Result<Vec<UsageRow<String>>> {
         static SQL: LazyLock<String> = LazyLock::new(|| {
             let sums = join(Sums::NAMES.map(|name| format!("SUM({name})")), ", ");
             format!(
-                "SELECT name, {sums} FROM usage WHERE scope = $1 AND step_s = $2 AND start_s >= $3 GROUP BY name"
+                "SELECT name, COUNT(*), load_coverage, slurm_coverage, {sums} FROM usage
+                 WHERE scope = $1 AND step_s = $2 AND start_s >= $3 AND start_s < $4
+                 GROUP BY name, load_coverage, slurm_coverage"
             )
         });
-        with_pool!(self, |pool| keyed_sums!(
-            query(SQL.as_str()).bind(scope.as_str()).bind(step).bind(since).fetch_all(pool).await?
+        with_pool!(self, |pool| usage_rows!(
+            step,
+            query(SQL.as_str())
+                .bind(scope.as_str())
+                .bind(step)
+                .bind(starts.start)
+                .bind(starts.end)
+                .fetch_all(pool)
+                .await?
         ))
     }
 
-    /// One name's sums for each step, from `since` on.
+    /// One name's sums for each step, by its start.
     pub(crate) async fn usage_by_time(
         &self,
         scope: Scope,
         name: &str,
         step: i64,
-        since: i64,
-    ) -> sqlx::Result<Vec<(i64, Sums)>> {
+        starts: &Range<i64>,
+    ) -> sqlx::Result<Vec<UsageRow<i64>>> {
         static SQL: LazyLock<String> = LazyLock::new(|| {
             let sums = Sums::NAMES.join(", ");
             format!(
-                "SELECT start_s, {sums} FROM usage WHERE scope = $1 AND step_s = $2 AND name = $3 AND start_s >= $4 ORDER BY start_s"
+                "SELECT start_s, CAST(1 AS BIGINT), load_coverage, slurm_coverage, {sums} FROM usage
+                 WHERE scope = $1 AND step_s = $2 AND name = $3 AND start_s >= $4 AND start_s < $5 ORDER BY start_s"
             )
         });
-        with_pool!(self, |pool| keyed_sums!(
+        with_pool!(self, |pool| usage_rows!(
+            step,
             query(SQL.as_str())
                 .bind(scope.as_str())
                 .bind(step)
                 .bind(name)
-                .bind(since)
+                .bind(starts.start)
+                .bind(starts.end)
                 .fetch_all(pool)
                 .await?
         ))
@@ -114,18 +151,5 @@ impl Store {
     pub(crate) async fn usage_begins(&self, step: i64) -> sqlx::Result<Option<i64>> {
         let sql = "SELECT MIN(start_s) FROM usage WHERE step_s = $1 AND scope = 'cluster'";
         with_pool!(self, |pool| query_scalar(sql).bind(step).fetch_one(pool).await)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_sample_across_a_boundary_is_shared_between_the_steps() {
-        let mut shares = Vec::new();
-        Rollups::default()
-            .add(Time::from_timestamp(302, 0).unwrap(), 5.0, |_, seconds| shares.push(seconds));
-        assert_eq!(shares, [3.0, 2.0, 5.0]);
     }
 }

@@ -4,11 +4,10 @@ use anyhow::{Result, bail, ensure};
 use profiler_core::metric::{Catalogue, Metric};
 use profiler_core::text::join;
 
-const DELIMITERS: [u8; 4] = *b",;\t|";
+use crate::spreadsheet::{HeaderLine, header_lines, plain_heading};
 
 /// Marks the column of a metric that need not be declared, as in `score:hpl`.
 const SCORE_PREFIX: &str = "score:";
-const MOST_TITLE_LINES: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Column {
@@ -30,10 +29,7 @@ impl Column {
         if let Some(name) = heading.strip_prefix(SCORE_PREFIX) {
             return Metric::named(name).ok().map(Self::Score);
         }
-        let letters = |text: &str| {
-            text.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase()
-        };
-        Some(match letters(heading.split(['(', '[']).next()?).as_str() {
+        Some(match plain_heading(heading).as_str() {
             "node" => Self::Node,
             "time" => Self::Time,
             "hardware" => Self::Hardware,
@@ -43,9 +39,9 @@ impl Column {
             "thorough" => Self::Thorough,
             "scorewarnings" => Self::Warnings,
             "benchmarkversions" => Self::Versions,
-            name => {
-                Self::Score(catalogue.metrics().find(|metric| letters(metric.as_str()) == name)?)
-            }
+            name => Self::Score(
+                catalogue.metrics().find(|metric| plain_heading(metric.as_str()) == name)?,
+            ),
         })
     }
 }
@@ -58,21 +54,9 @@ pub(super) fn heading(metric: Metric, catalogue: &Catalogue) -> String {
 
 pub(super) struct Header<'a> {
     pub(super) catalogue: &'a Catalogue,
-    pub(super) delimiter: u8,
-    /// How many lines, and how many bytes, come before it.
-    pub(super) lines_before: usize,
-    pub(super) offset: usize,
+    pub(super) line: HeaderLine<'a>,
     pub(super) columns: Vec<Option<Column>>,
     pub(super) notices: Vec<String>,
-}
-
-pub(super) fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
-    csv::ReaderBuilder::new()
-        .has_headers(false)
-        .flexible(true)
-        .delimiter(delimiter)
-        .trim(csv::Trim::All)
-        .from_reader(text.as_bytes())
 }
 
 fn notices(
@@ -105,63 +89,49 @@ fn notices(
 }
 
 pub(super) fn find<'a>(
-    text: &str,
+    text: &'a str,
     with_sizes: bool,
     catalogue: &'a Catalogue,
 ) -> Result<Header<'a>> {
-    let (mut offset, mut bare) = (0, None);
-    for (lines_before, line) in text.split_inclusive('\n').take(MOST_TITLE_LINES).enumerate() {
-        for delimiter in DELIMITERS {
-            let Some(Ok(headings)) = reader(&text[offset..], delimiter)
-                .records()
-                .next()
-                .filter(|_| !line.trim().is_empty())
-            else {
-                continue;
-            };
-            let mut columns: Vec<Option<Column>> =
-                headings.iter().map(|heading| Column::named(heading, catalogue)).collect();
-            columns.iter_mut().for_each(|column| {
-                _ = column
-                    .take_if(|column| !with_sizes && matches!(column, Column::Cores | Column::Gpus))
-            });
-            let is_date = |heading: &str| {
-                ["date", "timestamp", "taken_at"]
-                    .iter()
-                    .any(|name| heading.eq_ignore_ascii_case(name))
-            };
-            if let Some(index) =
-                headings.iter().position(is_date).filter(|_| !columns.contains(&Some(Column::Time)))
-            {
-                columns[index] = Some(Column::Time);
-            }
-            if !columns.contains(&Some(Column::Node)) {
-                continue;
-            }
-            if !columns.iter().any(|column| matches!(column, Some(Column::Score(_)))) {
-                bare = bare.or(Some(lines_before + 1));
-                continue;
-            }
-            for (index, column) in columns.iter().enumerate().filter(|(_, column)| column.is_some())
-            {
-                ensure!(
-                    !columns[..index].contains(column),
-                    "line {}: there are two columns for {:?}",
-                    lines_before + 1,
-                    &headings[index]
-                );
-            }
-
-            return Ok(Header {
-                catalogue,
-                delimiter,
-                lines_before,
-                offset,
-                notices: notices(&headings, &columns, catalogue),
-                columns,
-            });
+    let mut bare = None;
+    for line in header_lines(text) {
+        let named = |heading| {
+            Column::named(heading, catalogue)
+                .filter(|column| with_sizes || !matches!(column, Column::Cores | Column::Gpus))
+        };
+        let mut columns: Vec<Option<Column>> = line.headings.iter().map(named).collect();
+        let is_date = |heading: &str| {
+            ["date", "timestamp", "taken_at"].iter().any(|name| heading.eq_ignore_ascii_case(name))
+        };
+        if let Some(index) = line
+            .headings
+            .iter()
+            .position(is_date)
+            .filter(|_| !columns.contains(&Some(Column::Time)))
+        {
+            columns[index] = Some(Column::Time);
         }
-        offset += line.len();
+        if !columns.contains(&Some(Column::Node)) {
+            continue;
+        }
+        if !columns.iter().any(|column| matches!(column, Some(Column::Score(_)))) {
+            bare = bare.or(Some(line.line));
+            continue;
+        }
+        for (index, column) in columns.iter().enumerate().filter(|(_, column)| column.is_some()) {
+            ensure!(
+                !columns[..index].contains(column),
+                "line {}: there are two columns for {:?}",
+                line.line,
+                &line.headings[index]
+            );
+        }
+        return Ok(Header {
+            catalogue,
+            notices: notices(&line.headings, &columns, catalogue),
+            line,
+            columns,
+        });
     }
     let metrics = join(catalogue.metrics(), ", ");
     match bare {

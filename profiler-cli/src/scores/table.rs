@@ -2,23 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use chrono::SecondsFormat;
 use csv::StringRecord;
 use profiler_core::metric::{Catalogue, Metric};
 use profiler_core::profile::{Profile, WarningKind};
-use profiler_core::text::{join, printable};
+use profiler_core::text::{FORMULA_STARTS, join, spreadsheet_text};
 
 use super::Hints;
 use super::dates::{self, Order};
 use super::header::{self, Column, Header};
-use super::numbers::{self, Mark};
-
-const NO_VALUE: [&str; 9] = ["", "-", "–", "—", "na", "n/a", "#n/a", "null", "none"];
-const SUMMARY_ROWS: [&str; 6] = ["total", "totals", "grand total", "sum", "average", "mean"];
-
-/// A spreadsheet would run text that begins with one of these, unless an apostrophe comes first.
-const FORMULA_STARTS: [char; 7] = ['=', '+', '-', '@', '\t', '\r', '\''];
+use crate::spreadsheet::{self, numbers};
 
 struct Row<'a> {
     line: usize,
@@ -29,17 +23,9 @@ struct Row<'a> {
 impl Row<'_> {
     fn get(&self, column: Column) -> Option<&str> {
         let cell = self.cells.get(self.header.columns.iter().position(|c| *c == Some(column))?)?;
-        // Where a comma and a space come before a quoted cell, the quotes are still on it.
-        let cell = cell
-            .strip_prefix('"')
-            .and_then(|cell| cell.strip_suffix('"'))
-            .filter(|inner| !inner.contains('"'))
-            .unwrap_or(cell);
+        let cell = spreadsheet::unquoted(cell);
         let is_text = matches!(column, Column::Node | Column::Suite);
-        Some(cell).filter(|cell| {
-            !cell.is_empty()
-                && (is_text || !NO_VALUE.iter().any(|word| cell.eq_ignore_ascii_case(word)))
-        })
+        Some(cell).filter(|cell| !cell.is_empty() && (is_text || !spreadsheet::is_no_value(cell)))
     }
 
     fn text(&self, column: Column) -> Option<String> {
@@ -59,7 +45,7 @@ impl Row<'_> {
 
     /// Why this row is no profile, if it is not.
     fn aside(&self) -> Option<&'static str> {
-        let node = self.get(Column::Node).unwrap_or_default().to_lowercase();
+        let node = self.get(Column::Node).unwrap_or_default();
         match () {
             () if self.cells[0].starts_with('#') && self.header.columns[0].is_some() => {
                 Some("is a comment")
@@ -71,19 +57,13 @@ impl Row<'_> {
             {
                 Some("repeats the header")
             }
-            () if SUMMARY_ROWS.contains(&node.as_str()) => Some("sums up other rows"),
+            () if spreadsheet::is_summary(node) => Some("sums up other rows"),
             () => None,
         }
     }
 
     fn profile(&self, hints: Hints) -> Result<Profile> {
-        let (cells, columns) = (self.cells.len(), self.header.columns.len());
-        let overflows = self.cells.iter().skip(columns).any(|cell| !cell.is_empty());
-        ensure!(
-            !overflows,
-            "it has {cells} cells but the header has {columns}: quote a cell that holds {:?}",
-            self.header.delimiter as char
-        );
+        self.header.line.check_width(&self.cells)?;
         let node = self.get(Column::Node).context("it has scores but no node")?.parse()?;
         let scores = self.scores().map(|(metric, cell)| {
             Ok((metric, numbers::parse(cell, hints.decimal).context(metric)?))
@@ -141,48 +121,28 @@ pub(super) fn read(
     catalogue: &Catalogue,
     mut notice: impl FnMut(String),
 ) -> Result<Vec<Profile>> {
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let text = spreadsheet::with_plain_line_ends(text);
     let header = header::find(&text, hints.sizes, catalogue)?;
     header.notices.iter().cloned().for_each(&mut notice);
-    let body = &text[header.offset..];
     let mut rows = Vec::new();
-    for record in header::reader(body, header.delimiter).into_records().skip(1) {
-        let cells = record?;
-        // The reader puts a record's start before the empty lines that it skipped.
-        let (line, byte) = cells
-            .position()
-            .map_or((0, 0), |position| (position.line() as usize, position.byte() as usize));
-        let line = header.lines_before
-            + line
-            + body[byte..].bytes().take_while(|&byte| byte == b'\n').count();
-        let swallowed = cells.iter().any(|cell| {
-            cell.lines()
-                .skip(1)
-                .any(|rest| rest.split(header.delimiter as char).count() >= header.columns.len())
-        });
-        ensure!(!swallowed, "line {line}: a quotation mark is opened and not closed");
+    for (line, cells) in header.line.rows()? {
         let row = Row { line, cells, header: &header };
         match row.aside() {
-            _ if row.cells.iter().all(str::is_empty) => {}
             Some(reason) => notice(format!("line {line} {reason}, and is ignored")),
             None => rows.push(row),
         }
     }
-    let hints = complete(hints, &rows, header.delimiter);
+    let hints = complete(hints, &rows, &header);
     rows.iter()
         .map(|row| row.profile(hints).with_context(|| format!("line {}", row.line)))
         .collect()
 }
 
 /// Fills in what the user left open from what the whole table shows.
-fn complete(hints: Hints, rows: &[Row], delimiter: u8) -> Hints {
-    let numbers = || rows.iter().flat_map(Row::scores).map(|(_, cell)| cell);
-    let plain_csv = delimiter == b',' && !numbers().any(|cell| cell.contains(','));
+fn complete(hints: Hints, rows: &[Row], header: &Header) -> Hints {
+    let numbers: Vec<&str> = rows.iter().flat_map(Row::scores).map(|(_, cell)| cell).collect();
     Hints {
-        decimal: hints
-            .decimal
-            .or(plain_csv.then_some(Mark::Point))
-            .or_else(|| Mark::shown_by(numbers())),
+        decimal: hints.decimal.or_else(|| header.line.decimal_mark(numbers.iter().copied())),
         sizes: hints.sizes,
         date_order: hints
             .date_order
@@ -192,10 +152,6 @@ fn complete(hints: Hints, rows: &[Row], delimiter: u8) -> Hints {
 
 /// Writes what [`read`] reads, with every digit, so that importing it again adds nothing.
 pub(crate) fn write(profiles: &[Profile], catalogue: &Catalogue) -> Result<String> {
-    let as_text = |text: &str| {
-        let text = printable(text);
-        if text.starts_with(FORMULA_STARTS) { format!("'{text}") } else { text }
-    };
     let mut writer = csv::Writer::from_writer(Vec::new());
     let scored = profiles.iter().flat_map(|profile| profile.scores.keys().copied());
     let (basic, others): (Vec<Metric>, Vec<Metric>) = BTreeSet::from_iter(
@@ -227,8 +183,8 @@ pub(crate) fn write(profiles: &[Profile], catalogue: &Catalogue) -> Result<Strin
         let leading = [
             profile.node.to_string(),
             time.unwrap_or_default(),
-            as_text(&profile.suite),
-            as_text(&hardware),
+            spreadsheet_text(&profile.suite),
+            spreadsheet_text(&hardware),
         ];
         let cells = (leading.into_iter())
             .chain(basic.iter().map(score))

@@ -1,6 +1,7 @@
 //! The groups side by side.
 
 use profiler_core::group::{Group, Groups};
+use profiler_core::metric::Metric;
 use profiler_core::table::Table;
 use profiler_core::text::{count, join, number, printable};
 
@@ -32,9 +33,14 @@ pub(crate) fn list(all: &Groups) -> String {
             .into_iter()
             .chain(metrics.iter().map(|metric| or_dash(cell(group, metric))))
     });
-    let silhouette =
-        all.fit.silhouette.map(|score| format!(", silhouette {score:.2}")).unwrap_or_default();
+    let silhouette = all
+        .fit
+        .silhouette
+        .zip(all.fit.in_words())
+        .map(|(score, words)| format!(": {words} (silhouette {score:.2})"))
+        .unwrap_or_default();
     paragraphs([
+        summaries(all),
         Table::with_header(headings(&["GROUP", ">NODES"], &metrics)).rows(rows),
         Table::default()
             .rows(all.groups.iter().map(|group| [group.name.to_string(), names(&group.nodes)])),
@@ -45,6 +51,39 @@ pub(crate) fn list(all: &Groups) -> String {
         unreliable(all).unwrap_or_default(),
         waiting.unwrap_or_default(),
     ])
+}
+
+/// What each group is, and how many times faster than the slowest.
+fn summaries(all: &Groups) -> String {
+    let measured = metrics_of(all.summaries.values().map(|summary| &summary.times_slowest));
+    let of_cpu: Vec<Metric> = measured
+        .iter()
+        .copied()
+        .filter(|metric| [Metric::CpuSingle, Metric::CpuMulti].contains(metric))
+        .collect();
+    let metrics = if of_cpu.is_empty() { &measured[..measured.len().min(1)] } else { &of_cpu };
+    let rows = all.groups.iter().filter_map(|group| {
+        let summary = all.summaries.get(&group.name)?;
+        let ratios = metrics.iter().filter_map(|metric| {
+            Some(format!("{:.1} x in {metric}", summary.times_slowest.get(metric)?))
+        });
+        let hardware = match &summary.hardware[..] {
+            [] => "unknown".into(),
+            [only] => only.name.clone(),
+            [first, others @ ..] => format!(
+                "{} ({}), and {}",
+                first.name,
+                count(first.nodes, "node"),
+                count(others.len(), "other kind")
+            ),
+        };
+        Some([group.name.to_string(), join(ratios, ", "), hardware])
+    });
+    if measured.is_empty() {
+        String::new()
+    } else {
+        Table::with_header(["GROUP", "AGAINST THE SLOWEST", "HARDWARE"]).rows(rows)
+    }
 }
 
 fn unreliable(all: &Groups) -> Option<String> {

@@ -1,27 +1,17 @@
 //! Allocated beside really used, with power.
 
-use clap::ValueEnum;
 use profiler_core::table::Table;
 use profiler_core::text::{bytes, number, percent, printable};
-use profiler_core::usage::{Use, Utilisation};
+use profiler_core::usage::{Scope, Use, Utilisation};
 
 use super::minute;
 use crate::output::{or_dash, paragraphs};
 
 const MOST_USERS: usize = 20;
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(crate) enum By {
-    Partition,
-    Group,
-    Owner,
-    User,
-    Node,
-}
-
 type Column = (&'static str, fn(&Use) -> Option<String>);
 
-const COLUMNS: [Column; 13] = [
+const COLUMNS: [Column; 19] = [
     (">CORES", |row| row.cores.map(number)),
     (">ALLOCATED", |row| with_share(row.cpus_allocated, row.cpu_allocation)),
     (">USED", |row| with_share(row.cores_used, row.utilisation)),
@@ -29,11 +19,17 @@ const COLUMNS: [Column; 13] = [
     (">GPUS ALLOCATED", |row| with_share(row.gpus_allocated, row.gpu_allocation)),
     (">GPU USE", |row| row.gpu_utilisation.map(percent)),
     (">MEMORY", |row| row.memory_used_bytes.map(|used| bytes(used as u64))),
+    (">CORE-H", |row| row.core_hours.map(number)),
+    (">ALLOC. CORE-H", |row| row.core_hours_allocated.map(number)),
+    (">GPU-H", |row| row.gpu_hours.map(number)),
+    (">ALLOC. GPU-H", |row| row.gpu_hours_allocated.map(number)),
     (">WATTS", |row| row.watts.map(number)),
     (">KWH", |row| row.kwh.map(number)),
     (">MEASURED", |row| row.measured_share.map(percent)),
     (">WORK/W", |row| row.work_per_watt.map(number)),
     (">CELSIUS", |row| row.celsius.map(|degrees| format!("{degrees:.0}"))),
+    (">REPORTED", |row| row.coverage.map(percent)),
+    (">SLURM SEEN", |row| row.slurm_coverage.map(percent)),
     ("COVERS", |row| row.power_covers.clone()),
 ];
 
@@ -61,24 +57,66 @@ fn table<'a>(heading: &str, rows: impl IntoIterator<Item = &'a Use>) -> String {
     }
 }
 
-pub(crate) fn report(report: &Utilisation, by: Option<By>) -> String {
-    let shows = |part| by.map_or(part != By::Node, |only| only == part);
+/// The busiest rows, unless all are asked for, and then the total.
+fn busiest(heading: &str, rows: &[Use], total: &Use, in_full: bool) -> String {
+    let shown = if in_full { rows.len() } else { rows.len().min(MOST_USERS) };
+    let Use { cores_used, cpus_allocated, gpus_allocated, watts, kwh, measured_share, .. } = *total;
+    let Use {
+        core_hours,
+        core_hours_allocated,
+        gpu_hours,
+        gpu_hours_allocated,
+        coverage,
+        slurm_coverage,
+        ..
+    } = *total;
+    let total = Use {
+        name: total.name.clone(),
+        cores_used,
+        cpus_allocated,
+        gpus_allocated,
+        watts,
+        kwh,
+        measured_share,
+        core_hours,
+        core_hours_allocated,
+        gpu_hours,
+        gpu_hours_allocated,
+        coverage,
+        slurm_coverage,
+        ..Use::default()
+    };
+    let table = table(heading, rows[..shown].iter().chain([&total]));
+    match rows.len() - shown {
+        0 => table,
+        more => format!(
+            "{table}\nThe total includes {more} more rows: see --by {}.",
+            heading.to_lowercase()
+        ),
+    }
+}
+
+pub(crate) fn report(report: &Utilisation, by: Option<Scope>) -> String {
+    let shows = |part| by.map_or(part != Scope::Node, |only| only == part);
     let total = || [&report.total];
     let tables = [
-        (shows(By::Partition) && !report.partitions.is_empty())
+        (shows(Scope::Partition) && !report.partitions.is_empty())
             .then(|| table("PARTITION", report.partitions.iter().chain(total()))),
-        shows(By::Group).then(|| table("GROUP", report.groups.iter().chain(total()))),
-        shows(By::Node).then(|| table("NODE", report.nodes.iter().chain(total()))),
-        (shows(By::Owner) && !report.owners.is_empty())
+        shows(Scope::Group).then(|| table("GROUP", report.groups.iter().chain(total()))),
+        shows(Scope::Node).then(|| table("NODE", report.nodes.iter().chain(total()))),
+        (shows(Scope::Owner) && !report.owners.is_empty())
             .then(|| super::owners::shares(&report.owners)),
-        shows(By::User).then(|| {
-            table("USER", report.users.iter().take(by.map_or(MOST_USERS, |_| usize::MAX)))
-        }),
+        (shows(Scope::Account) && !report.accounts.is_empty())
+            .then(|| busiest("ACCOUNT", &report.accounts, &report.total, by.is_some())),
+        (shows(Scope::User) && !report.users.is_empty())
+            .then(|| busiest("USER", &report.users, &report.total, by.is_some())),
     ];
     let tables = paragraphs(tables.into_iter().flatten());
     let notes = [
-        tables.is_empty().then(|| "Nothing is reported for this. Nodes need `profiler-client agent`, and partitions `agent --slurm`.".into()),
-        report.since.filter(|_| !tables.is_empty()).map(|since| format!("Means since {}.", minute(since))),
+        tables.is_empty().then(|| "Nothing is reported for this. Nodes need `profiler-client agent`, and partitions and accounts `agent --slurm`.".into()),
+        report.since.zip(report.until).map(|(since, until)| format!("The period is from {} to {}.", minute(since), minute(until))),
+        tables.contains("REPORTED").then(|| "REPORTED is the share of it for which use and energy are known, and SLURM SEEN the same for allocation.".into()),
+        (shows(Scope::Partition) && report.partitions.len() > 1).then(|| "A node in several partitions counts in each, and once in the total.".into()),
         tables.contains("MEASURED").then(|| "MEASURED is the share of the power that meters gave; the rest is estimated from load.".into()),
     ];
     paragraphs([

@@ -30,6 +30,7 @@ pub(super) fn read(root: &Dir, cpu_flags: &[String]) -> System {
         os: os.map(|name| name.trim_matches(['"', '\'']).into()),
         kernel: root.text("proc/sys/kernel/osrelease"),
         bios: root.text("sys/class/dmi/id/bios_version"),
+        serial: serial(root),
         hypervisor: hypervisor(root, cpu_flags),
         machine_id: root
             .text("etc/machine-id")
@@ -37,6 +38,18 @@ pub(super) fn read(root: &Dir, cpu_flags: &[String]) -> System {
             .map(|id| id.chars().take(12).collect()),
         addresses: if root.is_live() { addresses() } else { Vec::new() },
     }
+}
+
+/// The product's, or else the board's. A maker who sets none leaves a placeholder.
+fn serial(root: &Dir) -> Option<String> {
+    const PLACEHOLDERS: [&str; 7] =
+        ["o.e.m.", "default", "not ", "none", "serial", "123456789", "n/a"];
+    let is_real = |serial: &String| {
+        serial.contains(|c: char| c.is_ascii_alphanumeric() && c != '0')
+            && !PLACEHOLDERS.iter().any(|word| serial.to_lowercase().contains(word))
+    };
+    let dmi = root.at("sys/class/dmi/id");
+    ["product_serial", "board_serial"].iter().filter_map(|name| dmi.text(name)).find(is_real)
 }
 
 fn hypervisor(root: &Dir, cpu_flags: &[String]) -> Option<String> {

@@ -23,6 +23,8 @@ const GPU_PARTS: [&str; 2] = ["shard", "mps"];
 
 pub(super) struct Job<'a> {
     pub(super) user: &'a str,
+    /// It is `None` where Slurm keeps no accounts.
+    pub(super) account: Option<&'a str>,
     /// With commas between, if it is pending in several.
     pub(super) partitions: &'a str,
     pub(super) state: &'a str,
@@ -70,9 +72,11 @@ pub(super) fn node(line: &str) -> Option<SlurmNode> {
 
 pub(super) fn job(line: &str) -> Option<Job<'_>> {
     let mut fields = line.split('|').map(str::trim);
-    let [_, _, user, partitions, state, _, cpus, tres] = std::array::from_fn(|_| fields.next());
+    let [_, account, user, partitions, state, _, cpus, tres] =
+        std::array::from_fn(|_| fields.next());
     Some(Job {
         user: user?,
+        account: account.filter(|name| !["", "(null)"].contains(name)),
         partitions: partitions?,
         state: state?,
         cpus: count(cpus?)?,

@@ -54,8 +54,7 @@ pub(super) fn snapshot(
             .or_insert_with(|| SlurmUser { name: job.user.into(), ..SlurmUser::default() });
         *user.jobs.entry(job.state.to_lowercase()).or_default() += 1;
         if HOLDING.contains(&job.state) {
-            user.cpus_allocated = user.cpus_allocated.saturating_add(job.cpus);
-            user.gpus_allocated = user.gpus_allocated.saturating_add(job.gpus);
+            add_allocation(user, &job);
         }
     }
 
@@ -98,6 +97,16 @@ pub(super) fn snapshot(
         nodes,
         problems,
         ..Snapshot::default()
+    }
+}
+
+fn add_allocation(user: &mut SlurmUser, job: &parse::Job) {
+    user.cpus_allocated = user.cpus_allocated.saturating_add(job.cpus);
+    user.gpus_allocated = user.gpus_allocated.saturating_add(job.gpus);
+    if let Some(account) = job.account {
+        let held = user.accounts.entry(account.into()).or_default();
+        held.cpus_allocated = held.cpus_allocated.saturating_add(job.cpus);
+        held.gpus_allocated = held.gpus_allocated.saturating_add(job.gpus);
     }
 }
 

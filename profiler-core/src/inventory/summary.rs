@@ -34,6 +34,13 @@ impl Inventory {
         let kernel = system.kernel.as_ref().map(|kernel| format!("kernel {kernel}"));
         let guest = system.hypervisor.as_ref().map(|name| format!("{name} guest"));
         lines.push(("System", list([system.os.clone(), kernel, guest])));
+        let named =
+            |name, text: &Option<String>| text.as_ref().map(|text| format!("{name} {text}"));
+        lines.push((
+            "Firmware",
+            list([named("BIOS", &system.bios), named("microcode", &self.cpu.microcode)]),
+        ));
+        lines.push(("Serial", system.serial.clone().unwrap_or_default()));
         lines.push(("Addresses", join(&system.addresses, ", ")));
         lines.push(("Limits", self.limits.summary()));
         lines.extend(

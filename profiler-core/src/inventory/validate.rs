@@ -40,8 +40,14 @@ impl Inventory {
             bounds::names("pcie", [&link.pci_address])?;
             bounds::numbers("pcie.speed_gts", link.speed_gts, 0.0..=1e6)?;
         }
-        let about =
-            [&system.os, &system.kernel, &system.bios, &system.hypervisor, &system.machine_id];
+        let about = [
+            &system.os,
+            &system.kernel,
+            &system.bios,
+            &system.serial,
+            &system.hypervisor,
+            &system.machine_id,
+        ];
         bounds::names("system", about.into_iter().flatten())?;
         bounds::length("system.addresses", system.addresses.len(), MAX_PARTS)?;
         bounds::numbers("limits.cpuset_cpus", limits.cpuset_cpus, 1.0..=MAX_CORES)?;

@@ -11,7 +11,8 @@ const ANY_DEVICE: &str = "gpu.device_type = \"all\"\n";
 fn profile(home: &Home, config: &str, variables: &[(&str, &str)]) -> Value {
     home.write(".config/cluster-profiler/client.toml", config);
     let only = METRICS.join(",");
-    let mut command = home.command("profiler-client", &["profile", "--json", "--wait=0", "--only", &only]);
+    let mut command =
+        home.command("profiler-client", &["profile", "--json", "--wait=0", "--only", &only]);
     Ran::of(command.envs(variables.iter().copied())).json()
 }
 
@@ -29,7 +30,8 @@ fn each_device_is_measured_and_the_slowest_gives_the_score() {
     for metric in METRICS {
         let score = &profile["scores"][metric];
         assert_eq!(each(&score["devices"], "id"), json!(["opencl0", "opencl1"]), "{profile}");
-        let values = items(&score["devices"]).iter().map(|device| device["value"].as_f64().unwrap());
+        let values =
+            items(&score["devices"]).iter().map(|device| device["value"].as_f64().unwrap());
         assert_eq!(values.reduce(f64::min), score["value"].as_f64());
     }
 }
@@ -48,14 +50,23 @@ fn wrong_arithmetic_is_a_failure() {
     let wrong = [("POCL_EXTRA_BUILD_FLAGS", "-Dget_global_id(d)=(get_group_id(d))")];
     let profile = profile(&Home::default(), ANY_DEVICE, &wrong);
     assert!(profile["failed"]["gpu_fp32"].as_str().unwrap().contains("were wrong"), "{profile}");
-    assert!(profile["failed"]["gpu_mem_bandwidth"].as_str().unwrap().contains("not what had been written"));
+    assert!(
+        profile["failed"]["gpu_mem_bandwidth"]
+            .as_str()
+            .unwrap()
+            .contains("not what had been written")
+    );
 }
 
 #[test]
 #[ignore = "needs PoCL: tests/system.sh gpu"]
 fn what_nvml_says_under_load_is_recorded_and_a_gpu_in_use_is_left_alone() {
     let home = Home::default();
-    compile(&home, repository().join("tests/rigs/nvml.c").to_str().unwrap(), "lib/libnvidia-ml.so.1");
+    compile(
+        &home,
+        repository().join("tests/rigs/nvml.c").to_str().unwrap(),
+        "lib/libnvidia-ml.so.1",
+    );
     let folder = home.path("lib");
     let measured = profile(&home, ANY_DEVICE, &[("LD_LIBRARY_PATH", &folder)]);
     let transfer = &measured["scores"]["gpu_transfer"];
@@ -76,12 +87,17 @@ fn a_driver_that_hangs_or_crashes_is_a_failure_and_one_that_is_missing_is_a_skip
         ("abort();", "failed", "crashed (signal: 6"),
         ("", "skipped", "install the maker's OpenCL driver"),
     ] {
-        let source = format!("int pause(); void abort(); int clGetPlatformIDs() {{ {body} return -1001; }}");
+        let source =
+            format!("int pause(); void abort(); int clGetPlatformIDs() {{ {body} return -1001; }}");
         let driver = compile(&home, &home.write("driver.c", source), "driver.so");
-        let config = format!("{ANY_DEVICE}gpu.timeout = \"{}s\"", if body == "pause();" { 2 } else { 60 });
+        let config =
+            format!("{ANY_DEVICE}gpu.timeout = \"{}s\"", if body == "pause();" { 2 } else { 60 });
         let profile = profile(&home, &config, &[("OPENCL_DYLIB_PATH", &driver)]);
         for metric in METRICS {
-            assert!(profile[list][metric].as_str().is_some_and(|why| why.contains(cause)), "{profile}");
+            assert!(
+                profile[list][metric].as_str().is_some_and(|why| why.contains(cause)),
+                "{profile}"
+            );
         }
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-pub(super) enum Mark {
+pub(crate) enum Mark {
     Point,
     Comma,
 }
@@ -35,7 +35,7 @@ impl Mark {
     }
 
     /// The mark that the cells show, if those that show one agree.
-    pub(super) fn shown_by<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Self> {
+    pub(crate) fn shown_by<'a>(cells: impl Iterator<Item = &'a str>) -> Option<Self> {
         let mut shown = cells.filter_map(|cell| match Self::BOTH.map(|mark| mark.read(cell)) {
             [Some(_), None] => Some(Self::Point),
             [None, Some(_)] => Some(Self::Comma),
@@ -46,7 +46,7 @@ impl Mark {
 }
 
 /// `mark` decides only what the text leaves open.
-pub(super) fn parse(text: &str, mark: Option<Mark>) -> Result<f64> {
+pub(crate) fn parse(text: &str, mark: Option<Mark>) -> Result<f64> {
     match (Mark::BOTH.map(|mark| mark.read(text)), mark) {
         ([None, None], _) => bail!("{text:?} is not a number"),
         ([Some(value), None] | [None, Some(value)], _) => Ok(value),

@@ -1,0 +1,131 @@
+//! Holds nodes to a specification, and writes one from a node that is known to be good.
+
+mod example;
+mod parts;
+mod spec;
+
+use profiler_core::Time;
+use profiler_core::delivery::{Bound, DeliveryReport, NodeVerdict, Shortfall};
+use profiler_core::inventory::Inventory;
+use profiler_core::metric::Part;
+use profiler_core::name::NodeName;
+use profiler_core::node::{Fact, Node, NodeScore, Standing};
+use profiler_core::text::{duration, join, significant};
+
+pub use example::specification_of;
+pub use spec::{InvalidSpec, Spec};
+
+impl Spec {
+    /// The verdict on a name that the server does not know.
+    pub fn judge_missing(&self, name: NodeName) -> NodeVerdict {
+        let missing =
+            Shortfall::new("node", "a node that has reported", "missing: no node has this name");
+        verdict(&Node::new(name), None, vec![missing])
+    }
+
+    pub fn judge(&self, node: &Node, inventory: Option<&Inventory>, now: Time) -> NodeVerdict {
+        if let Some(failure) = self.profile_failure(node, now) {
+            return verdict(node, inventory, vec![failure]);
+        }
+        let of_parts = self.parts.iter().filter_map(|part| part.failure(inventory));
+        let mut verdict = verdict(node, inventory, of_parts.collect());
+        for bound in &self.bounds {
+            let found = match self.usable_score(node, bound, now) {
+                Ok(score) => {
+                    verdict.scores.insert(bound.metric, score.value);
+                    if bound.metric.part() != Part::Network {
+                        verdict.scored_at = verdict.scored_at.min(score.taken_at);
+                    }
+                    if bound.is_met_by(score.value) {
+                        continue;
+                    }
+                    format!("{} {}", significant(score.value, 6), bound.unit).trim_end().into()
+                }
+                Err(reason) => reason,
+            };
+            verdict.failures.push(Shortfall::new(bound.metric, bound.in_words(), found));
+        }
+        NodeVerdict { passed: verdict.failures.is_empty(), ..verdict }
+    }
+
+    pub fn report(&self, nodes: Vec<NodeVerdict>, now: Time) -> DeliveryReport {
+        let of_parts = self.parts.iter().map(|part| (part.key.into(), part.expected()));
+        let of_scores =
+            self.bounds.iter().map(|bound| (bound.metric.to_string(), bound.in_words()));
+        let requirements =
+            of_parts.chain(of_scores).chain([("profile".into(), self.wanted_profile())]);
+        DeliveryReport {
+            checked_at: now,
+            passed: nodes.iter().all(|node| node.passed),
+            requirements: requirements.map(|(part, text)| Fact { part, text }).collect(),
+            bounds: self.bounds.clone(),
+            nodes,
+        }
+    }
+
+    fn wanted_profile(&self) -> String {
+        format!("a reliable one, at most {} old", duration(self.max_age.as_secs_f64()))
+    }
+
+    /// How old a measurement is, if it is too old.
+    fn staleness(&self, time: Time, now: Time) -> Option<String> {
+        let age = (now - time).as_seconds_f64();
+        (age > self.max_age.as_secs_f64()).then(|| format!("stale: it is {} old", duration(age)))
+    }
+
+    /// Why nothing that is known of the node can be trusted, if that is so.
+    fn profile_failure(&self, node: &Node, now: Time) -> Option<Shortfall> {
+        let found = match node.profiled_at {
+            _ if node.standing == Standing::Retired => {
+                return Some(Shortfall::new("node", "a node in service", "it is retired"));
+            }
+            None => "none: it has never been profiled".into(),
+            Some(time) if let Some(stale) = self.staleness(time, now) => stale,
+            _ if node.scores.values().all(NodeScore::is_unreliable) => {
+                node.scores.values().next().map_or("it has no scores".into(), unreliability)
+            }
+            _ => return None,
+        };
+        Some(Shortfall::new("profile", self.wanted_profile(), found))
+    }
+
+    fn usable_score<'a>(
+        &self,
+        node: &'a Node,
+        bound: &Bound,
+        now: Time,
+    ) -> Result<&'a NodeScore, String> {
+        if let Some(cause) = node.failed.get(&bound.metric) {
+            return Err(format!("the benchmark failed: {cause}"));
+        }
+        match node.scores.get(&bound.metric) {
+            None if bound.metric.part() == Part::Network => {
+                Err("not measured: run `profiler network test`".into())
+            }
+            None => Err("not measured".into()),
+            Some(score) if score.is_unreliable() => Err(unreliability(score)),
+            Some(score) => {
+                score.taken_at.and_then(|time| self.staleness(time, now)).map_or(Ok(score), Err)
+            }
+        }
+    }
+}
+
+fn unreliability(score: &NodeScore) -> String {
+    let causes = score.warnings.iter().filter(|warning| warning.kind.spoils());
+    format!("unreliable: {}", join(causes.map(|warning| &warning.message), "; "))
+}
+
+fn verdict(node: &Node, inventory: Option<&Inventory>, failures: Vec<Shortfall>) -> NodeVerdict {
+    NodeVerdict {
+        name: node.name.clone(),
+        passed: failures.is_empty(),
+        failures,
+        serial: inventory.and_then(|inventory| inventory.system.serial.clone()),
+        hardware: node.hardware.clone(),
+        suite: node.suite.clone(),
+        profiled_at: node.profiled_at,
+        scored_at: node.profiled_at,
+        scores: Default::default(),
+    }
+}

@@ -1,0 +1,185 @@
+//! The buyer's questions: is it what we paid for, what changed, and what is it worth?
+
+use std::collections::BTreeSet;
+
+use axum::Json;
+use axum::extract::State;
+use profiler_analysis::compare::{BeforeAndAfter, RUNS_EACH_SIDE};
+use profiler_analysis::delivery::{Spec, specification_of};
+use profiler_analysis::hardware::{KindSurvey, rank};
+use profiler_core::comparison::Comparison;
+use profiler_core::delivery::{DeliveryReport, DeliveryRequest, Specification};
+use profiler_core::hardware::{HardwareReport, Price, Prices};
+use profiler_core::hosts;
+use profiler_core::label::Health;
+use profiler_core::name::NodeName;
+use profiler_core::period::Moment;
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::routes;
+
+use super::caller::Reader;
+use super::extract::{Body, Query};
+use super::nodes::Named;
+use super::{Failure, Reply, Routes};
+use crate::app::{App, Shared};
+use crate::leader;
+
+const A_WEEK_AGO: Moment = Moment::Ago(std::time::Duration::from_hours(7 * 24));
+
+pub(super) fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(check_delivery))
+        .routes(routes!(get_specification))
+        .routes(routes!(compare))
+        .routes(routes!(list_hardware, price_hardware))
+}
+
+/// The names in a host list, or `None` for all nodes.
+fn selection(list: Option<&str>) -> Result<Option<BTreeSet<NodeName>>, Failure> {
+    let Some(list) = list.filter(|list| !list.trim().is_empty()) else { return Ok(None) };
+    let names = hosts::expand(list).map_err(Failure::invalid)?;
+    names
+        .iter()
+        .map(|name| name.parse().map_err(Failure::invalid))
+        .collect::<Result<_, _>>()
+        .map(Some)
+}
+
+/// Hold nodes to a specification
+///
+/// It changes nothing. A node that is missing, or has only unreliable or stale scores, does not pass.
+#[utoipa::path(post, path = "/check", tag = "buying", request_body = DeliveryRequest, responses((status = 200, body = DeliveryReport)))]
+async fn check_delivery(
+    _: Reader,
+    State(app): State<App>,
+    Body(request): Body<DeliveryRequest>,
+) -> Reply<DeliveryReport> {
+    let max_age = app.config.profiles.every.saturating_mul(2);
+    let spec = Spec::parse(&request.spec, &app.config.grouping.catalogue, max_age)
+        .map_err(Failure::invalid)?;
+    let mut unseen = selection(request.nodes.as_deref())?;
+    leader::settled(&app).await?;
+    let (mut verdicts, now) = (Vec::new(), chrono::Utc::now());
+    app.store
+        .each_node(unseen.is_some(), true, |node, inventory| {
+            if unseen.as_mut().is_none_or(|names| names.remove(&node.name)) {
+                verdicts.push(spec.judge(&node, inventory.as_ref(), now));
+            }
+        })
+        .await?;
+    verdicts.extend(unseen.into_iter().flatten().map(|name| spec.judge_missing(name)));
+    if verdicts.is_empty() {
+        return Err(Failure::conflict("there are no nodes to check"));
+    }
+    verdicts.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(Json(spec.report(verdicts, now)))
+}
+
+/// The specification that this node, and any like it, would pass
+#[utoipa::path(get, path = "/nodes/{name}/specification", tag = "buying", params(Named), responses((status = 200, body = Specification)))]
+async fn get_specification(
+    _: Reader,
+    State(app): State<App>,
+    Named { name }: Named,
+) -> Reply<Specification> {
+    leader::settled(&app).await?;
+    let (node, inventory) = app.store.node(&name).await?;
+    if Health::of(&node.labels) == Some(Health::Degraded) {
+        return Err(Failure::conflict(format!(
+            "{name} is degraded, so it is no measure of others"
+        )));
+    }
+    let spec = specification_of(&node, inventory.as_ref(), &app.config.grouping);
+    Ok(Json(Specification {
+        spec: spec
+            .ok_or_else(|| Failure::conflict(format!("{name} has no reliable scores yet")))?,
+    }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Change {
+    /// When something was changed: a date or time in UTC, or how long ago. By default, `7d`.
+    #[param(value_type = Option<String>, example = "7d")]
+    at: Option<Moment>,
+    /// A host list such as `n[1-20]`. By default all nodes, the retired ones too.
+    nodes: Option<String>,
+}
+
+/// Each metric before and after a time, for each kind of machine
+#[utoipa::path(get, path = "/compare", tag = "buying", params(Change), responses((status = 200, body = Comparison)))]
+async fn compare(
+    _: Reader,
+    State(app): State<App>,
+    Query(change): Query<Change>,
+) -> Reply<Comparison> {
+    let (settings, at) =
+        (&app.config.grouping, change.at.unwrap_or(A_WEEK_AGO).time(chrono::Utc::now()));
+    let (mut unseen, mut nodes) = (selection(change.nodes.as_deref())?, Vec::new());
+    leader::settled(&app).await?;
+    app.store
+        .each_node(true, false, |node, _| {
+            if unseen.as_mut().is_none_or(|names| names.remove(&node.name)) {
+                nodes.push((
+                    node.kind().unwrap_or("unknown hardware").to_owned(),
+                    node.name,
+                    node.replaced_at,
+                ));
+            }
+        })
+        .await?;
+    if let Some(name) = unseen.iter().flatten().next() {
+        return Err(Failure::new(
+            axum::http::StatusCode::NOT_FOUND,
+            format!("no node has the name {name}"),
+        ));
+    }
+    let mut comparison = BeforeAndAfter::default();
+    for (kind, name, replaced_at) in nodes {
+        let mut sides = app.store.profiles_around(&name, at, RUNS_EACH_SIDE).await?;
+        // An earlier machine that had this name may have been of another kind.
+        sides.iter_mut().for_each(|side| side.retain(|profile| profile.taken_at >= replaced_at));
+        comparison.add(&kind, [&sides[0], &sides[1]], settings);
+    }
+    Ok(Json(comparison.finish(at, settings)))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Ranking {
+    /// The metric to rank by. By default, `cpu_multi`.
+    metric: Option<String>,
+}
+
+async fn hardware(app: &Shared, prices: &[Price], ranking: Ranking) -> Reply<HardwareReport> {
+    let catalogue = &app.config.grouping.catalogue;
+    let metric =
+        ranking.metric.map(|name| catalogue.find(&name)).transpose().map_err(Failure::invalid)?;
+    let (suite, mut survey) =
+        (app.store.assessment().await?.to_groups().suite, KindSurvey::default());
+    app.store.each_node(true, false, |node, _| survey.add(&node, suite.as_deref())).await?;
+    Ok(Json(rank(survey.kinds(), prices, metric, catalogue)))
+}
+
+/// The kinds of machine, with the prices in the server's configuration
+#[utoipa::path(get, path = "/hardware", tag = "buying", params(Ranking), responses((status = 200, body = HardwareReport)))]
+async fn list_hardware(
+    _: Reader,
+    State(app): State<App>,
+    Query(ranking): Query<Ranking>,
+) -> Reply<HardwareReport> {
+    hardware(&app, &app.config.prices(), ranking).await
+}
+
+/// The same with these prices, which are not stored
+#[utoipa::path(post, path = "/hardware", tag = "buying", params(Ranking), request_body = Prices, responses((status = 200, body = HardwareReport)))]
+async fn price_hardware(
+    _: Reader,
+    State(app): State<App>,
+    Query(ranking): Query<Ranking>,
+    Body(Prices { prices }): Body<Prices>,
+) -> Reply<HardwareReport> {
+    prices.iter().try_for_each(Price::validate).map_err(Failure::invalid)?;
+    hardware(&app, &prices, ranking).await
+}

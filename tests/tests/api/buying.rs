@@ -1,0 +1,216 @@
+//! `profiler check`, `compare` and `hardware`.
+
+use chrono::{TimeDelta, Utc};
+use profiler_tests::{Ran, Running, Server, each, eventually, items, load};
+use serde_json::{Value, json};
+
+const GIB: u64 = 1 << 30;
+const SPEC: &str = "cpu_model = \"epyc 9354\"\ncores = 32\nmemory = \"256G\"\nlink_speed = \"25 Gb/s\"\nbios = \"2.1\"\n\
+                    [scores]\ncpu_single = 900\nmem_latency = 110\n";
+
+fn delivered(node: &str, days_ago: i64, speed: f64) -> Value {
+    json!({
+        "node": node, "suite": "builtin-1", "taken_at": Utc::now() - TimeDelta::days(days_ago),
+        "inventory": {
+            "cpu": {"model": "AMD EPYC 9354 32-Core Processor", "logical": 64, "cores": 32},
+            "memory": {"total_bytes": 251 * GIB},
+            "network": [{"name": "eth0", "up": true, "speed_mbps": 25000}],
+            "system": {"bios": "2.1", "kernel": "6.1", "serial": format!("<{node}>")},
+        },
+        "scores": {"cpu_single": {"value": speed}, "cpu_multi": {"value": 40.0 * speed}, "mem_latency": {"value": 100}},
+    })
+}
+
+fn with(mut profile: Value, changes: &[(&str, Value)]) -> Value {
+    changes.iter().for_each(|(place, value)| *profile.pointer_mut(place).unwrap() = value.clone());
+    profile
+}
+
+fn failures(ran: &Ran) -> Vec<String> {
+    let report: Value = serde_json::from_str(&ran.stdout).unwrap();
+    let of_node = |node: &Value| {
+        assert_eq!(node["passed"], items(&node["failures"]).is_empty());
+        let line = |failure: &Value| {
+            format!("{} {} {}", node["name"], failure["item"], failure["found"]).replace('"', "")
+        };
+        items(&node["failures"]).iter().map(line).collect::<Vec<_>>()
+    };
+    items(&report["nodes"]).iter().flat_map(of_node).collect()
+}
+
+#[test]
+fn each_way_of_falling_short_is_named_and_the_page_keeps_text_as_text() {
+    let server = Server::start();
+    let busy = json!({"cpu_single": {"value": 1000, "warnings": [{"kind": "busy_node", "message": "it was busy"}]}});
+    server.import([
+        delivered("n1", 1, 1000.0),
+        delivered("n2", 1, 800.0),
+        with(
+            delivered("n3", 1, 1000.0),
+            &[
+                ("/inventory/memory/total_bytes", json!(220 * GIB)),
+                ("/scores/mem_latency/value", json!(120)),
+            ],
+        ),
+        with(
+            delivered("n4", 1, 1000.0),
+            &[
+                ("/inventory/cpu/model", json!("AMD EPYC 9354P")),
+                ("/inventory/system/bios", json!("2.10")),
+            ],
+        ),
+        delivered("n5", 30, 1000.0),
+        with(delivered("n6", 1, 1000.0), &[("/scores", busy)]),
+        with(delivered("n7", 1, 1000.0), &[("/inventory/network", Value::Null)]),
+    ]);
+    server.home.write("spec.toml", SPEC);
+    let ran = server.profiler(&["check", "spec.toml", "n[1-8]", "--json", "--html", "report.html"]);
+    let expected = [
+        "n2 cpu_single 800 operations/s",
+        "n3 memory 220 GiB",
+        "n3 mem_latency 120 ns",
+        "n4 cpu_model AMD EPYC 9354P",
+        "n4 bios 2.10",
+        "n5 profile stale: it is 30 d old",
+        "n6 profile unreliable: it was busy",
+        "n7 link_speed unknown: it could not be read on this node",
+        "n8 node missing: no node has this name",
+    ];
+    assert_eq!((failures(&ran), ran.code), (expected.map(String::from).into(), Some(3)));
+    let page = std::fs::read_to_string(server.home.path("report.html")).unwrap();
+    assert!(page.contains("7 of 8 nodes") && page.contains("&lt;n2&gt;") && !page.contains("<n2>"));
+    assert!(server.profiler(&["check", "spec.toml", "n1"]).ok().starts_with("Passed"));
+}
+
+#[test]
+fn a_mistake_in_the_specification_is_an_error() {
+    let server = Server::start();
+    server.import([delivered("n1", 1, 1000.0)]);
+    for (spec, cause) in [
+        ("coers = 64", "coers: there is no such key"),
+        ("[scores]\ncpu_flop = 1", "is not a metric"),
+        ("[scores]\ncores = 64", "belongs above"),
+        ("cpu_flops = 1", "belongs below"),
+        ("memory = 512", "with a unit"),
+        ("bios = 2.10", "quotation marks"),
+        ("\ncores = ", "line 2"),
+    ] {
+        server.home.write("spec.toml", spec);
+        assert_eq!(server.profiler(&["check", "spec.toml"]).fails_with(cause).code, Some(1));
+    }
+}
+
+#[test]
+fn a_good_node_passes_its_own_specification_and_a_uniformly_slow_batch_does_not() {
+    let server = Server::start();
+    server.import([
+        delivered("good", 1, 1000.0),
+        delivered("n1", 1, 850.0),
+        delivered("n2", 1, 850.0),
+    ]);
+    let spec = server.profiler(&["check", "--from", "good"]).ok();
+    assert!(spec.contains("memory = \"256G\""), "{spec}");
+    server.home.write("spec.toml", spec);
+    let failed = failures(&server.profiler(&["check", "spec.toml", "--json"]));
+    assert_eq!(
+        Vec::from_iter(failed.iter().map(|line| &line[..8])),
+        ["n1 cpu_s", "n1 cpu_m", "n2 cpu_s", "n2 cpu_m"]
+    );
+}
+
+#[test]
+fn a_fresh_check_waits_for_the_new_profile_and_fails_a_node_that_gives_none() {
+    let server = Server::start();
+    server.import([delivered("n1", 1, 800.0), delivered("n2", 1, 1000.0)]);
+    server.post("load", &load("n1", 0.0)).ok();
+    server.home.write("spec.toml", SPEC);
+    let mut check =
+        Running::start(&mut server.command("profiler", &["check", "spec.toml", "--fresh"]));
+    eventually("a profile is asked for", || {
+        server.events_of("n1").contains(&"profile_requested".into())
+    });
+    server.post("profiles", &delivered("n1", 0, 1000.0)).ok();
+    eventually("the check ends", || check.has_ended());
+    assert!(
+        check.log().contains("its agent is offline") && check.log().contains("1 of 2 nodes"),
+        "{}",
+        check.log()
+    );
+}
+
+#[test]
+fn a_comparison_tells_a_real_change_from_noise_and_names_what_else_changed() {
+    let server = Server::start();
+    let run = |node: i64, days_ago: i64| {
+        let wobble = 1.0 + ((node * 7 + days_ago * 3) % 5 - 2) as f64 / 100.0;
+        let profile = delivered(&format!("n{node}"), days_ago, 1000.0 * wobble);
+        let upgraded =
+            [("/scores/mem_latency/value", json!(125)), ("/inventory/system/kernel", json!("6.8"))];
+        with(profile, if days_ago < 4 { &upgraded } else { &[] })
+    };
+    server.import((1..=5).flat_map(|node| (1..=6).map(move |day| run(node, day))));
+    let kind = &server.profiler(&["compare", "--at", "84h", "--json"]).json()["kinds"][0];
+    assert_eq!(each(&kind["metrics"], "beyond_noise"), json!([false, false, true]));
+    assert_eq!(
+        json!([kind["metrics"][2]["change"], kind["metrics"][2]["faster"]]),
+        json!([0.25, false])
+    );
+    assert_eq!(
+        kind["changes"],
+        json!([{"item": "kernel", "from": "6.1", "to": "6.8", "nodes": 5}])
+    );
+    assert!(
+        server
+            .profiler(&["compare", "--at", "2020-01-01", "n1"])
+            .ok()
+            .contains("no profile from before")
+    );
+    server.profiler(&["compare", "--at", "1d", "n9"]).fails_with("no node has the name n9");
+}
+
+#[test]
+fn nodes_that_were_replaced_by_new_ones_are_compared_as_a_kind() {
+    let server = Server::start();
+    let new = |node| with(delivered(node, 1, 800.0), &[("/inventory/system/kernel", json!("6.8"))]);
+    server.import([delivered("a", 5, 1000.0), delivered("b", 5, 1010.0), new("c"), new("d")]);
+    server.profiler(&["retire", "a,b"]).ok();
+    let kind = &server.get("compare?at=3d")["kinds"][0];
+    assert_eq!(
+        json!([
+            kind["metrics"][0]["beyond_noise"],
+            kind["metrics"][0]["same_nodes"],
+            kind["changes"][0]["to"]
+        ]),
+        json!([true, false, "6.8"])
+    );
+}
+
+#[test]
+fn kinds_are_ranked_by_speed_for_the_money_and_retired_nodes_count() {
+    let server = Server::start();
+    server.home.write(
+        "scores.csv",
+        "node,hardware,cpu_single,cpu_multi\na1,big,200,1200\na2,big,200,1200\nb1,small,100,400\n",
+    );
+    server.profiler(&["import", "scores.csv"]).ok();
+    let groups = server.profiler(&["groups"]).ok();
+    assert!(
+        groups.contains("2.0 x in cpu_single, 3.0 x in cpu_multi  big")
+            && groups.contains("the groups are"),
+        "{groups}"
+    );
+
+    server.profiler(&["retire", "b1"]).ok();
+    server.home.write(
+        "prices.csv",
+        "Instance type;vCPUs;Price\nBIG;16;4,00\nsmall;4;1,00\nother;2;0,50\n",
+    );
+    let report = server.profiler(&["hardware", "--prices", "prices.csv", "--json"]).json();
+    let figures = ["name", "nodes", "retired", "speed_per_price", "core_speed_per_price"]
+        .map(|field| each(&report["kinds"], field));
+    assert_eq!(
+        json!(figures),
+        json!([["small", "big"], [0, 2], [1, 0], [400.0, 300.0], [400.0, 800.0]])
+    );
+    assert_eq!(report["unused_prices"], json!(["other"]));
+}
