@@ -75,10 +75,10 @@ def megabytes(pid: int, field: str = "VmRSS") -> float:
     return int(line.split()[1]) * 1024 / 1e6
 
 
-def fetch(url: str, body: object = None) -> bytes:
+def fetch(url: str, body: object = None, token: str | None = TOKEN) -> bytes:
     """A request to a server on loopback, which may still be starting."""
     data = None if body is None else json.dumps(body).encode()
-    request = urllib.request.Request(url, data, {"Authorization": f"Bearer {TOKEN}"})
+    request = urllib.request.Request(url, data, {"Authorization": f"Bearer {token}"} if token else {})
     for _ in range(100):
         try:
             return bytes(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).read())

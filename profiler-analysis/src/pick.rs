@@ -2,10 +2,9 @@
 
 use profiler_core::label::Health;
 use profiler_core::metric::{Catalogue, Metric, MetricSpec};
-use profiler_core::name::{GroupName, NodeName};
+pub use profiler_core::status::Candidate;
 use profiler_core::status::NodeStatus;
 use profiler_core::text::{bytes, count, join, number};
-use serde::Serialize;
 
 /// A guest is lowered when an owner comes, so another's node must be this much faster to be worth it.
 const GUEST_HANDICAP: f64 = 1.5;
@@ -19,18 +18,6 @@ pub struct Job {
     pub groups: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Candidate {
-    pub name: NodeName,
-    pub group: Option<GroupName>,
-    pub free_cores: u32,
-    pub memory_free_bytes: Option<u64>,
-    pub free_gpus: usize,
-    /// What the job can expect there, in the metric's unit; by default, for each core.
-    pub expected: Option<f64>,
-    pub reason: String,
-}
-
 /// Nodes that are offline or drained are in neither list.
 #[derive(Debug, Default)]
 pub struct Ranking {
@@ -38,6 +25,18 @@ pub struct Ranking {
     pub fitting: Vec<Candidate>,
     /// Closest first.
     pub too_small: Vec<Candidate>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0:?} is not a size with a unit, such as 32G or 500M")]
+pub struct InvalidSize(String);
+
+/// Bytes, where a G is 1,024 M. A number with no unit is refused, since it is seldom meant as bytes.
+pub fn parse_memory(text: &str) -> Result<u64, InvalidSize> {
+    let has_unit = text.trim() == "0" || text.trim().ends_with(char::is_alphabetic);
+    let size =
+        parse_size::Config::new().with_binary().parse_size(text.trim()).ok().filter(|_| has_unit);
+    size.ok_or_else(|| InvalidSize(profiler_core::text::shortened(text, 80)))
 }
 
 /// For a job that is limited by a built-in metric.

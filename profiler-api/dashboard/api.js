@@ -1,7 +1,10 @@
-// Reads the API, with the token from the sign-in if there is one.
+// Talks to the server, with the token from the sign-in if there is one. The token travels in a header
+// and never in a cookie, so no other site can make the browser act with it.
 
-const TIMEOUT_MS = 8000;
+const READ_TIMEOUT_MS = 8000;
+const WRITE_TIMEOUT_MS = 180000;
 
+/** The server's own answer that it will not do something. Any other error means that it was not reached. */
 export class Refusal extends Error {
   constructor(status, detail) {
     super(detail);
@@ -15,22 +18,40 @@ export const token = {
   forget: () => sessionStorage.removeItem("token"),
 };
 
-export async function get(path, query = {}) {
-  const headers = token.get() ? { Authorization: `Bearer ${token.get()}` } : {};
-  const url = `/api/v1/${path}?${new URLSearchParams(query)}`;
-  const reply = await fetch(url, { headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
-  const body = await reply.json();
-  if (!reply.ok) throw new Refusal(reply.status, body.detail);
-  return body;
+/** A path is under /api/v1/ unless it begins with a slash. Empty values are left out of the query. */
+async function request(path, query, body, read = (reply) => reply.json()) {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== null && value !== "");
+  const url = `${path.startsWith("/") ? "" : "/api/v1/"}${path}?${new URLSearchParams(given)}`;
+  const reply = await fetch(url, {
+    method: body ? "POST" : "GET",
+    body: body && JSON.stringify(body),
+    headers: token.get() ? { Authorization: `Bearer ${token.get()}` } : {},
+    cache: "no-store",
+    signal: AbortSignal.timeout(body ? WRITE_TIMEOUT_MS : READ_TIMEOUT_MS),
+  }).catch((error) => {
+    throw new Error(error.name === "TimeoutError" ? "no reply came in time" : "it cannot be reached");
+  });
+  const isProblem = reply.headers.get("Content-Type") === "application/problem+json";
+  if (isProblem) throw new Refusal(reply.status, (await reply.json()).detail);
+  if (!reply.ok) throw new Error(`something in between, such as a proxy, answered HTTP ${reply.status}`);
+  return read(reply).catch(() => {
+    throw new Error("its reply was cut off, or came from something else");
+  });
 }
 
-/** Every item of a list that comes in pages. */
-export async function all(path, field) {
-  const items = [];
-  for (let cursor = ""; cursor !== null; ) {
-    const page = await get(path, { limit: 1000, cursor });
-    items.push(...page[field]);
-    cursor = page.next_cursor;
-  }
-  return items;
+export const get = (path, query = {}) => request(path, query);
+export const post = (path, body = {}, query = {}) => request(path, query, body);
+
+export async function download(path, query, fileName) {
+  const href = URL.createObjectURL(await request(path, query, null, (reply) => reply.blob()));
+  Object.assign(document.createElement("a"), { href, download: fileName }).click();
+  URL.revokeObjectURL(href);
+}
+
+let metrics;
+
+/** The metrics by name. It is read once. */
+export async function catalogue() {
+  metrics ??= new Map((await get("catalogue")).metrics.map((metric) => [metric.name, metric]));
+  return metrics;
 }

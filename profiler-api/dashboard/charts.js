@@ -1,12 +1,12 @@
-// Line, scatter and bar charts in SVG. A series differs from the next in shape as well as colour.
+// Line, score and scatter charts in SVG. A series differs from the next in shape as well as colour.
 
-import { h, note, svg } from "./dom.js";
-import { compact } from "./format.js";
+import { linear, logarithmic, timeline } from "./axes.js";
+import { h, svg } from "./dom.js";
+import { compact, number, time } from "./format.js";
+import { note } from "./parts.js";
 
-export const MOST_SERIES = 7;
-const MARGIN = { left: 56, right: 20, top: 26, bottom: 42 };
-const MINUTE = 60e3;
-const TIME_STEPS = [1, 2, 5, 15, 30, 60, 180, 360, 720, 1440, 2880, 10080, 20160, 43200, 131400, 525600];
+const COLOURS = 7;
+const MARGIN = { left: 50, right: 20, top: 26, bottom: 42 };
 
 // A circle, a square, a triangle, a diamond and a wedge, each drawn from its centre.
 const SHAPES = [
@@ -17,64 +17,40 @@ const SHAPES = [
   "m0 5l4.5-8h-9z",
 ];
 
-const series = (index) => `series-${index % MOST_SERIES}`;
-const extent = (values) =>
-  values.reduce(([low, high], v) => [Math.min(low, v), Math.max(high, v)], [Infinity, -Infinity]);
-const multiples = (low, high, step) =>
-  Array.from(
-    { length: Math.floor(high / step + 1e-9) - Math.ceil(low / step) + 1 },
-    (_, i) => (Math.ceil(low / step) + i) * step,
-  );
+const series = (index) => `series-${index % COLOURS}`;
+const shape = (index) => SHAPES[index % SHAPES.length];
+const widthFor = (most) => Math.min(most, innerWidth - 56);
 
-function roundStep(span) {
-  const power = 10 ** Math.floor(Math.log10(span / 4));
-  return [1, 2, 2.5, 5, 10].map((factor) => factor * power).find((step) => span / step <= 5);
+/** The handlers that show the text of the nearest tip, each an [x, y, text], beside the pointer. */
+function hover(tips, width) {
+  const box = document.querySelector("#tip");
+  const onpointermove = (event) => {
+    const frame = event.currentTarget.getBoundingClientRect();
+    const [x, y] = [event.clientX - frame.x, event.clientY - frame.y].map((at) => (at * width) / frame.width);
+    const distance = (tip) => Math.hypot(tip[0] - x, (tip[1] - y) / 3);
+    box.textContent = tips.reduce((best, tip) => (distance(tip) < distance(best) ? tip : best))[2];
+    box.hidden = false;
+    box.style.left = `${Math.min(event.clientX + 12, innerWidth - box.offsetWidth - 20)}px`;
+    box.style.top = `${event.clientY + 16}px`;
+  };
+  return { onpointermove, onpointerleave: () => box.toggleAttribute("hidden", true) };
 }
 
-/** An axis from zero, or from below it, to a round number. */
-function linear(values, title, least = 0) {
-  const [low, high] = extent([0, least, ...values]);
-  const step = roundStep(high - low || 1);
-  const [from, to] = [Math.floor(low / step) * step, Math.ceil(high / step) * step || step];
-  return { title, at: (v) => (v - from) / (to - from), ticks: multiples(from, to, step).map((v) => [v, compact(v)]) };
-}
-
-/** Scores are compared as ratios, so equal distances are equal ratios. */
-function logarithmic(values, title) {
-  const [low, high] = extent(values);
-  const room = Math.max(1.08, (high / low) ** 0.1);
-  const [from, to] = [low / room, high * room];
-  const powers = multiples(Math.floor(Math.log10(from)), Math.log10(to), 1).map((power) => 10 ** power);
-  const sparse = powers.flatMap((power) => (to / from > 300 ? [1] : [1, 2, 5]).map((factor) => factor * power));
-  const ticks = (to / from > 6 ? sparse : multiples(from, to, roundStep(to - from))).filter(
-    (v) => v >= from && v <= to,
-  );
-  return { title, at: (v) => Math.log(v / from) / Math.log(to / from), ticks: ticks.map((v) => [v, compact(v)]) };
-}
-
-function timeline(values) {
-  const [low, high] = extent(values);
-  const [from, to] = [Math.min(low, high - 2 * MINUTE), high];
-  const step = (TIME_STEPS.find((minutes) => (to - from) / (minutes * MINUTE) <= 5) ?? 5e6) * MINUTE;
-  const byDay = { month: "short", day: "numeric", year: step > 2e10 ? "numeric" : undefined };
-  const style = step >= 1440 * MINUTE ? byDay : { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
-  const zone = new Date(to).getTimezoneOffset() * MINUTE;
-  const ticks = multiples(from - zone, to - zone, step).map((v) => [
-    v + zone,
-    new Date(v + zone).toLocaleString([], style),
-  ]);
-  return { title: "local time", at: (v) => (v - from) / (to - from), ticks };
-}
-
-/** Draws both axes, and calls `draw` with the functions that place a value on each. */
-function plot(across, up, draw, { wide = false, height = 240 } = {}) {
-  const width = Math.min(wide ? 1280 : 620, innerWidth - 56);
-  const x = (v) => +(MARGIN.left + across.at(v) * (width - MARGIN.left - MARGIN.right)).toFixed(1);
-  const y = (v) => +(height - MARGIN.bottom - up.at(v) * (height - MARGIN.top - MARGIN.bottom)).toFixed(1);
+/** Draws both axes. `draw` gets the functions that place a value on each, and returns the marks and their tips. */
+function plot(across, up, width, height, draw) {
   const floor = height - MARGIN.bottom;
+  const x = (v) => +(MARGIN.left + across.at(v) * (width - MARGIN.left - MARGIN.right)).toFixed(1);
+  const y = (v) => +(floor - up.at(v) * (floor - MARGIN.top)).toFixed(1);
+  const { marks, tips } = draw(x, y, floor);
   return svg(
     "svg",
-    { class: "chart", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${up.title} by ${across.title}` },
+    {
+      class: "chart",
+      viewBox: `0 0 ${width} ${height}`,
+      role: "img",
+      "aria-label": `${up.title} by ${across.title}`,
+      ...hover(tips, width),
+    },
     up.ticks.map(([v, text]) => [
       svg("path", { class: "grid", d: `M${MARGIN.left} ${y(v)}H${width - MARGIN.right}` }),
       svg("text", { x: MARGIN.left - 8, y: y(v) + 4, "text-anchor": "end" }, text),
@@ -85,13 +61,15 @@ function plot(across, up, draw, { wide = false, height = 240 } = {}) {
     ]),
     svg("text", { x: 0, y: 12 }, up.title),
     svg("text", { x: width - MARGIN.right, y: height - 4, "text-anchor": "end" }, across.title),
-    draw(x, y),
+    marks,
   );
 }
 
-function legend(names, swatch) {
-  const entry = (name, index) => h("span", {}, svg("svg", { width: 26, height: 12 }, swatch(index)), name);
-  return h("div", { class: "legend" }, names.map(entry));
+/** Each entry is a name, a class and a path. */
+export function legend(entries) {
+  const entry = ([name, kind, d]) =>
+    h("span", {}, svg("svg", { width: 26, height: 12 }, svg("path", { class: kind, d })), name);
+  return h("div", { class: "legend" }, entries.map(entry));
 }
 
 /** Each series has a `name` and `points` of [time, value]. A line breaks across more than `gap` ms. */
@@ -100,90 +78,109 @@ export function lines(all, unit, { least = 0, gap = Infinity } = {}) {
     .map(({ name, points }) => ({ name, points: points.filter(([, value]) => Number.isFinite(value)) }))
     .filter(({ points }) => points.length > 0);
   if (shown.length === 0) return note("Nothing has been reported for this time.");
-  const points = shown.flatMap((one) => one.points);
-  const draw = (x, y) =>
-    shown.map((one, index) => {
-      const joins = (i) => i > 0 && i < one.points.length && Math.abs(one.points[i][0] - one.points[i - 1][0]) <= gap;
-      const path = one.points.map(([t, v], i) => `${joins(i) ? "L" : "M"}${x(t)} ${y(v)}`).join("");
-      const dotted = one.points.filter((_, i) => one.points.length <= 30 || !(joins(i) || joins(i + 1)));
-      const dots = dotted.map(([t, v]) => `M${x(t)} ${y(v)}${SHAPES[index % SHAPES.length]}`).join("");
-      return svg(
-        "g",
-        { class: series(index) },
-        svg("path", { class: "stroke", d: path }),
-        svg("path", { class: "mark", d: dots }),
-      );
-    });
-  const swatch = (index) => svg("path", { class: `stroke ${series(index)}`, d: "M0 6h26" });
-  return [
-    plot(
-      timeline(points.map(([t]) => t)),
-      linear(
-        points.map(([, v]) => v),
-        unit,
-        least,
-      ),
-      draw,
+  const line = (x, y, { points }, index) => {
+    const joins = (i) => i > 0 && i < points.length && Math.abs(points[i][0] - points[i - 1][0]) <= gap;
+    const path = points.map(([t, v], i) => `${joins(i) ? "L" : "M"}${x(t)} ${y(v)}`).join("");
+    const dotted = points.filter((_, i) => points.length <= 30 || !(joins(i) || joins(i + 1)));
+    const dots = dotted.map(([t, v]) => `M${x(t)} ${y(v)}${shape(index)}`).join("");
+    return svg(
+      "g",
+      { class: series(index) },
+      svg("path", { class: "stroke", d: path }),
+      svg("path", { class: "mark", d: dots }),
+    );
+  };
+  const draw = (x, y) => ({
+    marks: shown.map((one, index) => line(x, y, one, index)),
+    tips: shown.flatMap(({ name, points }) =>
+      points.map(([t, v]) => [x(t), y(v), `${time(t)}: ${number(v)} ${unit} ${name ?? ""}`]),
     ),
-    shown.length > 1 &&
-      legend(
-        shown.map((one) => one.name),
-        swatch,
-      ),
+  });
+  const [times, values] = [0, 1].map((axis) => shown.flatMap((one) => one.points.map((point) => point[axis])));
+  const width = widthFor(620);
+  return [
+    plot(timeline(times, width / 110), linear(values, unit, least), width, 220, draw),
+    shown.length > 1 && legend(shown.map((one, index) => [one.name, `stroke ${series(index)}`, "M0 6h26"])),
   ];
+}
+
+export const SCORE_LEGEND = [
+  ["a run", "mark series-0", `M13 6${SHAPES[0]}`],
+  ["an unreliable run, or one by an older benchmark", "unreliable", `M13 6${SHAPES[3]}`],
+  ["its baseline", "baseline", "M0 6h26"],
+  ["its twins", "stroke series-1", "M0 6h26"],
+  ["an event", "event", "M13 0v12"],
+];
+
+/** `runs` are [time, score, whether it is set apart], oldest first. `events` are [time, text]. */
+export function scoreChart({ runs, baseline, twins, events, unit }) {
+  const inView = events.filter(([t]) => t >= runs[0][0]);
+  const levels = [
+    ["baseline", "its baseline", baseline],
+    ["stroke series-1", "its twins", twins],
+  ].filter((level) => level[2]);
+  const width = widthFor(410);
+  const draw = (x, y, floor) => {
+    const [apart, reliable] = [true, false].map((wanted) => runs.filter((run) => run[2] === wanted));
+    const dots = (some, form) => some.map(([t, v]) => `M${x(t)} ${y(v)}${form}`).join("");
+    const against = levels.map(([, name, value]) => `${name} ${number(value)}`).join(", ");
+    const marks = [
+      svg("path", { class: "event", d: inView.map(([t]) => `M${x(t)} ${MARGIN.top}V${floor}`).join("") }),
+      levels.map(([kind, , value]) =>
+        svg("path", { class: kind, d: `M${MARGIN.left} ${y(value)}H${width - MARGIN.right}` }),
+      ),
+      svg("path", {
+        class: "stroke series-0",
+        d: reliable.map(([t, v], i) => `${i ? "L" : "M"}${x(t)} ${y(v)}`).join(""),
+      }),
+      svg("path", { class: "mark series-0", d: dots(reliable, SHAPES[0]) }),
+      svg("path", { class: "unreliable", d: dots(apart, SHAPES[3]) }),
+    ];
+    const ofRuns = runs.map(([t, v, isApart]) => [
+      x(t),
+      y(v),
+      `${time(t)}: ${number(v)} ${unit}${isApart ? ", set apart" : ""} (${against})`,
+    ]);
+    return { marks, tips: [...ofRuns, ...inView.map(([t, text]) => [x(t), floor, `${time(t)}: ${text}`])] };
+  };
+  const values = [...runs.map((run) => run[1]), ...levels.map((level) => level[2])];
+  return plot(
+    timeline(
+      [...runs, ...inView].map(([t]) => t),
+      3,
+    ),
+    linear(values, unit),
+    width,
+    170,
+    draw,
+  );
 }
 
 /** Each group has a `name`, a `centre`, and `points` of [x, y, node]. */
 export function scatter(groups, acrossTitle, upTitle) {
   const points = groups.flatMap((group) => [...group.points, group.centre]);
   if (points.length === 0) return note("No node has both of these scores.");
-  const shape = (index) => SHAPES[index % SHAPES.length];
-  const draw = (x, y) => [
-    groups.map((group, index) => {
-      const mark = ([a, b, node]) =>
-        svg(
-          "path",
-          { class: "mark", d: `M${x(a)} ${y(b)}${shape(index)}` },
-          svg("title", {}, `${node}: ${compact(a)}, ${compact(b)}`),
-        );
-      return svg("g", { class: series(index) }, group.points.map(mark));
-    }),
-    groups.map(({ name, centre: [a, b] }) => [
-      svg("path", { class: "centroid", d: `M${x(a) - 9} ${y(b)}h18m-9-9v18` }),
-      groups.length <= 20 && svg("text", { class: "name", x: x(a), y: y(b) - 14, "text-anchor": "middle" }, name),
+  const draw = (x, y) => ({
+    marks: groups.map(({ name, points, centre: [across, up] }, index) => [
+      svg("path", {
+        class: `mark ${series(index)}`,
+        d: points.map(([a, b]) => `M${x(a)} ${y(b)}${shape(index)}`).join(""),
+      }),
+      svg("path", { class: "centroid", d: `M${x(across) - 9} ${y(up)}h18m-9-9v18` }),
+      groups.length <= 20 && svg("text", { class: "name", x: x(across), y: y(up) - 14, "text-anchor": "middle" }, name),
     ]),
-  ];
-  const axes = [acrossTitle, upTitle].map((title, axis) =>
+    tips: groups.flatMap(({ name, points, centre }) =>
+      [...points, [...centre, name]].map(([a, b, label]) => [x(a), y(b), `${label}: ${compact(a)}, ${compact(b)}`]),
+    ),
+  });
+  const [across, up] = [acrossTitle, upTitle].map((title, axis) =>
     logarithmic(
       points.map((point) => point[axis]),
       title,
     ),
   );
-  const swatch = (index) => svg("path", { class: `mark ${series(index)}`, d: `M13 6${shape(index)}` });
   return [
-    plot(...axes, draw, { wide: true, height: 400 }),
-    legend(
-      groups.map((group) => group.name),
-      swatch,
-    ),
+    plot(across, up, widthFor(1280), 360, draw),
+    legend(groups.map((group, index) => [group.name, `mark ${series(index)}`, `M13 6${shape(index)}`])),
   ];
-}
-
-/** Each bar is a label and a value. */
-export function bars(all, acrossTitle, upTitle, least) {
-  const across = { title: acrossTitle, at: (i) => (i + 0.5) / all.length, ticks: all.map(([label], i) => [i, label]) };
-  const draw = (x, y) =>
-    all.map(([, value], i) => [
-      svg("path", { class: `mark ${series(0)}`, d: `M${x(i - 0.3)} ${y(0)}V${y(value)}H${x(i + 0.3)}V${y(0)}z` }),
-      svg("text", { class: "name", x: x(i), y: y(Math.max(0, value)) - 5, "text-anchor": "middle" }, value.toFixed(2)),
-    ]);
-  return plot(
-    across,
-    linear(
-      all.map(([, value]) => value),
-      upTitle,
-      least,
-    ),
-    draw,
-  );
 }

@@ -1,76 +1,59 @@
 // Builds elements. Text only ever becomes a text node, so nothing from a node or a user is markup.
 
+const HANDLERS = ["onclick", "onchange", "onsubmit", "onpointermove", "onpointerleave"];
+
+const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+
 function build(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    if (HANDLERS.includes(name)) element[name] = value;
     else if (value !== null && value !== undefined && value !== false) element.setAttribute(name, value);
   }
   element.append(...present(children));
   return element;
 }
 
-const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
-
 export const h = (tag, attributes = {}, ...children) => build(document.createElement(tag), attributes, children);
 
 export const svg = (tag, attributes = {}, ...children) =>
   build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-/** Replaces the children, and keeps the keyboard's place and each table's scroll. */
-export function fill(parent, ...children) {
-  const focusable = () => [...parent.querySelectorAll("a, button")];
-  const place = parent.contains(document.activeElement) ? focusable().indexOf(document.activeElement) : -1;
-  const scrolls = [...parent.querySelectorAll(".scroll")].map((box) => box.scrollLeft);
-  parent.replaceChildren(...present(children));
-  if (place >= 0) focusable()[place]?.focus({ preventScroll: true });
-  parent.querySelectorAll(".scroll").forEach((box, index) => {
-    if (scrolls[index]) box.scrollLeft = scrolls[index];
+function update(element, wanted) {
+  if (element.nodeType === Node.TEXT_NODE) {
+    if (element.data !== wanted.data) element.data = wanted.data;
+    return;
+  }
+  // What someone has typed or chosen stands until the page itself gives another value.
+  const value = wanted.getAttribute("value");
+  const hasNewValue = element.getAttribute("value") !== value;
+  for (const { name } of [...element.attributes]) if (!wanted.hasAttribute(name)) element.removeAttribute(name);
+  for (const { name, value } of wanted.attributes)
+    if (element.getAttribute(name) !== value) element.setAttribute(name, value);
+  for (const name of HANDLERS) element[name] = wanted[name];
+  updateChildren(element, [...wanted.childNodes]);
+  if (hasNewValue && element.matches("input, select")) element.value = value ?? "";
+}
+
+function updateChildren(parent, wanted) {
+  const identity = (node) => `${node.nodeName} ${node.dataset?.key ?? ""}`;
+  const existing = Map.groupBy(parent.childNodes, identity);
+  const children = wanted.map((child) => {
+    const same = existing.get(identity(child))?.shift();
+    if (same) update(same, child);
+    return same ?? child;
+  });
+  for (const unwanted of [...existing.values()].flat()) unwanted.remove();
+  children.forEach((child, index) => {
+    if (parent.childNodes[index] !== child) parent.insertBefore(child, parent.childNodes[index] ?? null);
   });
 }
 
-export const stack = () => h("div", { class: "stack" });
-export const faint = (...text) => h("span", { class: "faint" }, text);
-export const note = (...text) => h("p", { class: "faint" }, text);
-export const columns = (...cards) => h("div", { class: "columns" }, cards);
-export const card = (title, ...content) => h("section", { class: "card" }, h("h2", {}, title), content);
-export const nodeLink = (name) => h("a", { href: `/nodes/${encodeURIComponent(name)}` }, name);
-
-/** Each total is a title, a figure, a line beneath it, and a class for the figure. */
-export function totals(...all) {
-  const one = ([title, figure, detail, kind]) =>
-    h("div", { class: "card" }, faint(title), h("b", { class: kind }, figure), faint(detail));
-  return h("div", { class: "totals" }, all.filter(Boolean).map(one));
+/**
+ * Makes the children look like those given, and keeps the elements that are there already. So focus,
+ * selected text and scrolling survive. An element with a `data-key` follows its key when the order changes.
+ */
+export function fill(parent, ...children) {
+  const focused = document.activeElement;
+  updateChildren(parent, [...h("div", {}, children).childNodes]);
+  if (focused !== document.activeElement && focused.isConnected) focused.focus({ preventScroll: true });
 }
-
-/** Each column has a `title` and a `cell` function, and may have a `kind` and an aria `sort`. */
-export function table(allColumns, rows) {
-  const heading = ({ title, kind, sort }) => h("th", { class: kind, scope: "col", "aria-sort": sort }, title);
-  const line = (row) =>
-    h(
-      "tr",
-      {},
-      allColumns.map(({ cell, kind }) => h("td", { class: kind }, cell(row) ?? "–")),
-    );
-  const head = h("thead", {}, h("tr", {}, allColumns.map(heading)));
-  return h("div", { class: "scroll" }, h("table", {}, head, h("tbody", {}, rows.map(line))));
-}
-
-/** A labelled menu of [value, text] pairs. */
-export function menu(label, options, value, onchange) {
-  const items = options.map(([key, text]) => h("option", { value: key, selected: key === value }, text));
-  return h("label", {}, faint(label, " "), h("select", { onchange: (event) => onchange(event.target.value) }, items));
-}
-
-export const firstNode = () =>
-  card(
-    "No nodes yet",
-    h(
-      "p",
-      {},
-      "Run this on the first node, with a token from ",
-      h("code", {}, "profiler-api token issue node NAME"),
-      ":",
-    ),
-    h("pre", {}, `PROFILER_TOKEN=... profiler-client agent --server ${location.origin}`),
-    note("Or start the server with --local, or try: profiler import examples/fleet.csv"),
-  );

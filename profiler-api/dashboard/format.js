@@ -9,7 +9,8 @@ export const number = known((value) => (Math.abs(value) >= 100 ? whole : rounded
 export const compact = known((value) => brief.format(value));
 export const percent = known((share) => `${Math.round(share * 100)}%`);
 export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
-export const sum = (items, figure) => items.reduce((total, item) => total + (figure(item) ?? 0), 0);
+export const cores = (amount) => count(Math.round(amount * 10) / 10, "core");
+export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}`;
 export const time = known((text) => new Date(text).toLocaleString([], { dateStyle: "medium", timeStyle: "short" }));
 
 export const bytes = known((size) => {
@@ -37,5 +38,8 @@ export function source(measuredShare) {
 
 export function state(node) {
   if (node.state !== "offline") return node.state;
-  return node.seen_at ? `offline ${duration(node.silent_for_s)}` : "no agent";
+  return node.silent_for_s !== null ? `offline ${duration(node.silent_for_s)}` : "no agent";
 }
+
+/** How many times faster `score` is than `other` in this metric. */
+export const ratio = (metric, score, other) => (metric.better === "lower" ? other / score : score / other);

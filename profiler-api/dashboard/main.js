@@ -1,51 +1,63 @@
 // Chooses the page, keeps it fresh, and says so when it is not.
 
-import { Refusal, token } from "./api.js";
-import { card, fill, h, note } from "./dom.js";
+import { viewer } from "./actions.js";
+import { go, parameters, redraw } from "./address.js";
+import { get, Refusal, token } from "./api.js";
+import { fill, h } from "./dom.js";
+import { card, controls, field, form, note } from "./parts.js";
 
 const REFRESH_MS = 5000;
 const main = document.querySelector("main");
 const trouble = document.querySelector("#trouble");
+const search = document.querySelector("#search");
 const [, section, name] = location.pathname.split("/");
+const page = await import(`./pages/${{ "": "fleet", nodes: "node" }[section] ?? section}.js`);
+
+const state = { latestDraw: 0, timer: null, freshAt: null, isSigningIn: false, knowsViewer: false };
 
 function setUpHeader() {
   const root = document.documentElement;
   root.dataset.theme = localStorage.getItem("theme") ?? "";
-  document.querySelector("#theme").addEventListener("click", () => {
+  document.querySelector("#theme").onclick = () => {
     const isDark = root.dataset.theme
       ? root.dataset.theme === "dark"
       : matchMedia("(prefers-color-scheme: dark)").matches;
     root.dataset.theme = isDark ? "light" : "dark";
     localStorage.setItem("theme", root.dataset.theme);
-  });
-  const link = [...document.querySelectorAll("nav a")].find((each) => each.pathname === location.pathname);
+  };
+  const link = [...document.querySelectorAll("nav a")].find((each) => each.pathname === `/${section}`);
   link?.setAttribute("aria-current", "page");
   document.title = `${link?.textContent ?? name} · Cluster Profiler`;
-  const signOut = document.querySelector("#sign-out");
-  signOut.hidden = !token.get();
-  signOut.addEventListener("click", () => {
+
+  const account = document.querySelector("#account");
+  account.textContent = token.get() ? "Sign out" : "Sign in";
+  account.onclick = () => {
+    if (!token.get()) return signIn();
     token.forget();
     location.reload();
-  });
+  };
+  search.oninput = () => section === "" && go({ search: search.value }, Boolean(parameters().search));
+  search.onkeydown = (event) =>
+    event.key === "Enter" && section !== "" && location.assign(`/?${new URLSearchParams({ search: search.value })}`);
 }
 
 function signIn(reason) {
-  const input = h("input", {
-    type: "password",
-    required: true,
-    size: 40,
-    pattern: "\\s*[!-~]+\\s*",
-    autocomplete: "off",
-  });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    token.set(input.value.trim());
+  state.isSigningIn = true;
+  const submit = (values) => {
+    token.set(values.token.trim());
     location.reload();
   };
-  const form = h("form", { class: "controls", onsubmit }, h("label", {}, "Token ", input), h("button", {}, "Sign in"));
-  const help = note("An admin makes one with: profiler-api token issue reader NAME. It is kept until this tab closes.");
-  fill(main, card("Sign in", reason && h("p", { class: "bad", role: "alert" }, reason), form, help));
-  input.focus();
+  const input = field("Token", "", { name: "token", type: "password", required: true, pattern: "\\s*[!-~]+\\s*" });
+  fill(
+    main,
+    card(
+      "Sign in",
+      reason && h("p", { class: "bad", role: "alert" }, reason),
+      form(submit, controls(input, h("button", { class: "primary" }, "Use this token"))),
+      note("An admin makes one with: profiler-api token issue reader NAME. It is kept until this tab closes."),
+    ),
+  );
+  main.querySelector("input").focus();
 }
 
 function showTrouble(message) {
@@ -54,37 +66,63 @@ function showTrouble(message) {
   main.classList.toggle("stale", Boolean(message));
 }
 
-/** A page builds its fixed parts once, and returns the function that fetches and draws the rest. */
-async function run() {
-  const page = await import(`./pages/${{ "": "fleet", nodes: "node" }[section] ?? section}.js`);
-  const refresh = page.open(main, name);
-  let freshAt = null;
-  for (;;) {
-    try {
-      // Drawing again would take a selection from under someone, so that gets one turn's grace.
-      const isCopying = !getSelection().isCollapsed && Date.now() - freshAt < 2 * REFRESH_MS;
-      if (!isCopying) {
-        await refresh();
-        freshAt = new Date();
-      }
-      main.dataset.ready = "true";
-      showTrouble("");
-    } catch (error) {
-      if (error instanceof Refusal && [400, 401, 403, 404].includes(error.status)) {
-        showTrouble("");
-        if (error.status === 400 || error.status === 404) return fill(main, card("Not found", note(error.message)));
-        token.forget();
-        return signIn(error.message);
-      }
-      const age = freshAt ? ` What you see is from ${freshAt.toLocaleTimeString()}.` : "";
-      showTrouble(`The server is not answering: ${error.message}.${age} Trying again.`);
-    }
-    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
-    if (document.hidden)
-      await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
+function showError(error) {
+  if (!(error instanceof Refusal) || error.status >= 429) {
+    const age = state.freshAt ? ` What you see is from ${state.freshAt.toLocaleTimeString()}.` : "";
+    return showTrouble(`The server is not answering: ${error.message}.${age} Trying again.`);
   }
+  showTrouble("");
+  if (error.status === 401) {
+    token.forget();
+    setUpHeader();
+    return signIn(error.message);
+  }
+  const title = { 403: "This token may not see that", 404: "Not found" }[error.status] ?? "That cannot be shown";
+  fill(main, card(title, note(error.message), location.search && h("a", { href: location.pathname }, "Start again")));
 }
 
+/** A page's `draw` takes the address's parameters and the name in its path, and returns all its content. */
+async function draw() {
+  clearTimeout(state.timer);
+  if (state.isSigningIn || (document.hidden && state.freshAt)) return;
+  const turn = ++state.latestDraw;
+  const isLatest = () => turn === state.latestDraw && !state.isSigningIn;
+  if (section === "" && search.value !== (parameters().search ?? "")) search.value = parameters().search ?? "";
+  try {
+    if (token.get() && !state.knowsViewer) viewer.isAdmin = (await get("tokens/self")).role === "admin";
+    state.knowsViewer = true;
+    const content = await page.draw(parameters(), name);
+    if (!isLatest()) return;
+    fill(main, content);
+    state.freshAt = new Date();
+    main.dataset.ready = "true";
+    showTrouble("");
+  } catch (error) {
+    if (!isLatest()) return;
+    showError(error);
+  }
+  state.timer = setTimeout(draw, REFRESH_MS);
+}
+
+// The link that `profiler-api demo` prints signs in. A real server takes no token from a link.
+if (document.body.dataset.demo === "true") {
+  document.querySelector("#demo").hidden = false;
+  if (location.hash.startsWith("#token=")) token.set(location.hash.slice("#token=".length));
+  history.replaceState(null, "", location.pathname + location.search);
+}
 setUpHeader();
+addEventListener("redraw", draw);
+addEventListener("popstate", () => {
+  // A choice that Back has undone may never have been drawn, so drawing again would not undo it.
+  for (const control of main.querySelectorAll("input, select")) control.value = control.getAttribute("value") ?? "";
+  redraw();
+});
+document.addEventListener("visibilitychange", redraw);
+// The back/forward cache would bring this page back as it is, even after a sign-out.
+addEventListener("pagehide", () => {
+  state.latestDraw++;
+  for (const part of [main, document.querySelector("#result")]) part.replaceChildren();
+});
+addEventListener("pageshow", (event) => event.persisted && location.reload());
 if (document.body.dataset.reads === "token" && !token.get()) signIn();
-else run();
+else draw();

@@ -16,7 +16,7 @@ use crate::store::Store;
 pub(crate) use rate::{Allowance, Client, Limiter};
 pub(crate) use rollup_cost::RollupCosts;
 use secrets::hash;
-pub(crate) use secrets::{Issued, admin_token, issue};
+pub(crate) use secrets::{Issued, admin_token, issue, new_secret};
 
 /// A revoked token stops working within this time.
 const REVOCATION_CHECK: Duration = Duration::from_secs(1);

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use profiler_core::Time;
+use profiler_core::hardware::MachineKind;
 use tokio::sync::Notify;
 
 use crate::access::Gate;
+use crate::cache::Cached;
 use crate::config::Config;
 use crate::ingest::Intake;
+use crate::snapshot::ClusterSnapshot;
 use crate::store::Store;
 use crate::webhook::Webhook;
 
@@ -24,4 +27,6 @@ pub(crate) struct Shared {
     pub(crate) started_at: Time,
     /// Wakes the regrouping loop sooner than its next look at the database.
     pub(crate) changed: Notify,
+    pub(crate) cluster: Cached<ClusterSnapshot>,
+    pub(crate) kinds: Cached<Vec<MachineKind>>,
 }

@@ -26,6 +26,9 @@ pub(crate) struct Config {
     pub(crate) database_url: Option<String>,
     pub(crate) data_dir: Option<PathBuf>,
     pub(crate) local: bool,
+    /// Whether it serves a made-up cluster.
+    #[serde(skip)]
+    pub(crate) is_demo: bool,
     pub(crate) tls_cert: Option<PathBuf>,
     pub(crate) tls_key: Option<PathBuf>,
     /// Unless set, reads are open only on a loopback address.
@@ -165,6 +168,17 @@ impl Config {
         found.with_context(|| {
             format!("cannot listen on {text:?}: give an address and a port, such as 0.0.0.0:8080")
         })
+    }
+
+    /// It takes nothing from the user's settings, so that made-up nodes cannot reach a real database.
+    pub(crate) fn of_demo(listen: String, data_dir: &Path, prices: BTreeMap<String, f64>) -> Self {
+        Self {
+            listen: Some(listen),
+            data_dir: Some(data_dir.into()),
+            is_demo: true,
+            prices,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn prices(&self) -> Vec<Price> {

@@ -16,6 +16,7 @@ mod network;
 mod nodes;
 mod openapi;
 mod page;
+mod pick;
 mod problem;
 mod profiles;
 mod tokens;
@@ -43,6 +44,7 @@ pub(crate) fn router(app: App) -> Router {
         labels::routes(),
         load::routes(),
         network::routes(),
+        pick::routes(),
         utilisation::routes(),
         collected::routes(),
         events::routes(),

@@ -2,8 +2,10 @@
 
 mod access;
 mod app;
+mod cache;
 mod command;
 mod config;
+mod demo;
 mod errors;
 mod http;
 mod identity;
@@ -43,6 +45,12 @@ struct Cli {
 enum Command {
     /// Run the server
     Serve(config::ServeFlags),
+    /// Serve a made-up cluster, to see what the dashboard and the commands can do; nothing is kept
+    Demo {
+        /// The address and port
+        #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
+        listen: String,
+    },
     /// Issue, list and revoke tokens
     Token(token::TokenArgs),
     /// Release Kubernetes Nodes that have waited too long at the start-up gate; run it beside the server
@@ -69,10 +77,12 @@ impl Cli {
     fn run(self) -> anyhow::Result<()> {
         let config = match self.command {
             Command::Token(_) => self.storage.or_installed_server()?.load()?,
+            Command::Demo { .. } => config::Config::default(),
             _ => self.storage.load()?,
         };
         match self.command {
             Command::Serve(flags) => serve::run(flags.apply(config)?),
+            Command::Demo { listen } => demo::run(listen),
             Command::Token(args) => args.run(&config),
             Command::Gate(cluster) => standalone::gate(cluster, config),
             Command::Unlabel { cluster, dry_run } => standalone::unlabel(cluster, dry_run, config),

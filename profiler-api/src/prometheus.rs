@@ -13,7 +13,7 @@ use profiler_core::usage::Utilisation;
 
 use crate::app::Shared;
 use crate::errors::causes;
-use crate::snapshot::{ClusterSnapshot, statuses};
+use crate::snapshot::ClusterSnapshot;
 use crate::store::RegroupProgress;
 
 #[derive(Default)]
@@ -31,13 +31,18 @@ impl Gauges {
             Some(format!("# HELP profiler_{name} {help}\n# TYPE profiler_{name} gauge\n"));
         for (values, number) in series {
             self.0.extend(header.take());
-            let escape =
-                |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
-            let labels = profiler_core::text::join(
-                keys.iter().zip(values).map(|(key, value)| format!("{key}=\"{}\"", escape(value))),
-                ",",
-            );
-            writeln!(self.0, "profiler_{name}{{{labels}}} {number}").ok();
+            self.0.extend(["profiler_", name, "{"]);
+            for (index, (key, value)) in keys.iter().zip(values).enumerate() {
+                self.0.extend([if index > 0 { "," } else { "" }, key, "=\""]);
+                if value.contains(['\\', '"', '\n']) {
+                    self.0 +=
+                        &value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+                } else {
+                    self.0 += value;
+                }
+                self.0.push('"');
+            }
+            writeln!(self.0, "}} {number}").ok();
         }
     }
 
@@ -165,7 +170,7 @@ impl Gauges {
         self.single(
             "labeller_pending_nodes",
             "Nodes whose labels differ.",
-            Some(report.pending_count as f64),
+            report.has_counts().then_some(report.pending_count as f64),
         );
         self.single(
             "labeller_gated_nodes",
@@ -213,12 +218,14 @@ pub(crate) async fn render(app: &Shared) -> String {
 }
 
 async fn add_stored(app: &Shared, gauges: &mut Gauges) -> sqlx::Result<()> {
-    let cluster = ClusterSnapshot::read(app).await?;
+    let cluster = ClusterSnapshot::recent(app).await?;
     let RegroupProgress { caught_up_at } = app.store.document().await?;
     gauges.single(
         "regrouping_lag_seconds",
         "How long ago the leader last had the groups up to date; ordinarily under 15 s.",
-        Some((cluster.now - caught_up_at.unwrap_or(app.started_at)).as_seconds_f64().max(0.0)),
+        Some(
+            (chrono::Utc::now() - caught_up_at.unwrap_or(app.started_at)).as_seconds_f64().max(0.0),
+        ),
     );
     gauges.single(
         "regrouping",
@@ -228,7 +235,7 @@ async fn add_stored(app: &Shared, gauges: &mut Gauges) -> sqlx::Result<()> {
     if app.config.kubernetes.labels {
         gauges.labeller(&app.store.document().await?);
     }
-    gauges.groups(&app.store.assessment().await?, &cluster.utilisation());
+    gauges.groups(&app.store.assessment().await?, &cluster.utilisation);
     gauges.single(
         "slurm_stale",
         "Whether Slurm's figures are left out for being old.",
@@ -257,6 +264,6 @@ async fn add_stored(app: &Shared, gauges: &mut Gauges) -> sqlx::Result<()> {
         ["webhook"],
         failing,
     );
-    gauges.nodes(&statuses(app, cluster.nodes).await?);
+    gauges.nodes(&cluster.nodes);
     Ok(())
 }

@@ -15,7 +15,7 @@ use crate::access::{self, Gate};
 use crate::app::Shared;
 use crate::config::Config;
 use crate::store::Store;
-use crate::{http, ingest, kubernetes, leader, local, tls};
+use crate::{demo, http, ingest, kubernetes, leader, local, tls};
 
 /// Agents that reconnect all at once wait in this queue; the kernel may shorten it.
 const BACKLOG: u32 = 8192;
@@ -43,7 +43,9 @@ async fn serve(config: Config) -> Result<()> {
     let open_reads = config.open_reads.unwrap_or(address.ip().is_loopback());
     let kubernetes = kubernetes::connect(&config.kubernetes).await?;
     let pods = kubernetes.clone().zip(config.kubernetes.agent_service_account.clone());
-    let gate = Gate::new(store.clone(), pods, &access::admin_token(&config)?, open_reads);
+    let admin_token =
+        if config.is_demo { access::new_secret()? } else { access::admin_token(&config)? };
+    let gate = Gate::new(store.clone(), pods, &admin_token, open_reads);
     let (intake, reports) = ingest::channel();
     let app = Arc::new(Shared {
         config,
@@ -54,6 +56,8 @@ async fn serve(config: Config) -> Result<()> {
         webhooks,
         started_at: chrono::Utc::now(),
         changed: Default::default(),
+        cluster: Default::default(),
+        kinds: Default::default(),
     });
 
     let url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
@@ -72,7 +76,9 @@ async fn serve(config: Config) -> Result<()> {
             None => server.acceptor(NoDelayAcceptor).serve(service).await,
         }
     };
-    if app.config.local {
+    if app.config.is_demo {
+        demo::start(app.clone(), url, admin_token);
+    } else if app.config.local {
         local::start(app.clone(), url);
     }
     tokio::spawn(stop_on_signal(handle));

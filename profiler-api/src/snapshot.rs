@@ -1,17 +1,22 @@
 //! The cluster at this moment, for the routes and the exporters.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 
+use profiler_analysis::hardware::KindSurvey;
 use profiler_analysis::live::{Latest, Record};
-use profiler_analysis::usage::UsageTotals;
+use profiler_analysis::usage::{SlurmMembership, UsageTotals};
 use profiler_core::Time;
+use profiler_core::hardware::MachineKind;
 use profiler_core::hosts::HostIndex;
 use profiler_core::slurm::Snapshot;
-use profiler_core::status::NodeStatus;
+use profiler_core::status::{NodeStatus, State};
 use profiler_core::usage::{Scope, Utilisation};
 
 use crate::app::Shared;
 use crate::store::Slice;
+
+/// Nodes are read this many at a time, so that their whole reports are never all in memory.
+const PAGE: i64 = 1000;
 
 /// Each node's state now, in the same order.
 pub(crate) async fn statuses(
@@ -28,17 +33,89 @@ pub(crate) async fn statuses(
     Ok(nodes.into_iter().map(status).collect())
 }
 
+/// The kinds of machine, with no prices and in no order.
+pub(crate) async fn machine_kinds(app: &Shared) -> sqlx::Result<Arc<Vec<MachineKind>>> {
+    let read = async {
+        let (suite, mut survey, mut nodes) =
+            (app.store.assessment().await?.to_groups().suite, KindSurvey::default(), 0);
+        app.store
+            .each_node(true, false, |node, _| {
+                survey.add(&node, suite.as_deref());
+                nodes += 1;
+            })
+            .await?;
+        Ok((survey.kinds(), nodes))
+    };
+    app.kinds.get(read).await
+}
+
 pub(crate) struct ClusterSnapshot {
     pub(crate) now: Time,
-    pub(crate) nodes: Vec<(Record, Option<Latest>)>,
+    /// Those that are not retired, in natural order.
+    pub(crate) nodes: Vec<NodeStatus>,
     pub(crate) slurm: Snapshot,
+    /// It has no rows for nodes.
+    pub(crate) utilisation: Utilisation,
 }
 
 impl ClusterSnapshot {
-    pub(crate) async fn read(app: &Shared) -> sqlx::Result<Self> {
-        let nodes = app.store.live_nodes(Slice::ALL).await?;
+    /// In a large fleet it may be a few seconds old.
+    pub(crate) async fn recent(app: &Shared) -> sqlx::Result<Arc<Self>> {
+        let read = async {
+            let cluster = Self::read(app, false).await?;
+            let nodes = cluster.nodes.len();
+            Ok((cluster, nodes))
+        };
+        app.cluster.get(read).await
+    }
+
+    pub(crate) async fn read(app: &Shared, with_use_by_node: bool) -> sqlx::Result<Self> {
         let now = chrono::Utc::now();
-        Ok(Self { now, nodes, slurm: app.store.slurm(now).await? })
+        let slurm = app.store.slurm(now).await?;
+        let (mut totals, mut nodes, mut records) =
+            (UsageTotals::default(), Vec::<NodeStatus>::new(), Vec::new());
+        let membership = if slurm.stale {
+            Arc::<SlurmMembership>::default()
+        } else {
+            app.store.slurm_membership().await?
+        };
+        loop {
+            let page = app
+                .store
+                .live_nodes(Slice {
+                    after: nodes.last().map(|node| node.name.clone()),
+                    limit: PAGE,
+                })
+                .await?;
+            let is_last = (page.len() as i64) < PAGE;
+            for (record, latest) in &page {
+                if let Some(latest) = latest.as_ref().filter(|latest| latest.is_fresh(now)) {
+                    totals.add_sample(record, &latest.agent.owners, &latest.sample, 1.0);
+                    totals.add_slurm_load(&membership, record, &latest.sample, 1.0);
+                }
+                records.extend((!slurm.stale).then(|| record.clone()));
+            }
+            totals.0.retain(|(scope, _), _| with_use_by_node || *scope != Scope::Node);
+            nodes.extend(statuses(app, page).await?);
+            if is_last {
+                break;
+            }
+        }
+        if !slurm.stale {
+            totals.add_allocation(&slurm, records.iter(), 1.0);
+            totals.0.retain(|(scope, _), _| with_use_by_node || *scope != Scope::Node);
+        }
+        let mut cluster = Self { now, nodes, slurm, utilisation: totals.report(None) };
+        cluster.utilisation.notes = cluster.notes();
+        for row in cluster.utilisation.nodes.iter_mut().filter(|row| row.watts.is_some()) {
+            let found = cluster.nodes.binary_search_by(|node| {
+                profiler_core::name::natural_order(node.name.as_str(), &row.name)
+            });
+            row.power_covers = found
+                .ok()
+                .and_then(|index| Some(cluster.nodes[index].power.as_ref()?.covers.clone()));
+        }
+        Ok(cluster)
     }
 
     /// Slurm's figures, unless they are stale.
@@ -50,47 +127,22 @@ impl ClusterSnapshot {
         self.slurm.taken_at.is_some() || self.slurm.error.is_some()
     }
 
-    pub(crate) fn utilisation(&self) -> Utilisation {
-        let (mut totals, mut silent) = (UsageTotals::default(), 0);
-        for (record, latest) in &self.nodes {
-            match latest.as_ref().filter(|latest| latest.is_fresh(self.now)) {
-                Some(latest) => {
-                    totals.add_sample(record, &latest.agent.owners, &latest.sample, 1.0)
-                }
-                None => silent += 1,
-            }
-        }
-        if let Some(snapshot) = self.fresh_slurm() {
-            totals.add_slurm(snapshot, &self.nodes, self.now, 1.0);
-        }
+    fn notes(&self) -> Vec<String> {
+        let silent = self.nodes.iter().filter(|node| node.state == State::Offline).count();
         let cause = self.slurm.error.as_deref().unwrap_or("no snapshot has come lately");
         let notes = [
             (self.has_slurm() && self.slurm.stale)
                 .then(|| format!("Slurm's figures are stale, and left out: {cause}.")),
-            totals
-                .0
-                .iter()
-                .any(|((scope, _), sums)| *scope == Scope::User && sums.has_energy())
-                .then(|| {
-                    "A node's power is shared among its users by the CPU time that each uses."
-                        .into()
-                }),
             (silent > 0).then(|| {
                 format!(
                     "Use and power leave out the nodes that are offline: {silent} of {}.",
                     self.nodes.len()
                 )
             }),
+            self.utilisation.users.iter().any(|user| user.watts.is_some()).then(|| {
+                "A node's power is shared among its users by the CPU time that each uses.".into()
+            }),
         ];
-        let mut report =
-            Utilisation { notes: notes.into_iter().flatten().collect(), ..totals.report(None) };
-        let powers = self.nodes.iter().filter_map(|(record, latest)| {
-            Some((record.name.as_str(), latest.as_ref()?.sample.power.as_ref()?))
-        });
-        let powers: HashMap<&str, _> = powers.collect();
-        for node in report.nodes.iter_mut().filter(|node| node.watts.is_some()) {
-            node.power_covers = powers.get(node.name.as_str()).map(|power| power.covers.clone());
-        }
-        report
+        notes.into_iter().flatten().collect()
     }
 }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use nix::unistd::{Group, getegid, getgroups};
-use profiler_analysis::pick::{Candidate, Job, rank_with};
+use profiler_analysis::pick::{Candidate, Job, parse_memory, rank_with};
 use profiler_core::metric::Catalogue;
 use profiler_core::table::Table;
 use profiler_core::text::{bytes, count, join};
@@ -35,13 +35,6 @@ pub(crate) struct Wish {
     /// How many nodes [default: 1]
     #[arg(long, value_name = "N")]
     count: Option<std::num::NonZeroUsize>,
-}
-
-fn parse_memory(text: &str) -> Result<u64> {
-    let has_unit = text.trim() == "0" || text.ends_with(char::is_alphabetic);
-    let size =
-        parse_size::Config::new().with_binary().parse_size(text.trim()).ok().filter(|_| has_unit);
-    size.ok_or_else(|| anyhow::anyhow!("{text:?} is not a size with a unit, such as 32G or 500M"))
 }
 
 fn own_groups() -> Vec<String> {

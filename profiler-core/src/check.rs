@@ -12,6 +12,7 @@ use crate::name::NodeName;
 pub const MAX_PROBLEMS: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(example = json!({"node": "example-node", "inventory": {}}))]
 pub struct CheckReport {
     pub node: NodeName,
     /// The hardware that it has now. The server remembers what it had.

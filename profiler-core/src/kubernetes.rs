@@ -11,6 +11,7 @@ use crate::name::NodeName;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct LabellerReport {
+    /// When its labels were last compared with a Kubernetes that answered.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub checked_at: Option<Time>,
     pub dry_run: bool,
@@ -36,6 +37,13 @@ pub struct LabellerReport {
     pub held: BTreeMap<String, String>,
     /// The last error for each Node that could not be changed.
     pub errors: BTreeMap<String, String>,
+}
+
+impl LabellerReport {
+    /// Whether its counts and lists are of the present. They are unknown while Kubernetes cannot be read.
+    pub fn has_counts(&self) -> bool {
+        self.checked_at.is_some() && self.unreachable.is_none()
+    }
 }
 
 /// The difference between what a Kubernetes Node has and what it should have.

@@ -133,6 +133,7 @@ pub struct Action {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(example = json!({"node": "example-node", "samples": [{"taken_at": "2026-01-31T12:00:00Z", "seconds": 5, "usable_cores": 8, "cores_used": 2}]}))]
 pub struct LoadReport {
     pub node: NodeName,
     /// By the node's clock. The server corrects the other times by how far off it is.

@@ -22,6 +22,7 @@ pub struct Readiness {
 
 /// What an agent says each time that it asks for its next task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(example = json!({"node": "example-node", "address": "192.0.2.1"}))]
 pub struct TurnRequest {
     pub node: NodeName,
     /// Where its partners can reach it.

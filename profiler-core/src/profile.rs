@@ -23,6 +23,7 @@ pub const BUILTIN_SUITE_PREFIX: &str = "builtin-";
 pub const FIRST_VERSION: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(example = json!({"node": "example-node", "suite": "imported", "taken_at": "2026-01-31T12:00:00Z", "scores": {"example_score": {"value": 4200.0}}}))]
 pub struct Profile {
     pub node: NodeName,
     /// The set of benchmarks. Scores of different suites are never compared.

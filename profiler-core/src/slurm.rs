@@ -135,6 +135,7 @@ pub struct Allocation {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
+#[schema(example = json!({"taken_at": "2026-01-31T12:00:00Z", "total": {"cpus": 64, "cpus_allocated": 48}, "partitions": [{"name": "example", "cpus": 64, "cpus_allocated": 48}]}))]
 pub struct Snapshot {
     /// Null only if there has been no snapshot.
     #[schema(value_type = Option<String>, format = DateTime)]

@@ -91,3 +91,16 @@ pub struct Overdue {
     pub due: Due,
     pub obstacle: String,
 }
+
+/// A node that could run a job.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Candidate {
+    pub name: NodeName,
+    pub group: Option<GroupName>,
+    pub free_cores: u32,
+    pub memory_free_bytes: Option<u64>,
+    pub free_gpus: usize,
+    /// What the job can expect there, in the metric's unit; by default, for each core.
+    pub expected: Option<f64>,
+    pub reason: String,
+}

@@ -1,114 +1,146 @@
 """The dashboard in headless Chromium. Screenshots go to the folder given, and timings are printed."""
 
-import os
-import signal
-import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from statistics import median
 
 from playwright.sync_api import Browser, Page, expect, sync_playwright
 
-from common import TOKEN, fetch, report, server
+import acting
+import recovering
+from common import BIN, background, fetch, free_port, report, server
 from fleet import populate
+from pages import SHOTS, rows, visit, watched
 
-SHOTS = Path(sys.argv[1])
-expect.set_options(timeout=30_000)
-
-
-@contextmanager
-def watched(browser: Browser, url: str) -> Iterator[Page]:
-    """A page that may log no error, open no dialog and ask no other server."""
-    page, faults = browser.new_page(viewport={"width": 1360, "height": 860}), list[object]()
-    page.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: faults.append(dialog.message))
-    page.on("request", lambda request: None if request.url.startswith((url, "data:")) else faults.append(request.url))
-    yield page
-    page.close()
-    assert not faults, faults
+PATHS = ["", "pick", "groups/", "utilisation", "utilisation?since=7d&by=node", "events", "network", "kubernetes"]
+LOOKS = {"light": (1280, "light"), "dark": (1280, "dark"), "phone": (375, "dark")}
+IS_ANYTHING_CUT_OFF = """[document.documentElement, ...document.querySelectorAll(".scroll, .card")]
+    .some((box) => box.scrollWidth > box.clientWidth + 1)"""
+BYTES_FETCHED = """performance.getEntriesByType("resource")
+    .filter((entry) => entry.initiatorType === "fetch").reduce((sum, entry) => sum + entry.transferSize, 0)"""
 
 
-def visit(page: Page, address: str) -> None:
-    page.goto(address)
-    page.wait_for_selector("main[data-ready]", state="attached")
+def the_demo_is_readable_in_every_look(browser: Browser) -> None:
+    address = f"127.0.0.1:{free_port()}"
+    url = f"http://{address}"
+    with background(BIN / "profiler-api", "demo", "--listen", address), watched(browser, url) as page:
+        while b'"busy"' not in fetch(f"{url}/api/v1/status", token=None):
+            time.sleep(0.2)
+        for path in [*PATHS, "nodes/demo-gpu2", "nodes/demo-mid4", "check?spec=cores%3D32"]:
+            for look, (width, scheme) in LOOKS.items():
+                page.set_viewport_size({"width": width, "height": 860})
+                page.emulate_media(color_scheme=scheme)
+                visit(page, f"{url}/{path}")
+                name = "".join(filter(str.isalnum, path)) or "fleet"
+                page.screenshot(path=SHOTS / f"{name}-{look}.png", full_page=True)
+                assert not page.evaluate(IS_ANYTHING_CUT_OFF), (path, look)
+                expect(page.get_by_role("searchbox")).to_be_in_viewport()
+        expect(page.locator("#demo")).to_contain_text("made up")
+        visit(page, url)
+        expect(rows(page, "Needs attention")).to_have_count(3)
+        expect(rows(page, "Kinds of machine")).to_have_count(4)
+        visit(page, f"{url}/nodes/demo-mid4")
+        expect(page.locator("main")).to_contain_text("It has been so since")
+        page.locator(".small-charts .chart").first.hover()
+        expect(page.locator("#tip")).to_contain_text("its twins")
 
 
-def every_page(browser: Browser, count: int) -> None:
+def a_large_fleet_moves_little(browser: Browser, count: int) -> None:
     with server() as (url, _), watched(browser, url) as page:
         names = populate(url, count)
-        for path in ("", "groups", f"nodes/{names[min(1, count - 1)]}", "utilisation", "kubernetes"):
+        sizes = []
+        for path in [*PATHS, f"nodes/{names[min(1, count - 1)]}"]:
             visit(page, f"{url}/{path}")
-            page.screenshot(path=SHOTS / f"{count}-{path.split('/')[0] or 'fleet'}.png", full_page=True)
-            if count == 12:
-                page.set_viewport_size({"width": 375, "height": 740})
-                page.emulate_media(color_scheme="dark")
-                visit(page, f"{url}/{path}")
-                assert page.evaluate("document.documentElement.scrollWidth") <= 375, path
-                page.screenshot(path=SHOTS / f"phone-{path.split('/')[0] or 'fleet'}.png", full_page=True)
-                page.set_viewport_size({"width": 1360, "height": 860})
-                page.emulate_media(color_scheme="light")
+            sizes.append(page.evaluate(BYTES_FETCHED))
+            assert sizes[-1] <= 100_000, (path, sizes[-1])
         times = []
         for _ in range(5):
             page.goto("about:blank")
+            time.sleep(2)
             start = time.perf_counter()
             visit(page, url)
             page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
             times.append(time.perf_counter() - start)
-        assert page.locator(".tiles .tile").count() == count
-        report(f"the fleet page, {count} nodes", f"{median(times):.2f} s", "1 s", median(times) <= 1)
-        if count == 200:
-            use_the_table(page)
+        page.screenshot(path=SHOTS / f"fleet-of-{count}.png", full_page=True)
+        figure = f"{median(times):.2f} s; the largest refresh is {max(sizes) / 1e3:.0f} kB"
+        report(f"the fleet page, {count} nodes", figure, "0.5 s", median(times) <= 0.5)
 
 
-def use_the_table(page: Page) -> None:
-    rows = page.locator("section:has(input) tbody tr")
+def the_address_keeps_the_view(page: Page, url: str) -> None:
+    visit(page, url)
     page.get_by_role("button", name="Free cores").press("Enter")
-    expect(rows.first).to_contain_text("128 of 128")
+    expect(rows(page, "Nodes").first).to_contain_text("128 of 128")
     expect(page.get_by_role("button", name="Free cores")).to_be_focused()
-    page.get_by_role("searchbox").fill("onerror")
-    expect(rows).to_have_count(1)
-    expect(rows).to_contain_text("<img src=x onerror=alert(1)>")
-    page.get_by_role("searchbox").fill("degraded")
-    rows.get_by_role("link").press("Enter")
-    expect(page.locator("main")).to_contain_text("Confirmed: cpu_single")
+    page.get_by_role("searchbox").fill("old1")
+    expect(rows(page, "Nodes")).to_have_count(11)
+    page.reload()
+    expect(page.get_by_role("searchbox")).to_have_value("old1")
+    expect(rows(page, "Nodes")).to_have_count(11)
+    page.go_back()
+    expect(page.get_by_role("searchbox")).to_have_value("")
+    expect(rows(page, "Nodes").first).to_contain_text("128 of 128")
+
+    visit(page, f"{url}/utilisation?since=3d")
+    expect(page.get_by_label("Period")).to_have_value("3d")
+    expect(page.locator("main")).not_to_contain_text("leave out the nodes that are offline")
+    page.get_by_label("Period").select_option("7d")
+    page.wait_for_url("**since=7d")
+    page.go_back()
+    expect(page.get_by_label("Period")).to_have_value("3d")
+    page.get_by_role("combobox", name="By").select_option("user")
+    expect(rows(page, "Who used it").filter(has_text="<img src=x onerror=alert(1)>")).to_have_count(1)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download CSV").click()
+    assert "\nuser,ada," in download.value.path().read_text()
 
 
-def empty_signed_in_and_stale(browser: Browser) -> None:
-    with server("--open-reads=false") as (url, pid), watched(browser, url) as page:
-        page.goto(url)
-        page.get_by_label("Token").fill(TOKEN)
-        page.keyboard.press("Enter")
-        expect(page.locator("pre")).to_contain_text(f"profiler-client agent --server {url}")
-        populate(url, 1)
-        expect(page.locator(".tiles .tile")).to_have_count(1)
-        os.kill(pid, signal.SIGSTOP)
-        expect(page.get_by_role("alert")).to_contain_text("The server is not answering")
-        os.kill(pid, signal.SIGCONT)
-        expect(page.get_by_role("alert")).to_be_hidden()
-        page.goto(f"{url}/swagger-ui/index.html")
-        page.locator(".opblock-summary", has_text="/healthz").click()
-        page.get_by_role("button", name="Execute").click()
-        expect(page.locator(".live-responses-table .response .response-col_status")).to_contain_text("200")
+def filters_are_exact_and_focus_stays(page: Page, url: str) -> None:
+    def load(node: str, user: str, cores: int) -> None:
+        sample = {"taken_at": time.strftime("%FT%TZ", time.gmtime()), "seconds": 1, "usable_cores": 8}
+        sample |= {"cores_used": cores, "users": [{"name": user, "cpu_percent": 100 * cores}]}
+        name = f"hpc-compute-{node}.example.org"
+        fetch(f"{url}/api/v1/load", {"node": name, "agent": {"interval_s": 600}, "samples": [sample]})
 
+    load("rack9-node01", "adam", 1)
+    load("rack8-node01", "eve", 2)
+    visit(page, f"{url}/?search=hpc&sort=cpu")
+    expect(page.locator(".tile b")).to_have_text(["rack8", "rack9"])
+    expect(rows(page, "Nodes").first).to_contain_text("eve 2 cores")
+    link = rows(page, "Nodes").get_by_role("link", name="hpc-compute-rack9")
+    link.focus()
+    time.sleep(1)
+    load("rack9-node01", "adam", 7)
+    expect(rows(page, "Nodes").first).to_contain_text("rack9")
+    expect(link).to_be_focused()
+    page.get_by_role("link", name="adam").click()
+    expect(rows(page, "Nodes")).to_have_count(1)
+    visit(page, f"{url}/?user=ada&search=hpc")
+    expect(page.locator("main")).to_contain_text("No node matches")
 
-def a_halted_labeller(browser: Browser) -> None:
-    with server("--kube-labels", "--kubeconfig", os.environ["PROFILER_TEST_KUBECONFIG"]) as (url, _):
-        populate(url, 12)
-        with watched(browser, url) as page:
-            visit(page, f"{url}/kubernetes")
-            expect(page.locator(".totals")).to_contain_text("Up to date3")
-            fetch(f"{url}/api/v1/groups/group-1/rename", {"name": "fast"})
-            expect(page.locator("main")).to_contain_text("3 of 3 labelled Nodes would change")
-            page.screenshot(path=SHOTS / "halted.png", full_page=True)
+    visit(page, f"{url}/pick")
+    page.get_by_role("spinbutton", name="Cores").fill("100")
+    page.get_by_role("button", name="Find").click()
+    page.wait_for_url("**cores=100")
+    expect(rows(page, "Best now")).to_contain_text("epyc")
+
+    scores = {"cpu_single": {"value": 5}}
+    fetch(f"{url}/api/v1/imports", {"profiles": [{"node": "undated", "suite": "made-up", "scores": scores}]})
+    visit(page, f"{url}/nodes/undated")
+    expect(page.locator(".small-charts .chart")).to_have_count(1)
 
 
 if __name__ == "__main__":
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path="/usr/bin/chromium")
-        for nodes in (1, 12, 200, 5000):
-            every_page(chromium, nodes)
-        empty_signed_in_and_stale(chromium)
-        a_halted_labeller(chromium)
+        chromium = playwright.chromium.launch(
+            executable_path="/usr/bin/chromium", ignore_default_args=["--disable-back-forward-cache"]
+        )
+        the_demo_is_readable_in_every_look(chromium)
+        with server() as (address, _), watched(chromium, address) as tab:
+            populate(address, 200)
+            the_address_keeps_the_view(tab, address)
+            filters_are_exact_and_focus_stays(tab, address)
+        acting.an_admin_acts_and_a_reader_cannot(chromium)
+        acting.a_halted_dry_run_is_confirmed_and_a_frozen_kubernetes_shows(chromium)
+        recovering.signing_out_leaves_no_data(chromium)
+        recovering.failures_are_worded_and_pass(chromium)
+        for nodes in (1, 5000):
+            a_large_fleet_moves_little(chromium, nodes)

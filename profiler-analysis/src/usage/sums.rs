@@ -92,10 +92,6 @@ impl Sums {
         }
     }
 
-    pub fn has_energy(&self) -> bool {
-        self.measured_joules + self.estimated_joules > 0.0
-    }
-
     pub(super) fn times(self, factor: f64) -> Self {
         Self::from_array(self.to_array().map(|sum| sum * factor))
     }

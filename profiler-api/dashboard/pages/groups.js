@@ -1,132 +1,151 @@
-// The groups in a scatter plot and side by side, how well they fit, and their selectors.
+// Each group's hardware, members, speed and selector, and the nodes in a scatter plot.
 
-import { all, get } from "../api.js";
-import { bars, scatter } from "../charts.js";
-import { card, columns, faint, fill, firstNode, h, menu, note, stack, table } from "../dom.js";
+import { action, showResult } from "../actions.js";
+import { catalogue, get, post } from "../api.js";
+import { scatter } from "../charts.js";
+import { h } from "../dom.js";
 import { count, number } from "../format.js";
+import {
+  bar,
+  button,
+  card,
+  columns,
+  controls,
+  faint,
+  field,
+  filterLink,
+  firstNode,
+  menu,
+  nodeLink,
+  note,
+  pager,
+  sets,
+  spaced,
+  table,
+} from "../parts.js";
 
-function plot({ groups, scores }, across, up) {
-  const pair = (values) => [values?.[across.name], values?.[up.name]];
-  const isWhole = ([x, y]) => x > 0 && y > 0;
-  const sets = groups.map(({ name, centroid, nodes }) => ({
-    name,
-    centre: pair(centroid),
-    points: nodes.map((node) => [...pair(scores.get(node)), node]).filter(isWhole),
-  }));
-  const title = (metric) => `${metric.title}, ${metric.unit}${metric.better === "lower" ? " (lower is better)" : ""}`;
-  return [
-    scatter(
-      sets.filter((set) => isWhole(set.centre)),
-      title(across),
-      title(up),
-    ),
-    note("Crosses are the groups' scores. Both axes are logarithmic."),
-  ];
-}
-
-function sideBySide(groups, metrics) {
-  const score = (metric) => ({
-    title: [metric.title, h("br"), faint(metric.unit)],
-    kind: "number",
-    cell: ({ centroid, tiers }) =>
-      centroid[metric.name] && [
-        number(centroid[metric.name]),
-        h("span", { class: `tier tier-${tiers[metric.name]}`, title: "tier" }, tiers[metric.name]),
-      ],
-  });
-  const leading = [
-    { title: "Group", cell: (group) => group.name },
-    { title: "Nodes", kind: "number", cell: (group) => number(group.nodes.length) },
-  ];
-  return card(["Scores and tiers ", faint("3 is fastest")], table([...leading, ...metrics.map(score)], groups));
-}
-
-function fit({ groups, sweep, silhouette }) {
-  const chosen =
-    silhouette === null
-      ? "One group has no silhouette."
-      : `The ${count(groups.length, "group")} score ${silhouette.toFixed(2)}.`;
-  return card(
-    "Silhouette",
-    sweep.length > 0 &&
-      bars(
-        sweep.map((trial) => [String(trial.k), trial.silhouette]),
-        "k, in the first sweep",
-        "silhouette; 1 is best",
-        1,
-      ),
-    note(chosen, " Parts that differ only by noise are merged, and each part is swept again."),
-  );
-}
-
-function selectors(groups, prefix) {
-  const selector = (group) => `${prefix}/group: "${group.name}"`;
-  const copy = (group) => async (event) => {
-    // The clipboard is there only over HTTPS or on loopback. Elsewhere the text is selected instead.
-    const copied = await navigator.clipboard?.writeText(selector(group)).then(
-      () => true,
-      () => false,
-    );
-    if (copied) event.target.textContent = "Copied";
-    else getSelection().selectAllChildren(event.target.closest("tr").querySelector("code"));
+function selector(group, prefix) {
+  const text = `${prefix}/group: "${group.name}"`;
+  const copy = async (event) => {
+    const code = event.target.parentNode.querySelector("code");
+    try {
+      await navigator.clipboard.writeText(text);
+      showResult("done", `Copied ${text}, for a Pod's nodeSelector.`);
+    } catch {
+      // The clipboard is there only over HTTPS or on loopback.
+      getSelection().selectAllChildren(code);
+    }
   };
+  const rename = action(
+    "Rename",
+    ({ name }) => post(`groups/${group.name}/rename`, { name: name.trim() }),
+    h("p", {}, `Rename ${group.name}? Selectors and Slurm features with the old name will match nothing.`),
+    controls(field("New name", group.name, { name: "name", required: true })),
+  );
+  return controls(h("code", {}, text), button("Copy", copy), rename);
+}
+
+function groupCard(group, about, metrics) {
+  const { hardware, spread, times_slowest: times } = group.summary;
+  const speed = ({ name }) =>
+    times[name] && bar(times[name] / about.fastest[name], `${number(Number(times[name].toPrecision(2)))} ×`);
   const headings = [
-    { title: "For a Pod's nodeSelector", cell: (group) => h("code", {}, selector(group)) },
+    { title: "Metric", kind: "prose narrow", cell: (metric) => metric.title },
     {
-      title: "",
+      title: "Score",
       kind: "number",
-      cell: (group) =>
-        h("button", { onclick: copy(group), "aria-label": `Copy the selector of ${group.name}` }, "Copy"),
+      cell: (metric) => [number(group.centroid[metric.name]), " ", faint(metric.unit)],
     },
+    {
+      title: "Spread",
+      kind: "number",
+      cell: ({ name }) => (name in spread ? `±${(100 * spread[name]).toFixed(1)}%` : null),
+    },
+    { title: "Against the slowest", cell: speed },
+    { title: "Tier", cell: ({ name }) => h("span", { class: `tier tier-${group.tiers[name]}` }, group.tiers[name]) },
   ];
+  const others = group.count - group.nodes.length;
   return card(
-    "Selectors",
-    table(headings, groups),
-    note("A selector is a hard rule. For a preference: profiler export affinity --group NAME"),
+    [group.name, " ", faint(count(group.count, "node"), group.price && `, ${number(group.price)} an hour each`)],
+    hardware
+      .slice(0, 3)
+      .map((kind) => h("p", {}, kind.name, hardware.length > 1 && faint(` (${count(kind.nodes, "node")})`))),
+    hardware.length > 3 && note(`There are ${count(hardware.length - 3, "other kind")} too.`),
+    h(
+      "p",
+      {},
+      spaced(group.nodes.map(nodeLink), ", "),
+      others > 0 && [", and ", filterLink({ group: group.name }, `${number(others)} more`)],
+    ),
+    table(
+      headings,
+      about.metrics.filter((name) => group.centroid[name]).map((name) => metrics.get(name)),
+    ),
+    selector(group, about.prefix),
   );
 }
 
-export function open(main) {
-  const [controls, chart, rest] = [h("div", { class: "controls" }), h("div"), stack()];
-  const plotCard = card("Nodes by score", controls, chart);
-  const view = { axes: [], offered: "" };
-  const draw = () => fill(chart, plot(view, ...view.axes));
+function plot(groups, about, metrics) {
+  const options = about.metrics.map((name) => [name, metrics.get(name).title]);
+  const title = ({ title, unit, better }) => `${title}, ${unit}${better === "lower" ? " (lower is better)" : ""}`;
+  const placed = groups.map(({ name, centroid, points }) => ({
+    name,
+    points,
+    centre: [centroid[about.across], centroid[about.up]],
+  }));
+  const isSample = groups.some((group) => group.count > 2 * group.points.length && group.points.length > 0);
+  return card(
+    "Nodes by score",
+    controls(menu("Across", options, about.across, sets("across")), menu("Up", options, about.up, sets("up"))),
+    scatter(
+      placed.filter(({ centre }) => centre.every(Boolean)),
+      title(metrics.get(about.across)),
+      title(metrics.get(about.up)),
+    ),
+    note(
+      "Crosses are the groups' scores. Both axes are logarithmic.",
+      isSample && " A large group shows a sample of its nodes.",
+    ),
+  );
+}
 
-  function offer(metrics) {
-    const choose = (axis) => (name) => {
-      view.axes[axis] = metrics.find((metric) => metric.name === name);
-      draw();
-    };
-    view.axes = [metrics[0], metrics.find((metric) => metric.part !== metrics[0].part) ?? metrics.at(-1)];
-    const options = metrics.map((metric) => [metric.name, metric.title]);
-    fill(
-      controls,
-      ["Across", "Up"].map((label, axis) => menu(label, options, view.axes[axis].name, choose(axis))),
-    );
-  }
+function sweep({ sweep }) {
+  const headings = [
+    { title: "Groups", cell: (trial) => trial.k },
+    { title: "Silhouette; 1 is best", cell: ({ silhouette }) => bar(Math.max(0, silhouette), silhouette.toFixed(2)) },
+  ];
+  const method = note(
+    "The groups begin from the best of these. Parts that differ only by noise are merged, and each part is tried again.",
+  );
+  return sweep.length > 0 && card("Plain k-means, for comparison", table(headings, sweep), method);
+}
 
-  plotCard.hidden = true;
-  fill(main, plotCard, rest);
-  return async () => {
-    const [result, nodes, catalogue, labels] = await Promise.all([
-      get("groups"),
-      all("status", "nodes"),
-      get("catalogue"),
-      get("labels", { limit: 1, review: false }),
-    ]);
-    const { groups, waiting } = result;
-    const unplaced = [
-      waiting.length > 0 && note(`${count(waiting.length, "node")} waiting for a reliable profile.`),
-      result.unreliable &&
-        note(`No node has a reliable score of ${result.unreliable.join(", ")}, so unreliable ones are used.`),
-    ];
-    plotCard.hidden = groups.length === 0;
-    if (groups.length === 0) return fill(rest, waiting.length > 0 ? card("No groups yet", unplaced) : firstNode());
-    const metrics = catalogue.metrics.filter((metric) => groups.some((group) => group.centroid[metric.name]));
-    const offered = metrics.map((metric) => metric.name).join();
-    if (offered !== view.offered) offer(metrics);
-    Object.assign(view, { offered, groups, scores: new Map(nodes.map((node) => [node.name, node.scores])) });
-    draw();
-    fill(rest, sideBySide(groups, metrics), columns(fit(result), selectors(groups, labels.prefix)), unplaced);
-  };
+export async function draw({ across, up, page }) {
+  const [groups, metrics] = await Promise.all([get("/dashboard/groups", { across, up, page }), catalogue()]);
+  const { about } = groups;
+  const notes = [
+    about.waiting > 0 && note(`Waiting for a reliable profile: ${count(about.waiting, "node")}.`),
+    about.unreliable.length > 0 &&
+      note(`No node has a reliable score of ${about.unreliable.join(", ")}, so unreliable ones are used.`),
+  ];
+  if (groups.total === 0) return about.waiting > 0 ? card("No groups yet", notes) : firstNode();
+  const separation = about.separation && `: ${about.separation} (silhouette ${about.fit.silhouette.toFixed(2)})`;
+  return [
+    h(
+      "div",
+      { "data-key": "about" },
+      h(
+        "p",
+        {},
+        count(groups.total, "group"),
+        separation,
+        ". The fastest comes first, and tier 3 is the fastest tier.",
+      ),
+      notes,
+    ),
+    columns(groups.rows.map((group) => groupCard(group, about, metrics))),
+    pager(groups),
+    about.across && plot(groups.rows, about, metrics),
+    sweep(about.fit),
+  ];
 }

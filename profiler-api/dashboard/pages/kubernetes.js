@@ -1,33 +1,32 @@
 // What is labelled, pending, unmatched or halted.
 
-import { get } from "../api.js";
-import { card, fill, h, nodeLink, note, table, totals } from "../dom.js";
-import { number, time } from "../format.js";
+import { action } from "../actions.js";
+import { get, post } from "../api.js";
+import { h } from "../dom.js";
+import { count, duration, number, percent, time } from "../format.js";
+import { card, controls, nodeLink, note, pager, spaced, table, totals } from "../parts.js";
 
-const MOST_NAMES = 100;
+/** The labeller reports at least every 30 seconds. */
+const LONGEST_SILENCE_S = 90;
 
-function names(title, all, show) {
-  const more = all.length > MOST_NAMES && `and ${all.length - MOST_NAMES} more`;
+const rest = ({ rows, total }) => total > rows.length && note(`All ${number(total)} are in: profiler labels --json`);
+const names = (title, list, show = (name) => name) =>
+  list.total > 0 && card(title, h("p", {}, spaced(list.rows.map(show), ", ")), rest(list));
+
+/** Each row is a Node's name and some text. */
+function pairs(title, heading, list) {
+  const headings = [
+    { title: "Node", cell: (row) => row[0] },
+    { title: heading, kind: "prose", cell: (row) => row[1] },
+  ];
   return (
-    all.length > 0 &&
+    list.total > 0 &&
     card(
       title,
-      h(
-        "p",
-        {},
-        all.slice(0, MOST_NAMES).map((name) => [show(name), " "]),
-        more,
-      ),
+      table(headings, list.rows, (row) => row[0]),
+      rest(list),
     )
   );
-}
-
-function list(title, rows, heading, describe) {
-  const headings = [
-    { title: "Node", cell: (row) => row.node },
-    { title: heading, kind: "prose", cell: describe },
-  ];
-  return rows.length > 0 && card(title, table(headings, rows));
 }
 
 function change({ labels, taint, gate }) {
@@ -38,72 +37,106 @@ function change({ labels, taint, gate }) {
   return h("code", {}, [...each, ...taints.filter(Boolean)].join(" "));
 }
 
-function draw(report, prefix) {
-  const { halted, unreachable, pruned } = report;
-  const mode = unreachable
-    ? "unreachable"
-    : halted
-      ? "halted"
-      : pruned
-        ? "paused"
-        : report.dry_run
-          ? "dry run"
-          : "labelling";
-  const confirm = h("pre", {}, `profiler labels confirm ${halted?.plan ?? ""}`.trim());
+function differences({ pending, pending_count }) {
+  const headings = [
+    { title: "Node", cell: (patch) => patch.node },
+    { title: "Change", kind: "prose", cell: change },
+  ];
+  const cut =
+    pending_count > pending.total && note(`These are the first ${pending.total} of ${number(pending_count)}.`);
+  return [table(headings, pending.rows, (patch) => patch.node), pager(pending), cut];
+}
+
+function halt(report) {
+  const { changing, labelled, plan } = report.halted;
+  const effect = report.dry_run
+    ? "This is a dry run, so nothing will be written."
+    : "Pods that select these labels may then be placed differently.";
+  const confirm = action(
+    "Confirm",
+    () => post("labels/confirm", {}, { plan }),
+    h("p", {}, `Change the labels of ${count(changing, "Node")}, as listed on this page? ${effect}`),
+  );
+  return card(
+    "A mass change is halted",
+    h(
+      "p",
+      {},
+      `${changing} of ${labelled} labelled Nodes would change. A change to more than ${percent(report.max_change_share)} of them waits for an admin (labels.max_change_share).`,
+    ),
+    differences(report),
+    controls(confirm, h("code", {}, `profiler labels confirm ${plan}`)),
+  );
+}
+
+function lists(report) {
+  const ambiguous = {
+    ...report.ambiguous,
+    rows: report.ambiguous.rows.map((row) => [row.node, row.candidates.join(" or ")]),
+  };
   return [
-    totals(
-      [
-        "Labeller",
-        mode,
-        report.checked_at ? `checked ${time(report.checked_at)}` : "not checked yet",
-        (unreachable || halted) && "bad",
-      ],
-      ["Up to date", number(report.labelled), `under ${prefix}/`],
-      ["Pending", number(report.pending_count), "Nodes whose labels differ"],
-      ["No profile", number(report.unprofiled.length), "Nodes with no labels of their own"],
-      ["Unmatched", number(report.unmatched.length), "profiled, but no such Node"],
-    ),
-    unreachable && card("Kubernetes cannot be reached", h("p", {}, unreachable)),
-    halted &&
-      card(
-        "A mass change is halted",
-        h("p", {}, `${halted.changing} of ${halted.labelled} labelled Nodes would change. If that is right, run:`),
-        confirm,
-      ),
-    pruned && card("Labelling is paused since a prune", confirm),
-    list(
-      "Errors",
-      Object.entries(report.errors).map(([node, error]) => ({ node, error })),
-      "Error",
-      (row) => row.error,
-    ),
-    list(
-      "Held at the start-up gate",
-      Object.entries(report.held).map(([node, reason]) => ({ node, reason })),
-      "Reason",
-      (row) => row.reason,
-    ),
-    names("Waiting at the start-up gate", report.gated, (name) => name),
-    list("Ambiguous, and so left alone", report.ambiguous, "Could be", (row) => row.candidates.join(" or ")),
-    list(
-      report.pending_count > report.pending.length ? `Pending: the first ${report.pending.length}` : "Pending",
-      report.pending,
-      "Change",
-      change,
-    ),
-    names("Nodes with no profile", report.unprofiled, (name) => name),
+    pairs("Labels that could not be written", "Error", report.errors),
+    report.halted ? halt(report) : report.pending.total > 0 && card("Pending", differences(report)),
+    pairs("Held at the start-up gate", "Reason", report.held),
+    names("Waiting at the start-up gate", report.gated),
+    pairs("Ambiguous, and so left alone", "Could be", ambiguous),
+    names("Nodes with no profile", report.unprofiled),
     names("Profiled nodes that match no Node", report.unmatched, nodeLink),
   ];
 }
 
-export function open(main) {
-  const off = card(
-    "This server does not label Kubernetes",
-    note("To see what it would do, start it with:"),
-    h("pre", {}, "profiler-api serve --kube-dry-run"),
-  );
-  return async () => {
-    const { kubernetes, prefix } = await get("labels", { limit: 1, review: false });
-    fill(main, kubernetes ? draw(kubernetes, prefix) : off);
-  };
+export async function draw({ page }) {
+  const report = await get("/dashboard/kubernetes", { page });
+  if (!report)
+    return card(
+      "This server does not label Kubernetes",
+      note("To see what it would do, start it with:"),
+      h("pre", {}, "profiler-api serve --kube-dry-run"),
+    );
+  const isSilent = !report.unreachable && report.silent_for_s > LONGEST_SILENCE_S;
+  const isKnown = report.has_counts && !isSilent;
+  const troubles = [
+    report.unreachable && "unreachable",
+    isSilent && "not running",
+    isKnown && report.errors.total > 0 && "failing",
+    report.halted && "halted",
+  ];
+  const modes = [...troubles, report.pruned && "paused", report.dry_run && "dry run"].filter(Boolean);
+  const counted = (title, amount, detail) => [title, isKnown ? number(amount) : "unknown", detail];
+  const checked = report.checked_at
+    ? `${isKnown ? "checked" : "last checked"} ${time(report.checked_at)}`
+    : "not checked yet";
+  return [
+    totals(
+      ["Labeller", modes.join(", ") || (isKnown ? "labelling" : "starting"), checked, troubles.some(Boolean) && "bad"],
+      counted("Up to date", report.labelled, `under ${report.prefix}/`),
+      counted("Pending", report.pending_count, "Nodes whose labels differ"),
+      counted("No profile", report.unprofiled.total, "Nodes with no labels of their own"),
+      counted("Unmatched", report.unmatched.total, "profiled, but no such Node"),
+    ),
+    report.unreachable && card("Kubernetes cannot be reached", h("p", {}, report.unreachable)),
+    isSilent &&
+      card(
+        "The labeller is not running",
+        h("p", {}, `It has been silent for ${duration(report.silent_for_s)}. See the server's log.`),
+      ),
+    report.dry_run &&
+      card(
+        "This is a dry run",
+        h(
+          "p",
+          {},
+          "Nothing is written, even after a confirmation. To start writing, run the server with --kube-labels in place of --kube-dry-run, or set kubernetes.dry_run to false.",
+        ),
+      ),
+    report.pruned &&
+      card(
+        "Labelling is paused since a prune",
+        controls(
+          action("Resume", () => post("labels/confirm"), h("p", {}, "Put our labels back on every Node?")),
+          h("code", {}, "profiler labels confirm"),
+        ),
+      ),
+    isKnown && lists(report),
+  ];
 }

@@ -1,14 +1,31 @@
-// One node: its hardware, scores, history, users and labels.
+// One node: what is wrong with it, its scores, hardware, load, users, events and labels.
 
-import { get } from "../api.js";
+import { accept, reprofile, retire } from "../actions.js";
+import { catalogue, get } from "../api.js";
 import { lines } from "../charts.js";
-import { card, columns, faint, fill, h, menu, note, stack, table, totals } from "../dom.js";
-import { bytes, number, percent, source, state, time, watts } from "../format.js";
+import { h } from "../dom.js";
+import { bytes, cores, number, percent, sentence, source, state, time, watts } from "../format.js";
+import { card, columns, controls, groupLink, note, spaced, table, totals, userLink } from "../parts.js";
+import { eventTable } from "./events.js";
+import { gpus, history, metricsOf, scores } from "./node-scores.js";
+
+const EVENTS = 20;
+const LABEL_CHANGES = 20;
 
 function overview(node, status) {
   const power = (status?.power?.measured_watts ?? 0) + (status?.power?.estimated_watts ?? 0);
   const isOnline = status && status.state !== "offline";
+  const onsets = node.findings.filter((finding) => finding.confirmed && finding.since).map((finding) => finding.since);
+  const profiled = node.profiled_at ? `profiled ${time(node.profiled_at)}` : "never profiled";
+  const isDegraded = node.labels.health === "degraded";
+  const { net_bandwidth: bandwidth, net_latency: latency } = node.scores;
   return totals(
+    [
+      "Health",
+      node.labels.health ?? "unknown",
+      isDegraded && onsets.length > 0 ? `since ${time(onsets.sort()[0])}` : profiled,
+      isDegraded && "warn",
+    ],
     [
       "State",
       status ? state(status) : "retired",
@@ -16,14 +33,8 @@ function overview(node, status) {
       status?.silent_for_s && "bad",
     ],
     [
-      "Health",
-      node.labels.health ?? "unknown",
-      node.profiled_at ? `profiled ${time(node.profiled_at)}` : "never profiled",
-      node.labels.health === "degraded" && "warn",
-    ],
-    [
       "Group",
-      node.group ?? "none",
+      node.group ? groupLink(node.group) : "none",
       node.standing === "waiting" && (node.labels.provisional ? "provisional" : "waits for a profile"),
     ],
     isOnline && [
@@ -31,22 +42,35 @@ function overview(node, status) {
       percent(status.cpu_percent / 100),
       `${status.free_cores} of ${status.usable_cores} cores free`,
     ],
+    isOnline &&
+      status.memory_free_bytes !== null && [
+        "Free memory",
+        bytes(status.memory_free_bytes),
+        status.memory_total_bytes > 0 && `of ${bytes(status.memory_total_bytes)}`,
+      ],
+    bandwidth && ["Network", `${number(bandwidth.value)} MB/s`, latency && `${number(latency.value)} µs round trip`],
     power > 0 && ["Power", watts(power), source((status.power.measured_watts ?? 0) / power)],
   );
 }
 
-function warnings(node, status) {
+function warnings(node, status, { diagnoses, is_profile_requested }) {
   const ofScores = Object.entries(node.scores).flatMap(([metric, score]) =>
     (score.warnings ?? []).map((warning) => ({ metric, ...warning })),
   );
+  const obstacle = status?.overdue ? `${status.overdue.obstacle}.` : "it needs a running agent.";
   const texts = [
-    ...node.findings.map((finding) => [
-      h("span", { class: finding.confirmed && "warn" }, finding.confirmed ? "Confirmed: " : "Unconfirmed: "),
-      finding.evidence,
-      finding.cause && `. Likely cause: ${finding.cause}.`,
+    ...diagnoses.flatMap((row) => [
+      [
+        h("span", { class: row.confirmed && "warn" }, row.confirmed ? "Confirmed: " : "Not confirmed yet: "),
+        `${row.problem}.`,
+        row.since && ` It has been so since ${time(row.since)}.`,
+        row.cause && ` Likely cause: ${row.cause}.`,
+      ],
+      row.remedy.split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part)),
     ]),
     ...[...Map.groupBy(ofScores, (warning) => warning.kind).values()].map(
-      (alike) => `${alike.map((w) => w.metric).join(", ")}: ${alike[0].message}. ${alike[0].remedy}`,
+      (alike) =>
+        `${sentence(alike[0].message || alike[0].kind)} (${alike.map((w) => w.metric).join(", ")}). ${alike[0].remedy}`,
     ),
     ...Object.entries(node.failed ?? {})
       .filter(([metric]) => node.findings.every((finding) => finding.metric_name !== metric))
@@ -55,7 +79,9 @@ function warnings(node, status) {
     node.claimed_by && `More than one machine has reported under this name: ${node.claimed_by.join("; ")}.`,
     status?.name_shared && "More than one agent reports under this name. Give each its own --node.",
     node.below_type && `It is well below its instance type: ${node.below_type}.`,
-    status?.overdue && `It is due a profile; ${status.overdue.obstacle}.`,
+    is_profile_requested
+      ? `A profile has been requested; ${obstacle}`
+      : status?.overdue && `It is due a profile; ${obstacle}`,
   ].filter(Boolean);
   return (
     texts.length > 0 &&
@@ -64,30 +90,6 @@ function warnings(node, status) {
       texts.map((text) => h("p", {}, text)),
     )
   );
-}
-
-function scores(node, metrics) {
-  const of = (metric) => node.scores[metric.name];
-  const againstTwins = (metric) => {
-    if (!of(metric).twins) return null;
-    const gain = (of(metric).value / of(metric).twins) ** (metric.better === "lower" ? -1 : 1) - 1;
-    const isFinding = node.findings.some((finding) => finding.metric_name === metric.name);
-    return h(
-      "span",
-      { class: isFinding && "warn" },
-      Math.abs(gain) < 0.005 ? "the same" : `${percent(Math.abs(gain))} ${gain > 0 ? "faster" : "slower"}`,
-    );
-  };
-  const headings = [
-    { title: "Metric", cell: (metric) => [metric.title, " ", faint(metric.unit)] },
-    ...[
-      ["Latest", "value"],
-      ["Baseline", "normal"],
-      ["Twins", "twins"],
-    ].map(([title, field]) => ({ title, kind: "number", cell: (metric) => number(of(metric)[field]) })),
-    { title: "Against twins", kind: "number", cell: againstTwins },
-  ];
-  return card("Scores", metrics.length > 0 ? table(headings, metrics) : note("It has no scores yet."));
 }
 
 function hardware(node) {
@@ -101,32 +103,30 @@ function hardware(node) {
     { title: "Part", cell: (fact) => fact.part },
     { title: "", kind: "prose", cell: (fact) => fact.text },
   ];
-  return card("Hardware", facts.length > 0 ? table(headings, facts) : note("Nothing is known of it."));
+  return card(
+    "Hardware",
+    facts.length > 0 ? table(headings, facts, (fact) => fact.part) : note("Nothing is known of it."),
+  );
 }
 
-function load(samples, history) {
-  const recent = samples.map((sample) => [
-    Date.parse(sample.taken_at),
-    (100 * sample.cores_used) / sample.usable_cores,
-  ]);
-  const week = history.points.map((point) => [
-    Date.parse(point.start),
-    point.utilisation === null ? null : 100 * point.utilisation,
-  ]);
+function load({ recent, week }) {
+  const chart = (points, gapSeconds) =>
+    lines(
+      [{ points: points.map(([seconds, share]) => [1000 * seconds, share === null ? null : 100 * share]) }],
+      "% of the CPUs",
+      { least: 100, gap: 1000 * gapSeconds },
+    );
   return columns(
-    card(
-      "Recent load",
-      lines([{ points: recent }], "CPU in use, %", { least: 100, gap: 4000 * (samples[0]?.seconds ?? 5) }),
-    ),
-    card("Load this week", lines([{ points: week }], "CPU in use, %", { least: 100, gap: 1000 * history.step_s })),
+    card("Recent load", chart(recent, 4 * (recent[0]?.[2] ?? 5))),
+    card("Load this week", chart(week?.points ?? [], week?.step_s)),
   );
 }
 
 function users(status) {
   if (status?.users_hidden) return card("Users", note("Unknown, since /proc hides them from the agent (hidepid)."));
   const headings = [
-    { title: "User", cell: (user) => user.name },
-    { title: "CPU", kind: "number", cell: (user) => percent(user.cpu_percent / 100) },
+    { title: "User", cell: (user) => userLink(user.name) },
+    { title: "CPU", kind: "number", cell: (user) => cores(user.cpu_percent / 100) },
     { title: "Memory", kind: "number", cell: (user) => bytes(user.memory_bytes) },
     { title: "Programs", kind: "prose", cell: (user) => user.programs.join(", ") },
   ];
@@ -136,7 +136,7 @@ function users(status) {
   return card(
     "Users",
     status?.users.length > 0 ? table(headings, status.users) : nobody,
-    status?.logged_in.length > 0 && note(`Logged in: ${status.logged_in.join(", ")}`),
+    status?.logged_in.length > 0 && note("Logged in: ", spaced(status.logged_in.map(userLink), ", ")),
   );
 }
 
@@ -155,61 +155,40 @@ function labels(node) {
   const entries = Object.entries(node.labels);
   return [
     card("Labels", entries.length > 0 ? table(present, entries) : note("It has none.")),
-    card("Label changes", node.changes.length > 0 ? table(past, node.changes) : note("Its labels have never changed.")),
+    card(
+      "Label changes",
+      node.changes.length > 0
+        ? table(past, node.changes.slice(0, LABEL_CHANGES))
+        : note("Its labels have never changed."),
+    ),
   ];
 }
 
-export function open(main, name) {
-  const [top, controls, chart, people, bottom] = [stack(), h("div", { class: "controls" }), h("div"), stack(), stack()];
-  const view = { metric: null, profiles: [] };
-  const drawHistory = () => {
-    const points = view.profiles.map((profile) => [
-      Date.parse(profile.taken_at),
-      profile.scores[view.metric?.name]?.value,
-    ]);
-    fill(chart, lines([{ points: points.filter(([when]) => Number.isFinite(when)) }], view.metric?.unit));
-  };
-  fill(main, top, columns(card("Score history", controls, chart), people), bottom);
-
-  return async () => {
-    const node = await get(`nodes/${name}`);
-    const [status, catalogue, { profiles }, { samples }, history] = await Promise.all([
-      node.standing === "retired" ? null : get(`nodes/${name}/status`),
-      get("catalogue"),
-      get(`nodes/${name}/profiles`, { limit: 100 }),
-      get(`nodes/${name}/load`, { limit: 720 }),
-      get("utilisation/history", { scope: "node", name: node.name, since: "7d" }),
-    ]);
-    const undeclared = Object.entries(node.scores)
-      .filter(([name]) => !catalogue.metrics.some((metric) => metric.name === name))
-      .map(([name, { unit }]) => ({ name, unit, title: `${name} (not declared)` }));
-    const metrics = [...catalogue.metrics.filter((metric) => node.scores[metric.name]), ...undeclared];
-    view.profiles = profiles.filter((profile) => profile.suite === node.suite);
-    if (!view.metric && metrics.length > 0) {
-      view.metric = metrics.find((metric) => metric.name === node.findings[0]?.metric_name) ?? metrics[0];
-      const choose = (chosen) => {
-        view.metric = metrics.find((metric) => metric.name === chosen);
-        drawHistory();
-      };
-      fill(
-        controls,
-        menu(
-          "Metric",
-          metrics.map((metric) => [metric.name, metric.title]),
-          view.metric.name,
-          choose,
-        ),
-      );
-    }
-    fill(
-      top,
-      h("h1", {}, node.name),
-      overview(node, status),
-      warnings(node, status),
-      columns(scores(node, metrics), hardware(node)),
-    );
-    fill(people, users(status));
-    fill(bottom, load(samples, history), labels(node));
-    drawHistory();
-  };
+export async function draw(_, key) {
+  const node = await get(`nodes/${key}`);
+  const { name } = node;
+  const [status, known, past, { events }] = await Promise.all([
+    node.standing === "retired" ? null : get(`nodes/${name}/status`),
+    catalogue(),
+    get(`/dashboard/nodes/${name}`),
+    get("events", { node: name, limit: EVENTS }),
+  ]);
+  const metrics = metricsOf(node, known);
+  const hasOwnFindings = node.findings.some((finding) => !finding.nodes);
+  return [
+    controls(h("h1", {}, name), reprofile(name), hasOwnFindings && accept(name), status && retire(name)),
+    overview(node, status),
+    warnings(node, status, past),
+    gpus(node, status, metrics),
+    history(node, metrics, past.runs, events),
+    h("div", { class: "columns", "data-key": "facts" }, scores(node, metrics), hardware(node)),
+    load(past),
+    users(status),
+    card(
+      "Events",
+      eventTable(events, false),
+      events.length === EVENTS && h("a", { href: `/events?node=${name}` }, "See all its events"),
+    ),
+    labels(node),
+  ];
 }

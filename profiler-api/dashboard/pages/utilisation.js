@@ -1,155 +1,173 @@
-// Use, allocation, power and temperature over time, and the owners' shares.
+// Use and energy over a period, by group, partition, account, user, owner or node.
 
-import { get } from "../api.js";
-import { lines, MOST_SERIES } from "../charts.js";
-import { card, columns, fill, h, menu, note, stack, table, totals } from "../dom.js";
-import { number, percent, source, time, watts } from "../format.js";
+import { showResult } from "../actions.js";
+import { go } from "../address.js";
+import { download, get } from "../api.js";
+import { lines } from "../charts.js";
+import { h } from "../dom.js";
+import { number, percent, sentence, source, time, watts } from "../format.js";
+import {
+  button,
+  card,
+  columns,
+  controls,
+  groupLink,
+  menu,
+  nodeLink,
+  note,
+  pager,
+  sets,
+  table,
+  totals,
+  userLink,
+} from "../parts.js";
 
-const PERIODS = [
-  ["6h", "6 hours"],
-  ["24h", "24 hours"],
-  ["7d", "7 days"],
-  ["30d", "30 days"],
+const RECENT = [
+  ["6h", "the last 6 hours"],
+  ["24h", "the last 24 hours"],
+  ["7d", "the last 7 days"],
+  ["30d", "the last 30 days"],
+];
+const MONTHS = 14;
+const SCOPES = ["group", "partition", "account", "user", "owner", "node"];
+const LINKS = { group: groupLink, user: userLink, node: nodeLink };
+const FIGURES = [
+  ["Core-hours used", "core_hours", number],
+  ["Core-hours allocated", "core_hours_allocated", number],
+  ["CPUs in use", "utilisation", percent],
+  ["GPU-hours used", "gpu_hours", number],
+  ["GPU-hours allocated", "gpu_hours_allocated", number],
+  ["kWh", "kwh", number],
+  ["Reported", "coverage", percent],
+  ["Cores owned", "cores_owned", number],
+  ["Of all cores", "share_owned", percent],
+  ["Of all use", "share_used", percent],
 ];
 
-const figure = (title, field, write) => ({ title, kind: "number", cell: (row) => write(row[field]) });
-const name = (title) => ({ title, cell: (row) => row.name });
-
-/** The histories of the largest few. */
-function histories(scope, rows, since) {
-  const size = (row) => row.cores ?? row.cpus_allocated ?? 0;
-  const largest = new Set(rows.toSorted((a, b) => size(b) - size(a)).slice(0, MOST_SERIES));
-  const fetchOne = async (row) => ({
-    name: row.name,
-    ...(await get("utilisation/history", { scope, name: row.name, since })),
-  });
-  return Promise.all(rows.filter((row) => largest.has(row)).map(fetchOne));
-}
-
-/** Each series is a name, a history and one of its fields. */
-function chart(title, unit, series, more) {
-  const scale = unit.endsWith("%") ? 100 : 1;
-  const points = (history, field) =>
-    history.points.map((point) => [Date.parse(point.start), point[field] === null ? null : scale * point[field]]);
-  const all = series.map(([label, history, field]) => ({ name: label, points: points(history, field) }));
-  return (
-    series.length > 0 &&
-    card(title, lines(all, unit, { least: scale === 100 ? 100 : 0, gap: 1000 * series[0][1].step_s }), more)
-  );
-}
-
-function tables({ groups, partitions, owners, users }, readings) {
-  const used = figure("Used", "utilisation", percent);
-  const all = [
-    [
-      "Groups",
-      groups,
-      [
-        name("Group"),
-        used,
-        figure("Power", "watts", watts),
-        figure("kWh", "kwh", number),
-        figure("Operations/s a watt", "work_per_watt", number),
-      ],
-    ],
-    [
-      "Partitions",
-      partitions,
-      [
-        name("Partition"),
-        figure("Allocated", "cpu_allocation", percent),
-        used,
-        figure("GPUs allocated", "gpu_allocation", percent),
-      ],
-    ],
-    [
-      "Owners' shares",
-      owners,
-      [
-        name("Owner"),
-        figure("Cores owned", "cores_owned", number),
-        figure("Of all cores", "share_owned", percent),
-        figure("Of all use", "share_used", percent),
-      ],
-    ],
-    [
-      "Busiest users",
-      users.slice(0, 10),
-      [name("User"), figure("Cores used", "cores_used", number), figure("CPUs allocated", "cpus_allocated", number)],
-    ],
-    [
-      "Outside sensors",
-      readings,
-      [
-        name("Sensor"),
-        { title: "Reading", kind: "number", cell: (row) => `${number(row.value)} ${row.unit}` },
-        figure("At", "taken_at", time),
-      ],
-    ],
-  ];
-  return all.map(([title, rows, headings]) => rows.length > 0 && card(title, table(headings, rows)));
-}
-
-async function draw(since) {
-  const [report, cluster, { readings }, now] = await Promise.all([
-    get("utilisation", { since }),
-    get("utilisation/history", { since }),
-    get("readings"),
-    get("utilisation"),
-  ]);
-  if (cluster.points.length === 0)
+function periodMenu({ since, until, month }) {
+  const now = new Date();
+  const months = Array.from({ length: MONTHS }, (_, back) => {
+    const start = new Date(Date.UTC(now.getUTCFullYear(), now.getUTCMonth() - back));
     return [
-      card("Nothing has been reported for this time", note("Each node needs: profiler-client agent")),
-      tables(report, readings),
+      start.toISOString().slice(0, 7),
+      start.toLocaleDateString([], { month: "long", year: "numeric", timeZone: "UTC" }),
     ];
-  const [groups, partitions] = await Promise.all([
-    histories("group", report.groups, since),
-    histories("partition", report.partitions, since),
-  ]);
-  const cut = (rows) => rows.length > MOST_SERIES && note(`The largest ${MOST_SERIES} of ${rows.length}.`);
-  const { total } = report;
+  });
+  const onchange = ({ target: { value } }) =>
+    go({ since: null, until: null, month: null, [/^\d{4}-\d\d$/.test(value) ? "month" : "since"]: value });
+  return menu("Period", [...RECENT, ...months], month ?? (until ? `${since} to ${until}` : since), { onchange });
+}
+
+function overview({ total, since, until }) {
   return [
     totals(
-      total.utilisation !== null && ["Really used", percent(total.utilisation), `of ${number(total.cores)} cores`],
+      total.utilisation !== null && [
+        "Really used",
+        percent(total.utilisation),
+        `${number(total.core_hours)} core-hours`,
+      ],
       total.weighted_utilisation !== null && [
         "Weighted by speed",
         percent(total.weighted_utilisation),
         "fast nodes count for more",
       ],
-      total.cpu_allocation !== null && ["Allocated", percent(total.cpu_allocation), "by Slurm"],
-      total.watts !== null && ["Mean power", watts(total.watts), source(total.measured_share)],
-      total.kwh !== null && ["Energy", `${number(total.kwh)} kWh`, `since ${time(report.since)}`],
+      total.cpu_allocation !== null && [
+        "Allocated by Slurm",
+        percent(total.cpu_allocation),
+        `${number(total.core_hours_allocated)} core-hours`,
+      ],
+      total.gpu_utilisation !== null && [
+        "GPUs used",
+        percent(total.gpu_utilisation),
+        `${number(total.gpu_hours)} GPU-hours`,
+      ],
+      total.kwh !== null && ["Energy", `${number(total.kwh)} kWh`, source(total.measured_share)],
+      total.watts !== null && ["Mean power", watts(total.watts), "over the whole period"],
     ),
-    now.notes.map((text) => note(text)),
-    columns(
-      chart("Cluster", "CPU, %", [
-        ["really used", cluster, "utilisation"],
-        ["allocated", cluster, "cpu_allocation"],
-      ]),
-      chart(
-        "Groups",
-        "CPU in use, %",
-        groups.map((group) => [group.name, group, "utilisation"]),
-        cut(report.groups),
-      ),
-      chart(
-        "Partitions",
-        "CPUs allocated, %",
-        partitions.map((partition) => [partition.name, partition, "cpu_allocation"]),
-        cut(report.partitions),
-      ),
-      total.watts !== null && chart("Power", "W", [["", cluster, "watts"]]),
-      total.celsius !== null &&
-        chart("Temperature", "mean of each node's hottest sensor, °C", [["", cluster, "celsius"]]),
-      tables(report, readings),
-    ),
+    note(`From ${time(since)} to ${time(until)}. Months begin at 00:00 UTC.`),
   ];
 }
 
-export function open(main) {
-  const content = stack();
-  const since = new URLSearchParams(location.search).get("since") ?? "24h";
-  const choose = (chosen) => location.assign(`?since=${chosen}`);
-  fill(main, h("div", {}, menu("The last", PERIODS, since, choose)), content);
-  return async () => fill(content, await draw(since));
+function charts({ points, step_s }, subject) {
+  const chart = (title, unit, scale, ...all) => {
+    const series = all.map(([name, index]) => ({
+      name,
+      points: points.filter((point) => point[index] !== null).map((point) => [1000 * point[0], scale * point[index]]),
+    }));
+    const options = { least: scale === 100 ? 100 : 0, gap: 1000 * step_s };
+    return series.some((one) => one.points.length > 0) && card(`${title}: ${subject}`, lines(series, unit, options));
+  };
+  return columns(
+    chart("CPUs", "%", 100, ["really used", 1], ["allocated", 2]) || chart("Cores in use", "cores", 1, ["", 5]),
+    chart("Power", "W", 1, ["", 3]),
+    chart("Temperature", "°C", 1, ["", 4]),
+  );
+}
+
+function breakdown(report, query) {
+  const { rows } = report.table;
+  const isRemainder = (row) => row.name.startsWith("(no ");
+  const figures = FIGURES.filter(([, field]) => rows.some((row) => Number.isFinite(row[field])));
+  const headings = [
+    {
+      title: sentence(query.by),
+      kind: "name",
+      cell: (row) => (isRemainder(row) ? row.name : (LINKS[query.by]?.(row.name) ?? row.name)),
+    },
+    ...figures.map(([title, field, write]) => ({ title, kind: "number", cell: (row) => write(row[field]) })),
+    {
+      title: "History",
+      cell: (row) => !isRemainder(row) && button("Chart", () => go({ name: row.name, page: report.table.page })),
+    },
+  ];
+  const save = () =>
+    download("utilisation/csv", query, `use-by-${query.by}.csv`).catch((error) =>
+      showResult("failed", `Nothing was downloaded: ${error.message}.`),
+    );
+  return card(
+    "Who used it",
+    controls(
+      menu(
+        "By",
+        SCOPES.map((scope) => [scope, scope]),
+        query.by,
+        sets("by", { name: null }),
+      ),
+      button("Download CSV", save),
+    ),
+    rows.length > 0
+      ? table(headings, rows)
+      : note("Nothing has been reported. Nodes need an agent, and partitions and accounts need agent --slurm."),
+    pager(report.table),
+    report.notes.map((text) => note(text)),
+  );
+}
+
+function sensors(readings) {
+  const headings = [
+    { title: "Sensor", kind: "name", cell: (row) => row.name },
+    { title: "Latest reading", kind: "number", cell: (row) => `${number(row.value)} ${row.unit}` },
+    { title: "At", cell: (row) => time(row.taken_at) },
+  ];
+  return readings.length > 0 && card("Outside sensors", table(headings, readings));
+}
+
+export async function draw({ month, since = month ? undefined : "24h", until, by = "group", name, page }) {
+  const query = { since, until, month, by };
+  const [report, { readings }] = await Promise.all([
+    get("/dashboard/usage", { ...query, name, page }),
+    get("readings"),
+  ]);
+  return [
+    h(
+      "div",
+      { class: "controls", "data-key": "period" },
+      periodMenu(query),
+      name && button("Chart the whole cluster", () => go({ name: null })),
+    ),
+    overview(report),
+    breakdown(report, query),
+    charts(report.history, name ?? "the cluster"),
+    sensors(readings),
+  ];
 }

@@ -20,9 +20,9 @@ pub(super) fn hash(token: &str) -> Hash {
 
 #[derive(Serialize, ToSchema)]
 pub(crate) struct Issued {
-    id: i64,
-    role: Role,
-    name: NodeName,
+    pub(crate) id: i64,
+    pub(crate) role: Role,
+    pub(crate) name: NodeName,
     /// It is shown only this once.
     pub(crate) token: String,
 }
@@ -38,7 +38,7 @@ pub(crate) async fn issue(
     Ok(Issued { id, role, name, token })
 }
 
-fn new_secret() -> Result<String> {
+pub(crate) fn new_secret() -> Result<String> {
     let mut bytes = [0; 24];
     getrandom::fill(&mut bytes)
         .map_err(|error| anyhow::anyhow!("the system gives no random bytes: {error}"))?;

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use profiler_analysis::compare::{BeforeAndAfter, RUNS_EACH_SIDE};
 use profiler_analysis::delivery::{Spec, specification_of};
-use profiler_analysis::hardware::{KindSurvey, rank};
+use profiler_analysis::hardware::rank;
 use profiler_core::comparison::Comparison;
 use profiler_core::delivery::{DeliveryReport, DeliveryRequest, Specification};
 use profiler_core::hardware::{HardwareReport, Price, Prices};
@@ -24,6 +24,7 @@ use super::nodes::Named;
 use super::{Failure, Reply, Routes};
 use crate::app::{App, Shared};
 use crate::leader;
+use crate::snapshot::machine_kinds;
 
 const A_WEEK_AGO: Moment = Moment::Ago(std::time::Duration::from_hours(7 * 24));
 
@@ -156,10 +157,7 @@ async fn hardware(app: &Shared, prices: &[Price], ranking: Ranking) -> Reply<Har
     let catalogue = &app.config.grouping.catalogue;
     let metric =
         ranking.metric.map(|name| catalogue.find(&name)).transpose().map_err(Failure::invalid)?;
-    let (suite, mut survey) =
-        (app.store.assessment().await?.to_groups().suite, KindSurvey::default());
-    app.store.each_node(true, false, |node, _| survey.add(&node, suite.as_deref())).await?;
-    Ok(Json(rank(survey.kinds(), prices, metric, catalogue)))
+    Ok(Json(rank(machine_kinds(app).await?.to_vec(), prices, metric, catalogue)))
 }
 
 /// The kinds of machine, with the prices in the server's configuration

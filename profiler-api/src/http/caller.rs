@@ -8,6 +8,7 @@ use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use profiler_core::name::NodeName;
 
+use super::extract::{DryRun, Query};
 use super::problem::Failure;
 use crate::access::{Allowance, Client, Verdict};
 use crate::app::App;
@@ -26,7 +27,6 @@ macro_rules! callers {
 }
 
 callers! {
-    Admin: Admin => |client| Self { name: admin_name(client).unwrap_or_default() };
     Collector: Collector => Self;
     Reader: Reader => |client| Self { admin: admin_name(client) };
     Reporter: Node => Self;
@@ -34,6 +34,18 @@ callers! {
 
 pub(super) struct Admin {
     pub(super) name: String,
+    /// Whether the request asks only to be checked.
+    pub(super) dry_run: bool,
+}
+
+impl FromRequestParts<App> for Admin {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
+        let name = admin_name(admit(parts, app, Role::Admin).await?).unwrap_or_default();
+        let Query(DryRun { dry_run }) = Query::from_request_parts(parts, app).await?;
+        Ok(Self { name, dry_run })
+    }
 }
 
 pub(super) struct Collector(pub(super) Client);

@@ -12,7 +12,7 @@ use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use super::caller::{Collector, Reader, spend};
-use super::extract::{Body, Query};
+use super::extract::{Body, DryRun, Query};
 use super::page::Paging;
 use super::{Failure, Reply, Routes};
 use crate::access::Allowance;
@@ -37,9 +37,13 @@ async fn get_slurm(_: Reader, State(app): State<App>) -> Reply<Snapshot> {
 async fn add_slurm(
     Collector(client): Collector,
     State(app): State<App>,
+    Query(DryRun { dry_run }): Query<DryRun>,
     Body(snapshot): Body<Snapshot, MAX_SNAPSHOT_BYTES>,
 ) -> Reply<Receipt> {
     snapshot.validate().map_err(Failure::invalid)?;
+    if dry_run {
+        return Ok(Json(Receipt::default()));
+    }
     let pools = snapshot.pools().map(|(name, _)| name);
     let users = snapshot.users.iter().flat_map(|user| user.accounts.keys().chain([&user.name]));
     let names = pools.chain(users.map(String::as_str));
@@ -108,9 +112,13 @@ async fn list_readings(
 async fn add_readings(
     Collector(client): Collector,
     State(app): State<App>,
+    Query(DryRun { dry_run }): Query<DryRun>,
     Body(body): Body<Readings>,
 ) -> Reply<Receipt> {
     body.validate().map_err(Failure::invalid)?;
+    if dry_run {
+        return Ok(Json(Receipt::default()));
+    }
     let sent = body.readings.len();
     spend(&app, &client, Allowance::HistoryEntries, || sent)?;
     let stored = app.store.add_readings(body.readings, chrono::Utc::now()).await?;

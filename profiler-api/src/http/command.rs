@@ -15,7 +15,10 @@ pub(super) async fn submit(
     admin: &Admin,
     command: &impl Command,
 ) -> Result<Answer, Failure> {
-    match command::submit(&app.store, &admin.name, command, || app.changed.notify_one()).await? {
+    let answer =
+        command::submit(&app.store, &admin.name, command, || app.changed.notify_one()).await?;
+    tokio::join!(app.cluster.forget(), app.kinds.forget());
+    match answer {
         Answer::NotFound(detail) => Err(Failure::new(StatusCode::NOT_FOUND, detail)),
         Answer::Conflict(detail) => Err(Failure::conflict(detail)),
         Answer::Unavailable(detail) => Err(Failure::new(StatusCode::SERVICE_UNAVAILABLE, detail)),
@@ -25,6 +28,9 @@ pub(super) async fn submit(
 
 /// For a command whose answer is a message.
 pub(super) async fn run(app: &App, admin: &Admin, command: &impl Command) -> Reply<Done> {
+    if admin.dry_run {
+        return Ok(Json(Done { message: "This is a dry run, so nothing was done.".into() }));
+    }
     let Answer::Done(message) = submit(app, admin, command).await? else {
         return Err(unexpected_answer());
     };

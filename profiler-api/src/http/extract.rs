@@ -133,3 +133,10 @@ mod tests {
         assert!(!has_nul(br#""a\\u0000\"#));
     }
 }
+
+/// With `?dry_run=true`, a write is checked and then not made. Swagger UI's examples have it set.
+#[derive(serde::Deserialize)]
+pub(super) struct DryRun {
+    #[serde(default)]
+    pub(super) dry_run: bool,
+}

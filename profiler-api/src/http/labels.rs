@@ -99,7 +99,9 @@ async fn confirm_labels(
     )
     .await?;
     // The command has been carried out, so a failure to tidy up must not be taken for its result.
-    note_review(&app, &admin.name, None).await.ok();
+    if !admin.dry_run {
+        note_review(&app, &admin.name, None).await.ok();
+    }
     Ok(done)
 }
 
@@ -111,7 +113,9 @@ async fn prune_labels(
     Body(Prune { dry_run }): Body<Prune>,
 ) -> Reply<Pruned> {
     require_labeller(&app)?;
-    match command::submit(&app, &admin, &LabelCommand::Prune { dry_run }).await? {
+    match command::submit(&app, &admin, &LabelCommand::Prune { dry_run: dry_run || admin.dry_run })
+        .await?
+    {
         Answer::Pruned(pruned) => Ok(Json(pruned)),
         _ => Err(command::unexpected_answer()),
     }

@@ -12,7 +12,7 @@ use utoipa_axum::routes;
 
 use super::admission::Arrived;
 use super::caller::{Admin, Reader, Reporter, spend};
-use super::extract::{Body, Query};
+use super::extract::{Body, DryRun, Query};
 use super::nodes::Named;
 use super::page::Paging;
 use super::{Failure, Reply, Routes, command};
@@ -41,10 +41,14 @@ async fn add_load(
     reporter: Reporter,
     State(app): State<App>,
     Extension(Arrived(arrived)): Extension<Arrived>,
+    Query(DryRun { dry_run }): Query<DryRun>,
     Body(report): Body<LoadReport>,
 ) -> Reply<LoadReply> {
     reporter.speaks_for(&report.node)?;
     report.validate().map_err(Failure::invalid)?;
+    if dry_run {
+        return Ok(Json(LoadReply::default()));
+    }
     if reporter.node().is_some() {
         spend(&app, &reporter.0, Allowance::HistoryEntries, || {
             history_entries(&app, &reporter.0, &report, arrived)
@@ -72,10 +76,14 @@ fn history_entries(app: &App, client: &Client, report: &LoadReport, arrived: Tim
 async fn add_checks(
     reporter: Reporter,
     State(app): State<App>,
+    Query(DryRun { dry_run }): Query<DryRun>,
     Body(report): Body<CheckReport>,
 ) -> Reply<Receipt> {
     reporter.speaks_for(&report.node)?;
     report.validate().map_err(Failure::invalid)?;
+    if dry_run {
+        return Ok(Json(Receipt::default()));
+    }
     spend(&app, &reporter.0, Allowance::HistoryEntries, || 1 + report.problems.len())?;
     let unknown =
         Failure::new(StatusCode::NOT_FOUND, format!("no node has the name {}", report.node));

@@ -7,7 +7,7 @@ use profiler_core::network::{NetworkTest, Task, TestRequest, TurnRequest};
 use utoipa_axum::routes;
 
 use super::caller::{Admin, Reader, Reporter};
-use super::extract::Body;
+use super::extract::{Body, DryRun, Query};
 use super::{Failure, Reply, Routes, command};
 use crate::app::App;
 
@@ -44,9 +44,13 @@ async fn start_network_test(
 async fn take_network_turn(
     reporter: Reporter,
     State(app): State<App>,
+    Query(DryRun { dry_run }): Query<DryRun>,
     Body(request): Body<TurnRequest>,
 ) -> Reply<Task> {
     reporter.speaks_for(&request.node)?;
     request.validate().map_err(Failure::invalid)?;
+    if dry_run {
+        return Ok(Json(Task::Leave));
+    }
     Ok(Json(app.store.network_task(&request).await?))
 }

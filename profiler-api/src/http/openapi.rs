@@ -3,12 +3,13 @@
 use profiler_core::api::Problem;
 use profiler_core::metric::{Catalogue, Metric};
 use serde_json::{Value, json};
+use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{Content, InfoBuilder, OpenApi, Ref, ResponseBuilder};
 use utoipa::{PartialSchema, ToSchema};
 
 const DESCRIPTION: &str = "What each node can do, which nodes are alike, and how they are used. \
-    Writes need a token: press Authorize. The admin token is in the file `admin-token` in the \
+    The examples of writes are dry runs. Writes need a token: press Authorize. The admin token is in the file `admin-token` in the \
     server's data folder, unless `PROFILER_ADMIN_TOKEN` gave it one.";
 
 pub(super) fn complete(mut document: OpenApi, catalogue: &Catalogue) -> Value {
@@ -41,6 +42,9 @@ pub(super) fn complete(mut document: OpenApi, catalogue: &Catalogue) -> Value {
                 "503".into(),
                 problem("Something that the server needs is down; try again").into(),
             );
+            if !is_read {
+                operation.parameters.get_or_insert_default().push(dry_run().into());
+            }
             if !["/healthz", "/readyz"].contains(&path.as_str()) {
                 operation.security = Some(
                     [token.clone()]
@@ -54,6 +58,19 @@ pub(super) fn complete(mut document: OpenApi, catalogue: &Catalogue) -> Value {
     let mut document = json!(document);
     list_metrics(&mut document, &json!(catalogue.metrics().collect::<Vec<_>>()));
     document
+}
+
+/// Swagger UI fills in the example, so that trying a write out changes nothing.
+fn dry_run() -> Parameter {
+    ParameterBuilder::new()
+        .name("dry_run")
+        .parameter_in(ParameterIn::Query)
+        .description(Some(
+            "If true, the request is checked and nothing is changed. It is false unless given.",
+        ))
+        .schema(Some(bool::schema()))
+        .example(Some(true.into()))
+        .build()
 }
 
 /// Lists this server's `metrics` as the keys of each map by metric.

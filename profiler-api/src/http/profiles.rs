@@ -13,7 +13,7 @@ use utoipa_axum::routes;
 
 use super::admission::Arrived;
 use super::caller::{Admin, Reader, Reporter, spend};
-use super::extract::{Body, Query};
+use super::extract::{Body, DryRun, Query};
 use super::nodes::Named;
 use super::page::Paging;
 use super::{Failure, Reply, Routes};
@@ -55,10 +55,14 @@ async fn add_profile(
     State(app): State<App>,
     Extension(Arrived(arrived)): Extension<Arrived>,
     Query(Sending { sent_at }): Query<Sending>,
+    Query(DryRun { dry_run }): Query<DryRun>,
     Body(profile): Body<Profile>,
 ) -> Reply<Receipt> {
     reporter.speaks_for(&profile.node)?;
     check(&profile)?;
+    if dry_run {
+        return Ok(Json(Receipt::default()));
+    }
     if sent_at.is_some_and(|time| !(1970..=9999).contains(&time.year())) {
         return Err(Failure::invalid("sent_at must be between 1970 and 9999"));
     }
@@ -88,6 +92,9 @@ async fn import(
         ));
     }
     import.profiles.iter().try_for_each(check)?;
+    if admin.dry_run {
+        return Ok(Json(Receipt::default()));
+    }
     let receipt = app
         .store
         .add_profiles(import.profiles, Source::Import { actor: &admin.name }, chrono::Utc::now())

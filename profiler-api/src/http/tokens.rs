@@ -32,6 +32,14 @@ async fn issue_token(
     State(app): State<App>,
     Body(request): Body<TokenRequest>,
 ) -> Reply<Issued> {
+    if admin.dry_run {
+        return Ok(Json(Issued {
+            id: 0,
+            role: request.role,
+            name: request.name,
+            token: String::new(),
+        }));
+    }
     Ok(Json(access::issue(&app.store, request.role, request.name, &admin.name).await?))
 }
 

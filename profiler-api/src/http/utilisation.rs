@@ -36,7 +36,7 @@ struct Start {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct End {
+pub(super) struct End {
     /// The first moment after the period, in the same forms as `since`. By default, now.
     #[param(value_type = Option<String>)]
     until: Option<Moment>,
@@ -45,7 +45,11 @@ struct End {
     month: Option<Month>,
 }
 
-async fn period(since: Option<Moment>, end: End, app: &Shared) -> Result<Option<Period>, Failure> {
+pub(super) async fn period(
+    since: Option<Moment>,
+    end: End,
+    app: &Shared,
+) -> Result<Option<Period>, Failure> {
     let (since, until) = match (since, end.until, end.month) {
         (None, None, None) => return Ok(None),
         (None, None, Some(month)) => (Moment::At(month.start), Some(Moment::At(month.end))),
@@ -57,17 +61,16 @@ async fn period(since: Option<Moment>, end: End, app: &Shared) -> Result<Option<
     Period::of(since, until, app).await?.ok_or_else(refusal).map(Some)
 }
 
-async fn report(
+pub(super) async fn report(
     period: Option<Period>,
     with_nodes: bool,
     app: &Shared,
 ) -> sqlx::Result<Utilisation> {
-    let Some(period) = period else {
-        let mut report = ClusterSnapshot::read(app).await?.utilisation();
-        report.nodes.retain(|_| with_nodes);
-        return Ok(report);
-    };
-    period.report(with_nodes, app).await
+    match period {
+        Some(period) => period.report(with_nodes, app).await,
+        None if with_nodes => Ok(ClusterSnapshot::read(app, true).await?.utilisation),
+        None => Ok(ClusterSnapshot::recent(app).await?.utilisation.clone()),
+    }
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -23,8 +23,8 @@ async fn list_webhooks(_: Reader, State(app): State<App>) -> Reply<Webhooks> {
 
 /// Send a test message to each webhook, and say whether it took it
 #[utoipa::path(post, path = "/webhooks/test", tag = "events", responses((status = 200, body = Webhooks)))]
-async fn test_webhooks(_: Admin, State(app): State<App>) -> Json<Webhooks> {
-    let tests = app.webhooks.iter().map(|webhook| async {
+async fn test_webhooks(admin: Admin, State(app): State<App>) -> Json<Webhooks> {
+    let tests = app.webhooks.iter().filter(|_| !admin.dry_run).map(|webhook| async {
         WebhookState { name: webhook.name.clone(), error: webhook.send(&[]).await.err() }
     });
     Json(Webhooks { webhooks: join_all(tests).await })

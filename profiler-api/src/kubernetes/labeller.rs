@@ -8,12 +8,11 @@ use std::time::{Duration, Instant};
 
 use k8s_openapi::api::core::v1::Node;
 use kube::Api;
-use kube::api::ListParams;
 use profiler_analysis::kubernetes::{Fleet, Plan, Rebinding, plan_at};
 use profiler_core::event::{EventKind, NewEvent};
 use profiler_core::kubernetes::{LabellerReport, NodePatch};
 use tokio::sync::watch;
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
 use super::approval::Approvals;
 use super::conditions::{self, Degraded};
@@ -54,6 +53,7 @@ pub(crate) async fn label(app: App, fleet: watch::Receiver<Published>) {
     };
     tokio::join!(
         view.follow(&api, &app.config.labels),
+        view.probe(&api),
         labeller.run(fleet),
         conditions::keep_up(&api, &view, &app.config, to_show)
     );
@@ -105,7 +105,7 @@ impl Labeller<'_> {
         let store = &self.app.store;
         let commands = store.commands(LabelCommand::TASK).await?;
         let retry = self.failures.values().any(|failure| failure.since.elapsed() >= failure.wait);
-        if !(due || retry || !commands.is_empty() || self.has_recovered().await) {
+        if !(due || retry || !commands.is_empty()) {
             return Ok(false);
         }
         for queued in &commands {
@@ -174,24 +174,6 @@ impl Labeller<'_> {
         Ok(())
     }
 
-    /// A watch that resumes says nothing until a Node changes, so an error is checked by asking.
-    async fn has_recovered(&self) -> bool {
-        let worth_asking = {
-            let state = self.view.state();
-            state.unreachable.is_some() && state.nodes.is_some()
-        };
-        let recovered = worth_asking
-            && matches!(
-                timeout(POLL_INTERVAL * 4, self.api.list_metadata(&ListParams::default().limit(1)))
-                    .await,
-                Ok(Ok(_))
-            );
-        if recovered {
-            self.view.set_unreachable(None);
-        }
-        recovered
-    }
-
     fn decide(
         &mut self,
         fleet: Option<&Fleet>,
@@ -235,11 +217,16 @@ impl Labeller<'_> {
             degraded
                 .map(|plan| if control.pruned { BTreeMap::new() } else { plan.degraded.clone() }),
         );
+        let checked_at = plan.as_ref().and(if state.unreachable.is_some() {
+            state.answered_at
+        } else {
+            Some(chrono::Utc::now())
+        });
         let plan: Plan = plan.unwrap_or_default();
         let failures =
             self.failures.iter().map(|(name, failure)| (name.clone(), failure.message.clone()));
         let report = LabellerReport {
-            checked_at: Some(chrono::Utc::now()),
+            checked_at,
             dry_run: config.kubernetes.dry_run,
             unreachable: state.unreachable.clone(),
             labelled: plan.correct,
@@ -268,7 +255,12 @@ impl Labeller<'_> {
     }
 
     async fn send(&mut self, requests: Vec<Request>) {
-        let (count, errors) = (requests.len(), self.patch(requests).await);
+        let count = requests.len();
+        // Waiting for each request to time out would hide the failure for minutes.
+        let errors = tokio::select! {
+            errors = self.patch(requests) => errors,
+            () = self.view.until_unreachable() => return,
+        };
         match errors.iter().next() {
             Some((node, error)) => tracing::warn!(
                 "{} of {count} patches failed, such as {node}: {error}",

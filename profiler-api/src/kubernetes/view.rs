@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::{Node, NodeCondition, Taint};
 use kube::Api;
+use kube::api::ListParams;
 use kube::runtime::watcher::{self, Event};
 use profiler_analysis::kubernetes::{ClusterNode, Rules};
 use profiler_core::Time;
@@ -17,6 +18,8 @@ use crate::errors::causes;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
+const PROBE_INTERVAL: Duration = Duration::from_secs(5);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
 const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
 
@@ -88,6 +91,8 @@ pub(super) struct State {
     /// `None` until a whole list has arrived: unknown is not empty.
     pub(super) nodes: Option<BTreeMap<String, Seen>>,
     pub(super) unreachable: Option<String>,
+    /// When Kubernetes last answered anything.
+    pub(super) answered_at: Option<Time>,
 }
 
 #[derive(Default)]
@@ -120,6 +125,9 @@ impl View {
 
     pub(super) fn set_unreachable(&self, reason: Option<String>) {
         let mut state = self.state();
+        if reason.is_none() {
+            state.answered_at = Some(chrono::Utc::now());
+        }
         if state.unreachable != reason {
             match &reason {
                 Some(reason) => tracing::warn!("cannot watch Kubernetes: {reason}"),
@@ -127,6 +135,36 @@ impl View {
             }
             state.unreachable = reason;
             self.changed.notify_one();
+        }
+    }
+
+    /// A watch says nothing while no Node changes, and the same when the API server is frozen. So this
+    /// asks for one Node now and then. It never returns.
+    pub(super) async fn probe(&self, api: &Api<Node>) {
+        loop {
+            let pause =
+                if self.state().unreachable.is_some() { FIRST_BACKOFF } else { PROBE_INTERVAL };
+            tokio::time::sleep(pause).await;
+            match tokio::time::timeout(
+                PROBE_TIMEOUT,
+                api.list_metadata(&ListParams::default().limit(1)),
+            )
+            .await
+            {
+                Err(_) => self
+                    .set_unreachable(Some(format!("no answer in {} s", PROBE_TIMEOUT.as_secs()))),
+                Ok(Err(error)) if self.state().unreachable.is_none() => {
+                    self.set_unreachable(Some(causes(&error)))
+                }
+                Ok(Ok(_)) if self.state().nodes.is_some() => self.set_unreachable(None),
+                Ok(_) => {}
+            }
+        }
+    }
+
+    pub(super) async fn until_unreachable(&self) {
+        while self.state().unreachable.is_none() {
+            tokio::time::sleep(FIRST_BACKOFF).await;
         }
     }
 

@@ -43,8 +43,10 @@ pub(super) async fn run(app: App) {
 async fn push(app: &Shared, url: &str) -> Result<()> {
     let Pushed(after) = app.store.document().await?;
     let readings = app.store.readings(None, Slice { after, limit: READINGS_A_PUSH }).await?;
-    let body =
-        lines::of(&ClusterSnapshot::read(app).await?, readings.iter().map(|(_, reading)| reading));
+    let body = lines::of(
+        &*ClusterSnapshot::recent(app).await?,
+        readings.iter().map(|(_, reading)| reading),
+    );
     let (url, settings) = (url.trim_end_matches('/').to_owned(), app.config.influx.clone());
     let refusal = tokio::task::spawn_blocking(move || write(&url, &settings, &body)).await??;
     if let Some((id, _)) = readings.last() {

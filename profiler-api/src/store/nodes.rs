@@ -83,6 +83,15 @@ impl Store {
         Ok(stored.map_or_else(|| Node::new(name), Node::from))
     }
 
+    /// In natural order.
+    pub(crate) async fn retired_names(&self) -> sqlx::Result<Vec<String>> {
+        with_pool!(self, |pool| query_scalar(
+            "SELECT name FROM nodes WHERE retired ORDER BY sort_key"
+        )
+        .fetch_all(pool)
+        .await)
+    }
+
     /// The node of that name, or else those with that address.
     pub(crate) async fn find_nodes(&self, key: &NodeKey) -> sqlx::Result<Vec<NodeName>> {
         let sql = "SELECT name FROM nodes WHERE name = $1

@@ -53,7 +53,7 @@ impl Document for SlurmMembership {
 pub(super) type MembershipCache = tokio::sync::Mutex<(i64, Arc<SlurmMembership>)>;
 
 impl Store {
-    pub(super) async fn slurm_membership(&self) -> sqlx::Result<Arc<SlurmMembership>> {
+    pub(crate) async fn slurm_membership(&self) -> sqlx::Result<Arc<SlurmMembership>> {
         let mut cached = self.membership.lock().await;
         if self.version_of::<SlurmMembership>().await? != cached.0 {
             let (membership, version) = self.versioned().await?;

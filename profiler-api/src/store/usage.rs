@@ -61,6 +61,12 @@ macro_rules! usage_rows {
 }
 
 impl Store {
+    /// Stores use that comes with no reports.
+    pub(crate) async fn add_usage(&self, mut rollups: Rollups) -> sqlx::Result<()> {
+        in_transaction!(self, |tx| record_usage!(tx, &mut rollups));
+        Ok(())
+    }
+
     /// Adds all that is in the queue to the roll-ups.
     pub(crate) async fn fold_usage(&self) -> sqlx::Result<()> {
         let newest: Option<i64> =

@@ -44,14 +44,22 @@ pub(crate) fn list(page: &LabelPage) -> String {
 }
 
 fn labeller(report: &LabellerReport) -> String {
-    let Some(checked) = report.checked_at else {
-        return "Kubernetes has not been read yet.".into();
+    let checked = match (report.checked_at, &report.unreachable) {
+        (None, None) => return "Kubernetes has not been read yet.".into(),
+        (checked, Some(reason)) => {
+            let last = checked
+                .map(|time| format!(" It last answered at {}.", minute(time)))
+                .unwrap_or_default();
+            return printable(&format!(
+                "Kubernetes cannot be reached, so its labels are unknown: {reason}.{last}"
+            ));
+        }
+        (Some(checked), None) => checked,
     };
     let listed = |what: &str, all: String| (!all.is_empty()).then(|| format!("{what}: {all}"));
     let lines = [
         Some(format!("Kubernetes at {}: {} up to date, {} pending.", minute(checked), count(report.labelled, "Node"), report.pending_count)),
-        report.unreachable.as_ref().map(|reason| format!("It cannot be reached: {reason}")),
-        report.dry_run.then(|| "This is a dry run: nothing is written.".into()),
+                report.dry_run.then(|| "This is a dry run: nothing is written until the server runs with --kube-labels in place of --kube-dry-run.".into()),
         report.pruned.then(|| "Labelling is paused since a prune. `profiler labels confirm` resumes it.".into()),
         report.halted.as_ref().map(|halt| {
             format!("HALTED: {} of {} labelled Nodes would change. `profiler labels confirm {}` goes ahead.", halt.changing, halt.labelled, halt.plan)

@@ -9,6 +9,7 @@ mod bounds;
 mod buying;
 mod checks;
 mod connections;
+mod dry_runs;
 mod events;
 mod export;
 mod fairness;

@@ -57,7 +57,7 @@ pub(super) fn of<'a>(
     readings: impl Iterator<Item = &'a Reading>,
 ) -> String {
     let (mut lines, usage) =
-        (Lines { text: String::new(), time: cluster.now }, cluster.utilisation());
+        (Lines { text: String::new(), time: cluster.now }, &cluster.utilisation);
     for (name, pool) in cluster.fresh_slurm().iter().flat_map(|snapshot| snapshot.pools()) {
         lines.add("utilization", &[("partition", name)], pool.cpu_utilisation);
         lines.add("gpu_utilization", &[("partition", name)], pool.gpu_utilisation);

@@ -1,0 +1,87 @@
+"""What an admin does from the dashboard."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+from playwright.sync_api import Browser, Page, expect
+
+from common import TOKEN, fetch, server
+from fleet import populate
+from pages import SHOTS, rows, sign_in, visit, watched
+
+
+def act(page: Page, label: str, result: str, name: str = "") -> None:
+    page.locator("main").get_by_role("button", name=label).first.click()
+    if name:
+        page.get_by_label("New name").fill(name)
+    if label != "Reprofile":
+        page.get_by_role("dialog").get_by_role("button", name=label).click()
+    expect(page.get_by_role("status")).to_contain_text(result)
+
+
+def an_admin_acts_and_a_reader_cannot(browser: Browser) -> None:
+    with server() as (url, _):
+        populate(url, 12)
+        reader = json.loads(fetch(f"{url}/api/v1/tokens", {"role": "reader", "name": "ada"}))["token"]
+        with watched(browser, url) as page:
+            sign_in(page, url, reader)
+            for path in ("", "nodes/xeon1", "groups", "network"):
+                visit(page, f"{url}/{path}")
+                for label in ("Accept", "Reprofile", "Retire", "Rename", "Test the network"):
+                    expect(page.get_by_role("button", name=label)).to_have_count(0)
+
+        with watched(browser, url, may_fail=True) as page:
+            sign_in(page, url, TOKEN)
+            visit(page, f"{url}/nodes/xeon1")
+            act(page, "Reprofile", "Asked for a profile of xeon1")
+            expect(page.locator("main")).to_contain_text("A profile has been requested")
+            page.get_by_role("button", name="Retire").click()
+            page.get_by_role("button", name="Cancel").click()
+            act(page, "Accept", "is its baseline")
+            act(page, "Retire", "Retired xeon1")
+            visit(page, f"{url}/?state=retired")
+            expect(rows(page, "Nodes")).to_contain_text("xeon1")
+            visit(page, f"{url}/groups")
+            act(page, "Rename", "The server refused: there is already a group", "group-2")
+            act(page, "Rename", "Renamed group-1 to fast", "fast")
+            visit(page, f"{url}/network")
+            act(page, "Test the network", "The server refused")
+            visit(page, f"{url}/events")
+            done = ["Renamed group-1", "Retired xeon1", "is its baseline", "Asked for a profile"]
+            expect(rows(page, "Events").filter(has_text="admin")).to_contain_text(done)
+
+            visit(page, f"{url}/check")
+            page.get_by_label("Start from a good node").fill("epyc1")
+            page.get_by_role("button", name="Write its specification").click()
+            expect(page.get_by_role("textbox", name="Specification")).not_to_have_value("")
+            page.get_by_label("Nodes", exact=True).fill("epyc2,old1")
+            page.get_by_role("button", name="Check").click()
+            expect(page.locator("main")).to_contain_text("Failed: 1 of 2 nodes")
+
+
+def a_halted_dry_run_is_confirmed_and_a_frozen_kubernetes_shows(browser: Browser) -> None:
+    kubeconfig = Path(os.environ["PROFILER_TEST_KUBECONFIG"])
+    with server("--kube-labels", "--kubeconfig", kubeconfig) as (url, _), watched(browser, url) as page:
+        populate(url, 12)
+        visit(page, f"{url}/kubernetes")
+        expect(page.locator(".totals")).to_contain_text("Up to date3")
+
+    with server("--kube-dry-run", "--kubeconfig", kubeconfig) as (url, _), watched(browser, url) as page:
+        populate(url, 12)
+        fetch(f"{url}/api/v1/groups/group-1/rename", {"name": "fast"})
+        sign_in(page, f"{url}/kubernetes", TOKEN)
+        for words in ("halted, dry run", "3 of 3 labelled Nodes", "more than 25%", "group=fast", "--kube-labels"):
+            expect(page.locator("main")).to_contain_text(words)
+        page.screenshot(path=SHOTS / "halted.png", full_page=True)
+        act(page, "Confirm", "This is a dry run, so nothing is written")
+
+        apiserver = int((kubeconfig.parent / "apiserver.pid").read_text())
+        os.kill(apiserver, signal.SIGSTOP)
+        try:
+            expect(page.locator(".totals")).to_contain_text("unreachable")
+            expect(page.locator(".totals")).to_contain_text("Up to dateunknown")
+        finally:
+            os.kill(apiserver, signal.SIGCONT)
+        expect(page.locator(".totals")).not_to_contain_text("unknown")
