@@ -71,7 +71,7 @@ def peers(scratch: str) -> None:
     for metric, other in others.items():
         pairs = [(score(scratch, metric), other()) for _ in range(ROUNDS)]
         ours, theirs = (median(side) for side in zip(*pairs, strict=True))
-        report(metric, f"{ours:.0f} beside {theirs:.0f}: {ours / theirs:.2f}", "0.9", ours >= 0.9 * theirs)
+        report(metric, f"{ours:.0f} beside {theirs:.0f}: {ours / theirs:.2f}", "0.95", ours >= 0.95 * theirs)
 
 
 def repeatability(scratch: str) -> None:
@@ -134,8 +134,8 @@ def duration(scratch: str) -> None:
     before = [seconds(lambda: profile(scratch)) for _ in range(2)]
     theirs = seconds(lambda: usual_recipe(scratch))
     ours = median(before + [seconds(lambda: profile(scratch)) for _ in range(3)])
-    met = ours <= min(6, theirs / 10)
-    report("a whole profile", f"{ours:.1f} s beside {theirs:.0f} s: {theirs / ours:.1f} times", "6 s, 10 times", met)
+    met = ours <= min(4, theirs / 10)
+    report("a whole profile", f"{ours:.1f} s beside {theirs:.0f} s: {theirs / ours:.1f} times", "4 s, 10 times", met)
 
 
 if __name__ == "__main__":

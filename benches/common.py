@@ -66,8 +66,8 @@ def background(*command: str | Path) -> Iterator[int]:
 
 
 def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    """From the process's own CPU clock, which is finer than the ticks in /proc."""
+    return time.clock_gettime(~pid << 3 | 2)
 
 
 def megabytes(pid: int, field: str = "VmRSS") -> float:
@@ -90,13 +90,13 @@ def fetch(url: str, body: object = None, token: str | None = TOKEN) -> bytes:
 
 
 @contextmanager
-def server(*flags: str | Path) -> Iterator[tuple[str, int]]:
-    """Runs a server with an empty data folder, and gives its URL and PID."""
+def server(*flags: str | Path, data: str = "") -> Iterator[tuple[str, int]]:
+    """Runs a server with the `data` folder or an empty one, and gives its URL and PID."""
     os.environ.update(PROFILER_ADMIN_TOKEN=TOKEN, PROFILER_TOKEN=TOKEN)
     address = f"127.0.0.1:{free_port()}"
     with (
-        tempfile.TemporaryDirectory(dir="/var/tmp") as data,
-        background(BIN / "profiler-api", "serve", "--listen", address, "--data-dir", data, *flags) as pid,
+        tempfile.TemporaryDirectory(dir="/var/tmp") as empty,
+        background(BIN / "profiler-api", "serve", "--listen", address, "--data-dir", data or empty, *flags) as pid,
     ):
         fetch(f"http://{address}/readyz")
         yield f"http://{address}", pid

@@ -10,9 +10,9 @@ network) need_debian iperf3 iproute2 ;;
 grouping | arrivals) need_python scikit-learn ;;
 agent) need_debian prometheus-node-exporter ;;
 labeller) start_kubernetes ;;
-slurm | simulate) ;;
+slurm | simulate | cost | advise) ;;
 scale) start_postgres ;;
-*) echo "the benchmarks are: client gpu network grouping arrivals agent labeller slurm simulate scale" >&2; exit 2 ;;
+*) echo "the benchmarks are: client gpu network grouping arrivals agent labeller slurm simulate scale cost advise" >&2; exit 2 ;;
 esac
 cargo build --release --workspace --locked --quiet
 python3 -B "benches/$name.py" "${@:2}"

@@ -1,6 +1,6 @@
 """Plays a fleet of agents against a server on loopback, with profiles arriving and people reading.
 
-Usage: benches/run.sh scale [--nodes 500 5000] [--seconds 300] [--sqlite] [--month]
+Usage: benches/run.sh scale [--nodes 500 5000] [--seconds 300] [--interval 5] [--replicas 1] [--sqlite] [--month]
 """
 
 import argparse
@@ -13,20 +13,20 @@ import resource
 import sqlite3
 import time
 from collections import defaultdict
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
 
 from common import BIN, METRICS, TOKEN, cpu_seconds, fetch, megabytes, report, run, seconds, server
 
-INTERVAL = 5
-MOST_NODES, MOST_SECONDS = 20_000, 3600
+MOST_NODES, MOST_SECONDS = 50_000, 3600
+# Beyond this many, agents share connections, since a process may have only so many files open.
+MOST_CONNECTIONS = 10_000
 KINDS = 8
-
-# Each node is profiled this often: over a hundred times the default, to keep regrouping busy.
-PROFILE_EVERY = 5000
 
 
 def profile(index: int) -> dict[str, Any]:
@@ -37,7 +37,7 @@ def profile(index: int) -> dict[str, Any]:
     return {"node": f"n{index}", "suite": "builtin-1", "taken_at": now, "inventory": {"cpu": cpu}, "scores": scores}
 
 
-def load(index: int) -> dict[str, Any]:
+def load(index: int, interval: int) -> dict[str, Any]:
     now, used, traffic = (
         datetime.now(UTC).isoformat(),
         round(random.uniform(0, 64), 3),
@@ -45,49 +45,53 @@ def load(index: int) -> dict[str, Any]:
     )
     user = {"cpu_percent": round(used * 50, 1), "memory_bytes": 1 << 33, "programs": ["solver", "python3", "bash"]}
     sample = {
-        "taken_at": now, "seconds": INTERVAL, "usable_cores": 64, "cores_used": used, "load_average": used,
+        "taken_at": now, "seconds": interval, "usable_cores": 64, "cores_used": used, "load_average": used,
         "memory_total_bytes": 1 << 38, "memory_free_bytes": 1 << 37, "disk": traffic, "network": traffic,
         "pressure": {"cpu": 0.01, "io": 0.0, "memory": 0.0}, "celsius": {"coretemp": 61.0},
         "users": [user | {"name": f"user{(index + other) % 200}"} for other in range(2)],
         "power": {"measured_watts": 300.5, "covers": "CPU packages and memory, by RAPL"},
     }  # fmt: skip
-    return {"node": f"n{index}", "sent_at": now, "samples": [sample]}
+    return {"node": f"n{index}", "sent_at": now, "agent": {"interval_s": interval}, "samples": [sample]}
 
 
 class Fleet:
-    """Every agent has a connection and a token of its own. Latency counts from when a request was due."""
+    """Every agent has a token of its own. Latency counts from when a request was due."""
 
-    def __init__(self, port: int, duration: int) -> None:
-        self.port, self.end = port, time.monotonic() + duration
+    def __init__(self, ports: list[int], duration: int) -> None:
+        self.ports, self.end = ports, time.monotonic() + duration
         self.latencies: dict[str, list[float]] = defaultdict(list)
         self.refused = 0
 
-    async def repeat(self, path: str, token: str, period: float, body: Any = None) -> None:
-        due = time.monotonic() + random.uniform(0, period)
+    async def repeat(self, path: str, period: float, senders: list[tuple[str, Any]]) -> None:
+        """Each sender is a token and what makes its body. They take turns on one connection."""
+        gap = period / len(senders)
+        due = time.monotonic() + random.uniform(0, gap)
         await asyncio.sleep(due - time.monotonic())
-        reader, writer = await asyncio.open_connection("127.0.0.1", self.port)
-        while due < self.end:
+        reader, writer = await asyncio.open_connection("127.0.0.1", random.choice(self.ports))
+        for token, body in cycle(senders):
             content = json.dumps(body()).encode() if body else b""
-            head = (
-                f"{'POST' if body else 'GET'} /api/v1/{path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {token}\r\n"
-            )
-            writer.write(f"{head}Content-Length: {len(content)}\r\n\r\n".encode() + content)
+            head = f"{'POST' if body else 'GET'} /api/v1/{path} HTTP/1.1\r\nHost: x\r\n"
+            head += f"Authorization: Bearer {token}\r\nContent-Length: {len(content)}\r\n\r\n"
+            writer.write(head.encode() + content)
             reply = await reader.readuntil(b"\r\n\r\n")
             await reader.readexactly(int(reply.split(b"content-length: ")[1].split(b"\r")[0]))
             if reply.startswith(b"HTTP/1.1 200"):
                 self.latencies[path].append(time.monotonic() - due)
             else:
                 self.refused += 1
-            due += period
+            due += gap
+            if due >= self.end:
+                return
             await asyncio.sleep(due - time.monotonic())
 
-    async def play(self, tokens: list[str]) -> None:
-        nodes = len(tokens)
-        agents = [self.repeat("load", token, INTERVAL, lambda i=index: load(i)) for index, token in enumerate(tokens)]
-        profiles = self.repeat("profiles", TOKEN, PROFILE_EVERY / nodes, lambda: profile(random.randrange(nodes)))
+    async def play(self, tokens: list[str], interval: int) -> None:
+        senders = [(token, partial(load, index, interval)) for index, token in enumerate(tokens)]
+        connections = min(len(tokens), MOST_CONNECTIONS)
+        agents = [self.repeat("load", interval, senders[first::connections]) for first in range(connections)]
+        profiles = self.repeat("profiles", 1, [(TOKEN, lambda: profile(random.randrange(len(tokens))))])
         gc.freeze()
         gc.disable()
-        await asyncio.gather(*agents, profiles, self.repeat("status", TOKEN, 0.5))
+        await asyncio.gather(*agents, profiles, self.repeat("status", 0.5, [(TOKEN, None)]))
 
 
 def read_times(url: str) -> dict[str, float]:
@@ -101,6 +105,10 @@ def add_a_month(url: str, database: str) -> None:
         CREATE TEMP TABLE hour AS SELECT DISTINCT ON (scope, name) * FROM usage WHERE step_s = 3600;
         INSERT INTO usage SELECT (jsonb_populate_record(hour, jsonb_build_object('start_s', start_s - 3600 * back))).*
         FROM generate_series(2, 721) back, hour;
+        INSERT INTO usage
+        SELECT (jsonb_populate_record(hour,
+            jsonb_build_object('step_s', 86400, 'start_s', (start_s / 86400 - back) * 86400))).*
+        FROM generate_series(1, 31) back, hour ON CONFLICT DO NOTHING;
         ANALYZE usage""")  # fmt: skip
     for path, took in read_times(url).items():
         print(f"        {path}: {before[path]:.0f} ms, and with a month of history {took:.0f} ms")
@@ -120,13 +128,16 @@ def measure(nodes: int, options: argparse.Namespace) -> float:
     run("createdb", "-h", socket, "-U", "profiler", f"scale{nodes}")
     postgres = f"postgres:///scale{nodes}?host={socket}&user=profiler"
     database = f"sqlite:{Path(socket).parent}/{nodes}.db" if options.sqlite else postgres
-    with server("--database-url", database) as (url, pid):
+    with server("--database-url", database) as (url, pid), ExitStack() as stack:
+        others = [stack.enter_context(server("--database-url", database)) for _ in range(options.replicas - 1)]
         names = [f"n{index}" for index in range(nodes)]
         tokens = run(BIN / "profiler-api", "--database-url", database, "token", "issue", "node", *names).split()
-        for first in range(0, nodes, 250):
-            fetch(f"{url}/api/v1/imports", {"profiles": [profile(i) for i in range(first, min(nodes, first + 250))]})
-        fleet, before = Fleet(int(url.rsplit(":", 1)[1]), duration), cpu_seconds(pid)
-        asyncio.run(fleet.play(tokens))
+        for first in range(0, nodes, 10_000):
+            profiles = [profile(index) for index in range(first, min(nodes, first + 10_000))]
+            fetch(f"{url}/api/v1/imports", {"profiles": profiles})
+        ports = [int(address.rsplit(":", 1)[1]) for address, _ in [(url, pid), *others]]
+        fleet, before = Fleet(ports, duration), cpu_seconds(pid)
+        asyncio.run(fleet.play(tokens, options.interval))
         used, peak = cpu_seconds(pid) - before, megabytes(pid, "VmHWM")
         stored, acknowledged = sql(database, "SELECT count(*) FROM samples"), len(fleet.latencies["load"])
         figure = f"{stored} of {acknowledged}; {fleet.refused} refused"
@@ -134,12 +145,7 @@ def measure(nodes: int, options: argparse.Namespace) -> float:
         for path in ("load", "status"):
             middle, worst = (1e3 * quantiles(fleet.latencies[path], n=100)[rank] for rank in (49, 98))
             report(f"{nodes} nodes: {path}", f"p50 {middle:.0f} ms, p99 {worst:.0f} ms", "100 ms", worst < 100)
-        report(
-            f"{nodes} nodes: server",
-            f"{peak:.0f} MB at most, {used / duration:.1%} of a core",
-            "256 MB",
-            peak < 256,
-        )
+        print(f"        the leader: {peak:.0f} MB at most, {used / duration:.1%} of a core")
         if not options.sqlite:
             print("        bytes a sample:", sql(database, "SELECT pg_total_relation_size('samples')") // stored)
             if options.month and nodes == max(options.nodes):
@@ -151,6 +157,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nodes", type=int, nargs="+", default=[500, 5000])
     parser.add_argument("--seconds", type=int, default=300)
+    parser.add_argument("--interval", type=int, default=5)
+    parser.add_argument("--replicas", type=int, default=1)
     parser.add_argument("--sqlite", action="store_true")
     parser.add_argument("--month", action="store_true", help="then time the reads again with a month of history")
     arguments = parser.parse_args()

@@ -10,13 +10,14 @@ mod members;
 mod nodes;
 mod outfits;
 mod ranking;
+mod regrouper;
 mod repeats;
 mod scores;
 mod slowed_kinds;
 pub mod stored;
 mod summaries;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use profiler_core::Time;
 use profiler_core::event::NewEvent;
@@ -25,7 +26,7 @@ use profiler_core::group::{Fit, Group, GroupSummary, Groups};
 use profiler_core::label::{self, LabelChange};
 use profiler_core::metric::Metric;
 use profiler_core::name::{GroupName, NodeName};
-use profiler_core::node::{Node, Standing};
+use profiler_core::node::Node;
 use profiler_core::profile::FIRST_VERSION;
 use serde::{Deserialize, Serialize};
 
@@ -33,7 +34,9 @@ use crate::history::{Method, Track};
 use crate::{History, Settings, suite};
 pub use events::confirmed_evidence;
 use kinds::Kinds;
+use nodes::FleetContext;
 use ranking::Absences;
+pub use regrouper::{NodeUpdate, Regrouper};
 
 /// Groups that have lost all their nodes are remembered up to this number, in case they return.
 const MOST_DORMANT: usize = 200;
@@ -65,6 +68,9 @@ pub struct Assessment {
     common_falls: health::CommonFalls,
     /// The time of the last profile that release 0.1.0 assessed.
     inherited_until: Option<Time>,
+    /// The nodes with profiles that they have been assessed on, but that the groups have not taken in.
+    #[serde(skip)]
+    deferred: HashSet<NodeName>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -94,6 +100,30 @@ impl Assessment {
         now: Time,
         with_fit: bool,
     ) -> (Self, Vec<LabelChange>) {
+        let (mut next, context) = self.survey(histories, settings, now, with_fit);
+        let mut changes = Vec::new();
+        let nodes =
+            histories.iter().map(|(name, history)| {
+                let before = self.nodes.get(name);
+                let node = context.assess(name, history, before, &next);
+                changes.extend(before.into_iter().flat_map(|before| {
+                    changes::between(self, &next, [before, &node], history, now)
+                }));
+                (name.clone(), node)
+            });
+        next.nodes = nodes.collect();
+        (next, changes)
+    }
+
+    /// The pass over the whole fleet. It gives the next assessment without its nodes, and needs neither
+    /// the scores nor the labels of this one's.
+    fn survey(
+        &self,
+        histories: &BTreeMap<NodeName, History>,
+        settings: &Settings,
+        now: Time,
+        with_fit: bool,
+    ) -> (Self, FleetContext) {
         let live: Vec<&History> = histories.values().filter(|history| !history.retired).collect();
         let suite = (settings.suite.clone())
             .or_else(|| suite::choose(&live, self.suite.as_deref(), now))
@@ -110,22 +140,21 @@ impl Assessment {
         let versions = suite::choose_versions(all_tracks, thorough_disks, &self.versions, now);
         let mut next =
             Self { suite, versions, thorough_disks, settings: settings.clone(), ..Self::default() };
-        let (members, unreliable) = members::choose(tracks, self, &next);
-        (next.unreliable, next.inherited_until) = (unreliable, self.inherited_until);
+        next.inherited_until = self.inherited_until;
+        let (members, rules, unreliable) = members::choose(tracks, self, &next);
+        next.unreliable = unreliable;
         let groups::Formed { group_of, is_reshuffle } =
             groups::form(self, &mut next, &members, with_fit);
         ranking::rank(self, &mut next, is_reshuffle, now);
         let kinds = if self.has_basis_of(&next) { &self.kinds } else { &Kinds::default() };
         next.kinds = kinds.next(&members, &group_of, &next.groups, &next.dormant);
-        (next.nodes, next.kind_findings, next.common_falls) =
-            nodes::describe(self, &next, histories, &members, &group_of);
-        let waiting = next.nodes.values().filter(|node| node.standing == Standing::Waiting);
-        next.waiting = waiting.map(|node| node.name.clone()).collect();
         if with_fit {
             next.summaries = summaries::of(&next, &members, &group_of);
         }
-        let changes = changes::between(self, &next, &members, now);
-        (next, changes)
+        let group_of =
+            members.into_iter().map(|member| member.name.clone()).zip(group_of).collect();
+        let context = FleetContext::new(self, &mut next, histories, group_of, rules);
+        (next, context)
     }
 
     /// How the scores that the fleet is grouped on were measured.
@@ -181,6 +210,11 @@ impl Assessment {
             }
         });
         Ok(changes.collect())
+    }
+
+    /// The suite that the fleet is grouped on.
+    pub fn suite(&self) -> Option<&str> {
+        self.suite.as_deref()
     }
 
     pub fn to_groups(&self) -> Groups {

@@ -59,8 +59,7 @@ impl Examination<'_> {
     fn cause(&self, series: &Series, since: Time) -> Option<String> {
         use WarningKind::{PowerSaving, SlowLink, StealTime, Throttled};
         let explains = [Throttled, StealTime, PowerSaving, SlowLink];
-        let warnings =
-            series.latest.warnings.iter().filter(|warning| explains.contains(&warning.kind));
+        let warnings = series.warnings().iter().filter(|warning| explains.contains(&warning.kind));
         let lost = self.track.shortage.iter().map(|shortage| &shortage.loss.evidence);
         let causes =
             warnings.map(|warning| &warning.message).chain(lost).chain(self.track.change_at(since));
@@ -180,7 +179,7 @@ impl Examination<'_> {
 
     /// The driver counts these itself, so one run confirms them.
     pub(crate) fn gpu_memory_errors(&self, metric: Metric, series: &Series) -> Option<Finding> {
-        let devices = series.latest.devices.iter().filter(|_| metric == Metric::GpuMemBandwidth);
+        let devices = series.devices().iter().filter(|_| metric == Metric::GpuMemBandwidth);
         let faults = devices.filter_map(|device| {
             let errors =
                 device.under_load.as_ref()?.uncorrected_errors.filter(|&errors| errors > 0)?;
@@ -211,7 +210,7 @@ impl Examination<'_> {
         let spec = self.settings.spec(metric);
         let shortfall = -(speed - expected).exp_m1();
         let (value, expected) = (spec.score(speed), spec.score(expected));
-        let device = series.latest.worst_device().map(|device| format!(" on {}", device.id));
+        let device = series.worst_device().map(|device| format!(" on {}", device.id));
         let evidence = format!(
             "{metric}{} is {}, {} slower than {}, {reference}, in {}",
             device.unwrap_or_default(),

@@ -1,5 +1,6 @@
 //! A node's profiles, folded in order into its baselines and how it has departed from them.
 
+mod checkpoint;
 mod devices;
 mod equipment;
 mod failures;
@@ -10,12 +11,11 @@ mod series;
 pub(crate) mod setup;
 mod track;
 
-use std::collections::BTreeMap;
-
 use profiler_core::Time;
 use profiler_core::finding::{Finding, FindingKind};
 use profiler_core::name::NodeName;
 use profiler_core::profile::Profile;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use equipment::Loss;
 pub(crate) use hardware::{Difference, Outfit, Parts, nominal_gib};
@@ -33,20 +33,25 @@ pub fn twin_text(profile: &Profile) -> Option<String> {
     hardware::Hardware::of(profile).map(|hardware| hardware.twin_text())
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct History {
     /// A retired node keeps its past, and has no group or labels.
+    #[serde(skip)]
     pub retired: bool,
     /// What Kubernetes says that it is.
+    #[serde(skip)]
     pub instance_type: Option<String>,
     /// Its agent's fingerprint of the hardware, by which its twins are known before its first profile.
+    #[serde(skip)]
     pub announced_basis: Option<String>,
     /// What its agent's checks have found.
+    #[serde(skip)]
     pub check_findings: Vec<Finding>,
     /// The words of the last loss of hardware that they saw made good or accepted.
+    #[serde(skip)]
     pub(crate) settled_loss: Option<String>,
-    /// Boxed, because a map takes room for eleven entries and most nodes have one.
-    tracks: BTreeMap<String, Box<Track>>,
+    /// In order of suite. A map would take room for eleven, and most nodes have one.
+    tracks: Vec<(String, Track)>,
     machines: Machines,
     /// When the present machine took over the name from another.
     pub(crate) replaced_at: Option<Time>,
@@ -56,13 +61,26 @@ impl History {
     /// Adds the node's next profile, taken at `time`.
     pub fn push(&mut self, profile: &Profile, time: Time, settings: &Settings) {
         if profile.inventory.as_ref().is_some_and(|inventory| self.machines.observe(inventory)) {
-            (self.tracks, self.replaced_at) = (BTreeMap::new(), Some(time));
+            (self.tracks, self.replaced_at) = (Vec::new(), Some(time));
         }
-        if self.tracks.len() >= MAX_SUITES && !self.tracks.contains_key(&profile.suite) {
-            let oldest = self.tracks.values().map(|track| track.profiled_at).min();
-            self.tracks.retain(|_, track| Some(track.profiled_at) != oldest);
+        if self.tracks.len() >= MAX_SUITES && self.track(&profile.suite).is_none() {
+            let oldest = self.tracks().map(|(_, track)| track.profiled_at).min();
+            self.tracks.retain(|(_, track)| Some(track.profiled_at) != oldest);
         }
-        self.tracks.entry(profile.suite.clone()).or_default().push(profile, time, settings);
+        let index = self
+            .tracks
+            .binary_search_by(|(suite, _)| suite.cmp(&profile.suite))
+            .unwrap_or_else(|index| {
+                self.tracks.reserve_exact(1);
+                self.tracks.insert(index, (profile.suite.clone(), Track::default()));
+                index
+            });
+        self.tracks[index].1.push(profile, time, settings);
+    }
+
+    /// Frees what only [`Self::push`] and [`Self::accept`] need. Neither may be called afterwards.
+    pub(crate) fn make_read_only(&mut self) {
+        self.tracks.iter_mut().for_each(|(_, track)| track.make_read_only());
     }
 
     /// Starts afresh, because another machine took the name at `time`.
@@ -73,7 +91,7 @@ impl History {
 
     /// Takes the node's recent runs as they are.
     pub fn accept(&mut self, time: Time) {
-        self.tracks.values_mut().for_each(|track| track.accept(time));
+        self.tracks.iter_mut().for_each(|(_, track)| track.accept(time));
     }
 
     /// Adds what the checks have found, after the profiles, unless that was on the machine before.
@@ -93,16 +111,16 @@ impl History {
 
     /// When its latest profile or network test was taken.
     pub fn profiled_at(&self) -> Option<Time> {
-        self.tracks.values().map(|track| track.measured_at).max()
+        self.tracks().map(|(_, track)| track.measured_at).max()
     }
 
     /// Each suite that it has run, with those runs.
     pub(crate) fn tracks(&self) -> impl Iterator<Item = (&str, &Track)> {
-        self.tracks.iter().map(|(suite, track)| (suite.as_str(), track.as_ref()))
+        self.tracks.iter().map(|(suite, track)| (suite.as_str(), track))
     }
 
     pub(crate) fn track(&self, suite: &str) -> Option<&Track> {
-        self.tracks.get(suite).map(Box::as_ref)
+        self.tracks().find(|(known, _)| *known == suite).map(|(_, track)| track)
     }
 
     pub(crate) fn claimed_by(&self) -> Vec<String> {

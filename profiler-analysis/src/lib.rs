@@ -25,7 +25,7 @@ pub mod turns;
 mod twins;
 pub mod usage;
 
-pub use assess::{Assessment, RenameError, confirmed_evidence, stored};
+pub use assess::{Assessment, NodeUpdate, Regrouper, RenameError, confirmed_evidence, stored};
 pub use checks::Checks;
 pub use explain::explain;
 pub use history::{History, twin_text};

@@ -1,6 +1,7 @@
 //! Judges a node from its last report: its state, and whether it wants a profile.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::Duration;
 
 use chrono::TimeDelta;
@@ -16,6 +17,9 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) const IDLE_BELOW_CORES: f64 = 0.5;
 const MISSED_REPORTS: f64 = 3.0;
+const FEWEST_TURNS: usize = 2;
+const NODES_A_TURN: usize = 50;
+const MOST_TURNS: usize = 200;
 
 /// A degraded node, or one with only unreliable scores, is looked at again this often.
 const RECHECK: Duration = Duration::from_hours(24);
@@ -40,7 +44,23 @@ pub struct Schedule {
     /// The gap between the runs that confirm or clear a finding.
     #[serde(with = "humantime_serde")]
     pub confirm_after: Duration,
+    /// How many nodes may be profiled at a time. Unless it is set, it grows with the fleet.
     pub at_once: usize,
+}
+
+impl Schedule {
+    const UNSET: usize = usize::MAX;
+
+    /// The numbers of the turns that a node of a fleet of this size may take. Nodes whose disks are on
+    /// shared storage would measure each other, so they take the first two however large the fleet is.
+    pub fn turns(&self, nodes: usize, agent: &AgentState) -> Range<usize> {
+        let of_others = (nodes / NODES_A_TURN).min(MOST_TURNS);
+        match self.at_once {
+            Self::UNSET if agent.shared_scratch || of_others <= FEWEST_TURNS => 0..FEWEST_TURNS,
+            Self::UNSET => FEWEST_TURNS..FEWEST_TURNS + of_others,
+            at_once => 0..at_once.min(nodes.max(1)),
+        }
+    }
 }
 
 impl Default for Schedule {
@@ -48,7 +68,7 @@ impl Default for Schedule {
         Self {
             every: Duration::from_hours(7 * 24),
             confirm_after: Duration::from_mins(15),
-            at_once: 2,
+            at_once: Self::UNSET,
         }
     }
 }

@@ -37,10 +37,24 @@ pub(crate) enum FleetCommand {
     Reprofile {
         node: NodeName,
     },
+    /// Write the groups again.
+    Refresh,
     /// All of them, or none.
     Several {
         commands: Vec<FleetCommand>,
     },
+}
+
+impl FleetCommand {
+    pub(crate) fn nodes(&self) -> Vec<NodeName> {
+        match self {
+            Self::Rename { .. } | Self::Refresh => Vec::new(),
+            Self::Accept { node } | Self::Retire { node } | Self::Reprofile { node } => {
+                vec![node.clone()]
+            }
+            Self::Several { commands } => commands.iter().flat_map(Self::nodes).collect(),
+        }
+    }
 }
 
 impl Command for FleetCommand {

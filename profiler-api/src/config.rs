@@ -108,6 +108,9 @@ pub(crate) struct Retention {
     /// A node whose agent is silent for this long retires.
     #[serde(with = "humantime_serde")]
     pub(crate) retire_after: Duration,
+    /// A node that has been retired and silent for this long is forgotten.
+    #[serde(with = "humantime_serde")]
+    pub(crate) departed: Duration,
 }
 
 impl Retention {
@@ -130,6 +133,7 @@ impl Default for Retention {
             actions: days(30),
             events: days(90),
             retire_after: days(7),
+            departed: days(90),
         }
     }
 }

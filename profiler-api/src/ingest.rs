@@ -119,7 +119,7 @@ async fn commit(
     let mut chosen = if waiting.is_empty() {
         Vec::new()
     } else {
-        store.take_turns(&waiting, schedule.at_once, now).await?
+        store.take_turns(&waiting, schedule, now).await?
     };
     chosen.extend(gated.iter().map(|report| &report.node));
     let any_may_test = reports.iter().any(|(report, _)| report.agent.network.is_some());

@@ -7,6 +7,7 @@ mod command;
 mod config;
 mod demo;
 mod errors;
+mod forgetting;
 mod http;
 mod identity;
 mod ingest;

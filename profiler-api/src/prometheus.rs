@@ -235,7 +235,7 @@ async fn add_stored(app: &Shared, gauges: &mut Gauges) -> sqlx::Result<()> {
     if app.config.kubernetes.labels {
         gauges.labeller(&app.store.document().await?);
     }
-    gauges.groups(&app.store.assessment().await?, &cluster.utilisation);
+    gauges.groups(&*app.store.assessment().await?, &cluster.utilisation);
     gauges.single(
         "slurm_stale",
         "Whether Slurm's figures are left out for being old.",

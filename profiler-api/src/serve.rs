@@ -33,6 +33,16 @@ pub(crate) fn run(config: Config) -> Result<()> {
     serve(config)
 }
 
+/// Gives back to the system what a regrouping or an import has freed.
+pub(crate) fn release_free_memory() {
+    #[cfg(target_env = "gnu")]
+    #[expect(unsafe_code, reason = "malloc_trim has no safe wrapper")]
+    // SAFETY: it takes an integer, and locks the allocator itself.
+    unsafe {
+        nix::libc::malloc_trim(0);
+    }
+}
+
 #[tokio::main]
 async fn serve(config: Config) -> Result<()> {
     let webhooks = crate::webhook::configure(&config.webhooks)?;

@@ -36,15 +36,17 @@ pub(crate) async fn statuses(
 /// The kinds of machine, with no prices and in no order.
 pub(crate) async fn machine_kinds(app: &Shared) -> sqlx::Result<Arc<Vec<MachineKind>>> {
     let read = async {
-        let (suite, mut survey, mut nodes) =
-            (app.store.assessment().await?.to_groups().suite, KindSurvey::default(), 0);
+        let (assessment, mut survey, mut nodes) =
+            (app.store.assessment().await?, KindSurvey::default(), 0);
         app.store
             .each_node(true, false, |node, _| {
-                survey.add(&node, suite.as_deref());
+                survey.add(&node, assessment.suite());
                 nodes += 1;
             })
             .await?;
-        Ok((survey.kinds(), nodes))
+        let mut kinds = survey.kinds();
+        crate::forgetting::add_forgotten_kinds(app, &mut kinds, assessment.suite()).await?;
+        Ok((kinds, nodes))
     };
     app.kinds.get(read).await
 }

@@ -53,13 +53,16 @@ mod commands;
 mod documents;
 mod drains;
 mod events;
+mod forgetting;
 mod health;
+mod histories;
 mod leadership;
 mod live;
 mod load;
 mod machines;
 mod network;
 mod nodes;
+mod packing;
 mod presence;
 mod profiles;
 mod readings;
@@ -79,7 +82,7 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions};
 use sqlx::{Connection, PgConnection, PgPool, SqlitePool};
 
 use crate::config::{Config, SQLITE_FILE};
-pub(crate) use assessments::{Effect, Outcome, Pending};
+pub(crate) use assessments::{Effect, NodeRow, Outcome};
 pub(crate) use commands::{Completion, Queued};
 pub(crate) use documents::{Document, LabelControl, RegroupProgress};
 pub(crate) use health::is_about_the_data;
@@ -102,6 +105,8 @@ pub(crate) struct Store {
     pool: Pool,
     health: Arc<health::WriteHealth>,
     membership: Arc<slurm::MembershipCache>,
+    assessment: Arc<assessments::AssessmentCache>,
+    fleet_size: Arc<crate::cache::Cached<usize>>,
 }
 
 #[derive(Clone)]
@@ -144,7 +149,22 @@ impl Store {
             );
         }
         migrated.context("cannot bring the database's schema up to date")?;
-        Ok(Self { pool, health: Arc::default(), membership: Arc::default() })
+        Ok(Self {
+            pool,
+            health: Arc::default(),
+            membership: Arc::default(),
+            assessment: Arc::default(),
+            fleet_size: Arc::default(),
+        })
+    }
+
+    /// The statement with `NAMES` replaced by a test for the names that `$1` gives as a JSON list.
+    fn with_names(&self, sql: &str) -> sqlx::AssertSqlSafe<String> {
+        let test = match self.pool {
+            Pool::Postgres(_) => "= ANY(ARRAY(SELECT json_array_elements_text(CAST($1 AS JSON))))",
+            Pool::Sqlite(_) => "IN (SELECT value FROM json_each($1))",
+        };
+        sqlx::AssertSqlSafe(sql.replace("NAMES", test))
     }
 
     /// SQLite fails a transaction that reads and then writes, unless it took the lock at the start.

@@ -109,6 +109,8 @@ pub(crate) enum Command {
     Reprofile(NodeList),
     /// Take nodes out of grouping and labelling, and keep their past
     Retire(NodeList),
+    /// Delete retired nodes and their profiles for good
+    Forget(NodeList),
     /// List the webhooks, and whether they take their messages; exits with 3 if one fails
     Webhooks {
         #[command(subcommand)]

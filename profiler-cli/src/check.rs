@@ -55,6 +55,9 @@ impl Request {
             .with_context(|| path.display().to_string())?;
         let request = DeliveryRequest { spec, nodes: self.nodes.host_list() };
         let mut report = server.check_delivery(&request)?;
+        if report.requirements.len() == 1 {
+            eprintln!("warning: {} asks for nothing but a recent profile", path.display());
+        }
         if self.fresh {
             report = with_fresh_profiles(report, &request, self.timeout, server)?;
         }

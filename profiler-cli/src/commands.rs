@@ -75,6 +75,7 @@ pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
         Command::Import(file) => import::run(&server()?, &file, out),
         Command::Export { format } => format.run(&server()?, out),
         Command::Retire(nodes) => out.done(&nodes.run(NodeAction::Retire, &server()?)?),
+        Command::Forget(nodes) => out.done(&nodes.run(NodeAction::Forget, &server()?)?),
         Command::Webhooks { action } => {
             let is_test = action.is_some();
             let all = if is_test { server()?.test_webhooks() } else { server()?.webhooks() }?;

@@ -51,3 +51,16 @@ pub(crate) fn headings(leading: &[&str], metrics: &[Metric]) -> Vec<String> {
     let metrics = metrics.iter().map(|metric| format!(">{}", metric.as_str().to_uppercase()));
     leading.iter().map(ToString::to_string).chain(metrics).collect()
 }
+
+/// Leaves the `retired` out of a table if they would bury the others, and gives a line that says so.
+fn without_many_retired<'a, T>(
+    all: &'a [T],
+    what: &str,
+    is_retired: impl Fn(&T) -> bool,
+) -> (Vec<&'a T>, Option<String>) {
+    let retired = all.iter().filter(|row| is_retired(row)).count();
+    let are_many = retired > MOST_NAMES;
+    let note = are_many
+        .then(|| format!("This leaves out {retired} nodes that are {what}. --json has them."));
+    (all.iter().filter(|row| !(are_many && is_retired(row))).collect(), note)
+}

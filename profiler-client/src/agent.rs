@@ -74,6 +74,7 @@ pub(crate) fn run(uplink: &dyn Uplink, mut options: Options, config: &Config) ->
             interval_s: options.interval.as_secs_f64(),
             owners: config.owners_of(&options.node)?,
             site_benchmarks_s: config.benchmarks.total_timeout().as_secs_f64(),
+            shared_scratch: storage::is_scratch_shared(&inventory),
             ..AgentState::default()
         },
         sampler: Sampler::new(

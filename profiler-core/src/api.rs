@@ -115,6 +115,8 @@ pub enum NodeAction {
     Accept,
     Reprofile,
     Retire,
+    /// Deletes retired nodes, with their profiles.
+    Forget,
 }
 
 /// The outcome of an admin's action.

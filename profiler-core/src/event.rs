@@ -82,6 +82,7 @@ kinds! {
     NodeReturned "node_returned",
     NodeReplaced "node_replaced",
     NodeRetired "node_retired",
+    NodesForgotten "nodes_forgotten",
     NodeDrained "node_drained",
     NodeResumed "node_resumed",
     KindSlowed "kind_slowed",

@@ -163,6 +163,9 @@ pub struct AgentState {
     pub profiling: bool,
     /// How long the site's own benchmarks may add to a profile.
     pub site_benchmarks_s: f64,
+    /// Whether its disk benchmarks run on storage that other nodes may use too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub shared_scratch: bool,
     /// Absent unless its configuration allows network tests.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub network: Option<Readiness>,
@@ -178,6 +181,7 @@ impl Default for AgentState {
             obstacle: None,
             profiling: false,
             site_benchmarks_s: 0.0,
+            shared_scratch: false,
             network: None,
         }
     }

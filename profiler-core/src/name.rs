@@ -131,17 +131,28 @@ pub fn is_label_value(text: &str) -> bool {
 
 /// Orders text as people count: `node2` before `node10`.
 pub fn natural_order(a: &str, b: &str) -> Ordering {
+    // What they share, up to the number in which they first differ, decides nothing.
+    let same = a.bytes().zip(b.bytes()).take_while(|(x, y)| x == y).count();
+    let start =
+        a.as_bytes()[..same].iter().rposition(|c| !c.is_ascii_digit()).map_or(0, |last| last + 1);
+    let (a, b) = (&a.as_bytes()[start..], &b.as_bytes()[start..]);
+    let digits = |text: &[u8]| text.iter().take_while(|c| c.is_ascii_digit()).count();
+    let (first, second) = (&a[..digits(a)], &b[..digits(b)]);
+    let is_plain = |number: &[u8]| matches!(number, [b'1'..=b'9', ..]) && number.len() <= 255;
+    if is_plain(first) && is_plain(second) && first != second {
+        return (first.len(), first).cmp(&(second.len(), second));
+    }
     natural_bytes(a).cmp(natural_bytes(b)).then_with(|| a.cmp(b))
 }
 
 /// Bytes whose plain order is [`natural_order`], for a database to sort by.
 pub fn sort_key(text: &str) -> Vec<u8> {
-    natural_bytes(text).chain([0]).chain(text.bytes()).collect()
+    natural_bytes(text.as_bytes()).chain([0]).chain(text.bytes()).collect()
 }
 
 /// The text with each number stripped of leading zeros and prefixed by its length.
-fn natural_bytes(text: &str) -> impl Iterator<Item = u8> {
-    text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).flat_map(|run| {
+fn natural_bytes(text: &[u8]) -> impl Iterator<Item = u8> {
+    text.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).flat_map(|run| {
         let digits = &run[run.iter().take_while(|&&c| c == b'0').count()..];
         let prefix = run[0].is_ascii_digit().then_some([b'0', digits.len().min(255) as u8]);
         prefix.into_iter().flatten().chain(digits.iter().copied())

@@ -1,51 +1,47 @@
-//! Lists the label changes between two assessments, each with its reason.
+//! Lists a node's label changes between two assessments, each with its reason.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use profiler_core::Time;
 use profiler_core::label::{self, LabelChange};
-use profiler_core::name::NodeName;
 use profiler_core::node::{Node, Standing};
 
-use super::members::Member;
 use super::{Assessment, events};
+use crate::History;
 use crate::history::Track;
 
-/// A node's first labels are no change.
+/// The changes to one node, whose first labels are no change. `nodes` are its assessments in `previous` and `next`.
 pub(super) fn between(
     previous: &Assessment,
     next: &Assessment,
-    members: &[Member],
+    [before, after]: [&Node; 2],
+    history: &History,
     now: Time,
 ) -> Vec<LabelChange> {
-    let tracks: HashMap<&NodeName, &Track> =
-        members.iter().map(|member| (member.name, member.track)).collect();
-    let mut changes = Vec::new();
-    for before in
-        previous.nodes.values().filter(|n| !n.labels.is_empty() || n.standing == Standing::Retired)
+    if after.labels == before.labels
+        || (before.labels.is_empty() && before.standing != Standing::Retired)
     {
-        let Some(after) =
-            next.nodes.get(&before.name).filter(|after| after.labels != before.labels)
-        else {
-            continue;
-        };
-        let cause =
-            Cause { previous, next, before, after, track: tracks.get(&after.name).copied() };
-        let keys: BTreeSet<&String> = before.labels.keys().chain(after.labels.keys()).collect();
-        changes.extend(
-            keys.into_iter().filter(|&key| before.labels.get(key) != after.labels.get(key)).map(
-                |key| LabelChange {
-                    time: now,
-                    node: after.name.clone(),
-                    label: key.clone(),
-                    from: before.labels.get(key).cloned(),
-                    to: after.labels.get(key).cloned(),
-                    reason: cause.of(key),
-                },
-            ),
-        );
+        return Vec::new();
     }
-    changes
+    let track = next
+        .suite
+        .as_deref()
+        .and_then(|suite| history.track(suite))
+        .filter(|_| after.standing == Standing::Grouped);
+    let cause = Cause { previous, next, before, after, track };
+    let keys: BTreeSet<&String> = before.labels.keys().chain(after.labels.keys()).collect();
+    let change = |key: &String| LabelChange {
+        time: now,
+        node: after.name.clone(),
+        label: key.clone(),
+        from: before.labels.get(key).cloned(),
+        to: after.labels.get(key).cloned(),
+        reason: cause.of(key),
+    };
+    keys.into_iter()
+        .filter(|&key| before.labels.get(key) != after.labels.get(key))
+        .map(change)
+        .collect()
 }
 
 struct Cause<'a> {
@@ -78,6 +74,9 @@ impl Cause<'_> {
         };
         match key {
             label::HEALTH if !evidence.is_empty() => evidence,
+            label::GROUP if self.before.group == self.after.group => {
+                "an admin renamed the group".into()
+            }
             label::GPUS => "its inventory lists another number of GPUs".into(),
             _ if has_failed(self.after) => "its benchmark failed".into(),
             _ if has_failed(self.before) => "its benchmark works again".into(),
@@ -107,7 +106,9 @@ impl Cause<'_> {
             _ if self.previous.settings != self.next.settings => {
                 "the grouping settings changed".into()
             }
-            _ if let Some(track) = self.track.filter(|_| renewed) => track.baseline_because.into(),
+            _ if let Some(track) = self.track.filter(|_| renewed) => {
+                track.baseline_because.to_string()
+            }
             label::HEALTH => "it recovered".into(),
             _ if self.before.group != self.after.group => "its group was split or merged".into(),
             _ if key.ends_with("-score") => "its group's score moved by more than noise".into(),

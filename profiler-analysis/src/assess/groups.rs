@@ -102,7 +102,8 @@ fn point(member: &Member, scale: &mut Scale, previous: &Assessment, next: &Asses
     let mut deciding =
         member.scores.iter().filter(|score| !next.settings.ignores_in_groups(score.metric));
     point.follows_twins = deciding.all(|score| score.follows_twins);
-    point.has_news = before.is_none_or(|node| node.profiled_at < Some(member.track.profiled_at));
+    point.has_news = before.is_none_or(|node| node.profiled_at < Some(member.track.profiled_at))
+        || previous.deferred.contains(member.name);
     point
 }
 

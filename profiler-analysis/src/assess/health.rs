@@ -22,12 +22,12 @@ const WELL_BELOW_SHARE: f64 = 0.2;
 
 /// Twins have the same hardware; where that is unknown, the same group.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Twinship<'a> {
+pub(super) enum Twinship {
     Hardware(String),
-    Group(&'a GroupName),
+    Group(GroupName),
 }
 
-impl fmt::Display for Twinship<'_> {
+impl fmt::Display for Twinship {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Hardware(text) => text.fmt(formatter),
@@ -42,24 +42,36 @@ pub(super) struct Subject<'a> {
     pub(super) history: &'a History,
     pub(super) suite: &'a str,
     pub(super) track: &'a Track,
-    pub(super) kind: Option<Twinship<'a>>,
+    pub(super) kind: Option<Twinship>,
+}
+
+impl<'a> Subject<'a> {
+    pub(super) fn of(
+        name: &'a NodeName,
+        history: &'a History,
+        group: Option<&GroupName>,
+        next: &Assessment,
+    ) -> Option<Self> {
+        let (suite, track) = crate::suite::examined(history, next.suite.as_deref())?;
+        let kind = track
+            .twin_text()
+            .map(Twinship::Hardware)
+            .or_else(|| group.cloned().map(Twinship::Group));
+        Some(Self { name, history, suite, track, kind: kind.filter(|_| !history.retired) })
+    }
 }
 
 /// What each kind of machine scores, by each suite and method that it has run.
-pub(super) struct TwinScores<'a>(HashMap<(&'a Twinship<'a>, &'a str), ByMetric>);
+pub(super) struct TwinScores(HashMap<Twinship, BTreeMap<String, ByMetric>>);
 
 /// By how much each kind of machine has slowed down together.
 pub(super) type CommonFalls = BTreeMap<String, BTreeMap<Metric, f64>>;
 
-type ByMetric = HashMap<(Metric, Method), Twins>;
+type ByMetric = BTreeMap<(Metric, Method), Twins>;
 
-impl<'a> TwinScores<'a> {
-    pub(super) fn of(
-        subjects: impl Iterator<Item = &'a Subject<'a>>,
-        previous: &Assessment,
-        next: &Assessment,
-    ) -> Self {
-        let mut kinds = HashMap::<_, HashMap<_, Vec<&Series>>>::new();
+impl TwinScores {
+    pub(super) fn of(subjects: &[Subject], previous: &Assessment, next: &Assessment) -> Self {
+        let mut kinds = HashMap::<_, BTreeMap<_, Vec<&Series>>>::new();
         for subject in subjects {
             let Some(kind) = &subject.kind else { continue };
             let of_kind = kinds.entry((kind, subject.suite)).or_default();
@@ -67,8 +79,9 @@ impl<'a> TwinScores<'a> {
                 of_kind.entry((metric, method)).or_default().push(series);
             }
         }
-        let summarise = |(key, by_metric): ((&'a Twinship, &'a str), HashMap<_, Vec<&Series>>)| {
-            let earlier = previous.common_falls.get(&key.0.to_string());
+        let mut scores = HashMap::<Twinship, BTreeMap<_, _>>::new();
+        for ((kind, suite), by_metric) in kinds {
+            let earlier = previous.common_falls.get(&kind.to_string());
             let twins = by_metric.into_iter().filter_map(|((metric, method), all)| {
                 let earlier_fall = earlier.and_then(|falls| falls.get(&metric).copied());
                 Some((
@@ -76,15 +89,15 @@ impl<'a> TwinScores<'a> {
                     Twins::of(&all, next.settings.noise(metric), earlier_fall)?,
                 ))
             });
-            (key, twins.collect())
-        };
-        Self(kinds.into_iter().map(summarise).collect())
+            scores.entry(kind.clone()).or_default().insert(suite.to_owned(), twins.collect());
+        }
+        Self(scores)
     }
 
     pub(super) fn common_falls(&self) -> CommonFalls {
         let mut falls = CommonFalls::new();
-        for ((kind, _), by_metric) in &self.0 {
-            for (&(metric, _), twins) in by_metric {
+        for (kind, by_suite) in &self.0 {
+            for (&(metric, _), twins) in by_suite.values().flatten() {
                 let Some(fall) = twins.common_fall else { continue };
                 let largest = falls.entry(kind.to_string()).or_default().entry(metric).or_default();
                 *largest = fall.max(*largest);
@@ -95,19 +108,19 @@ impl<'a> TwinScores<'a> {
 
     /// Looks up what the subject's twins score.
     pub(super) fn twins_of(
-        &'a self,
-        subject: &'a Subject,
-    ) -> impl Fn(Metric, Method) -> Option<Twins> {
-        let of_kind = subject.kind.as_ref().and_then(|kind| self.0.get(&(kind, subject.suite)));
+        &self,
+        subject: &Subject,
+    ) -> impl Fn(Metric, Method) -> Option<Twins> + use<'_> {
+        let of_kind = subject.kind.as_ref().and_then(|kind| self.0.get(kind)?.get(subject.suite));
         move |metric, method| of_kind?.get(&(metric, method)).copied()
     }
 }
 
 /// What its profiles show, and what its agent's checks have found.
-pub(super) fn examine<'a>(
-    subject: &Subject<'a>,
+pub(super) fn examine(
+    subject: &Subject,
     twins_of: impl Fn(Metric, Method) -> Option<Twins>,
-    outfits: &Outfits<'a>,
+    outfits: &Outfits,
     earlier: &[Finding],
     next: &Assessment,
 ) -> Vec<Finding> {
@@ -150,11 +163,11 @@ pub(super) fn below_type(member: &Member, next: &Assessment) -> Option<String> {
     let group = next.groups.iter().find(|group| group.name == *name)?;
     member.profiled_scores().find_map(|MemberScore { metric, series, noise, .. }| {
         let (spec, expected) = (next.settings.spec(*metric), *group.published.get(metric)?);
-        let gap = spec.speed(expected) - spec.speed(series.latest.value);
+        let gap = spec.speed(expected) - spec.speed(series.latest_value);
         let (shortfall, noise) = (-(-gap).exp_m1(), next.settings.noise(*metric).max(*noise));
         let counts = !series.accepted && !series.is_unreliable();
         (counts && gap > WELL_BELOW_NOISES * noise && shortfall > WELL_BELOW_SHARE).then(|| {
-            let (value, expected) = (spec.display(series.latest.value), spec.display(expected));
+            let (value, expected) = (spec.display(series.latest_value), spec.display(expected));
             format!(
                 "{metric} is {value}, {} slower than the {expected} of {instance_type}",
                 percent(shortfall)

@@ -12,14 +12,14 @@ use super::Assessment;
 use super::members::Member;
 
 /// Each group's labels by metric, the dormant groups' too.
-pub(super) struct GroupLabels<'a>(HashMap<&'a GroupName, MetricLabels>);
+pub(super) struct GroupLabels(HashMap<GroupName, MetricLabels>);
 
 type MetricLabels = BTreeMap<Metric, [(String, String); 2]>;
 
-impl<'a> GroupLabels<'a> {
-    pub(super) fn of(assessment: &'a Assessment) -> Self {
+impl GroupLabels {
+    pub(super) fn of(assessment: &Assessment) -> Self {
         let groups = assessment.groups.iter().chain(&assessment.dormant);
-        Self(groups.map(|group| (&group.name, metric_labels(group))).collect())
+        Self(groups.map(|group| (group.name.clone(), metric_labels(group))).collect())
     }
 
     /// A node has no label for a metric that it has not measured. Where it has measured one reliably
@@ -30,7 +30,12 @@ impl<'a> GroupLabels<'a> {
         group: &GroupName,
         before: Option<&Node>,
     ) -> Labels {
-        let measured = member.scores.iter().flat_map(|score| self.0[group][&score.metric].clone());
+        let of_group = self.0.get(group);
+        let measured = member
+            .scores
+            .iter()
+            .filter_map(|score| of_group?.get(&score.metric).cloned())
+            .flatten();
         let outdated = member.track.metrics().filter(|&metric| {
             member.track.has_reliable(metric)
                 && member.scores.iter().all(|score| score.metric != metric)

@@ -1,6 +1,6 @@
 //! Decides which nodes are grouped, and on which scores.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use profiler_core::finding::FindingKind;
 use profiler_core::metric::{Metric, Part};
@@ -44,7 +44,7 @@ impl Member<'_> {
     }
 
     pub(super) fn has_warning(&self, kind: WarningKind) -> bool {
-        self.scores.iter().any(|score| score.series.latest.has_warning(kind))
+        self.scores.iter().any(|score| score.series.has_warning(kind))
     }
 
     pub(super) fn is_confirmed(&self, next: &Assessment) -> bool {
@@ -61,27 +61,126 @@ impl Member<'_> {
     }
 }
 
-/// The members, and the metrics in which they rest on unreliable scores for want of any other.
-pub(super) fn choose<'a>(
-    tracks: Vec<(&'a NodeName, &'a History, &'a Track)>,
-    previous: &Assessment,
-    next: &Assessment,
-) -> (Vec<Member<'a>>, Vec<Metric>) {
-    let member = |(name, history, track): (_, _, &'a Track)| {
+/// What decides the scores that a member is grouped on. It comes from all the members, and then serves for any one.
+#[derive(Default)]
+pub(super) struct ScoreRules {
+    /// The metrics in which some node has a reliable score, and one from a real disk.
+    reliable: BTreeSet<Metric>,
+    on_real_disks: BTreeSet<Metric>,
+    /// Each set of twins by its hardware, with a number.
+    hardware: HashMap<String, usize>,
+    /// The speed and noise of each set of twins.
+    twins: HashMap<(usize, Metric), (f64, f64)>,
+}
+
+impl<'a> Member<'a> {
+    fn with_all_scores(
+        name: &'a NodeName,
+        history: &'a History,
+        track: &'a Track,
+        next: &Assessment,
+    ) -> Self {
         let score = |metric| {
             let series = track.series(metric, next.method(metric))?;
             let (speed, noise) = (series.baseline, series.own_noise());
             Some(MemberScore { metric, series, speed, follows_twins: false, noise })
         };
-        let scores: Vec<MemberScore> = track.metrics().filter_map(score).collect();
+        let mut scores = Vec::with_capacity(track.metrics().count());
+        scores.extend(track.metrics().filter_map(score));
         let has_busy_baseline = scores.iter().any(|score| {
             score.metric.is_built_in()
-                && score.series.latest.has_warning(WarningKind::BusyNode)
+                && score.series.has_warning(WarningKind::BusyNode)
                 && !track.has_reliable(score.metric)
         });
-        Member { name, history, track, scores, hardware: None, has_busy_baseline }
-    };
+        Self { name, history, track, scores, hardware: None, has_busy_baseline }
+    }
+
+    /// A quota or heat that holds a node back is a known cause, and needs no second run.
+    fn is_comparable(&self) -> bool {
+        !self.has_warning(WarningKind::Throttled)
+    }
+}
+
+impl ScoreRules {
+    /// One of the members that these rules came from. `before` is its last assessment.
+    pub(super) fn member<'a>(
+        &self,
+        name: &'a NodeName,
+        history: &'a History,
+        before: Option<&Node>,
+        next: &Assessment,
+    ) -> Option<Member<'a>> {
+        let mut member =
+            Member::with_all_scores(name, history, history.track(next.suite.as_deref()?)?, next);
+        self.drop_doubtful_scores(&mut member, before, next);
+        member.hardware =
+            member.track.specific_twin_text().and_then(|text| self.hardware.get(&text).copied());
+        self.consult_twins(&mut member, before, next);
+        Some(member)
+    }
+
+    fn drop_doubtful_scores(&self, member: &mut Member, before: Option<&Node>, next: &Assessment) {
+        let is_inherited = next.has_inherited(member, before);
+        member.scores.retain(|MemberScore { metric, series, .. }| {
+            // Memory posing as a disk would push every real disk down a tier, even a busy one.
+            let is_posing = series.has_warning(WarningKind::CachedStorage)
+                && self.on_real_disks.contains(metric);
+            !is_posing
+                && (is_inherited || !series.is_unreliable() || !self.reliable.contains(metric))
+        });
+    }
+
+    /// Numbers the sets of twins, and learns what each scores.
+    fn learn_twins(&mut self, members: &mut [Member], next: &Assessment) {
+        let mut kinds = HashMap::<usize, BTreeMap<Metric, Vec<&Series>>>::new();
+        for (index, member) in members.iter_mut().enumerate() {
+            member.hardware = member
+                .track
+                .specific_twin_text()
+                .map(|text| *self.hardware.entry(text).or_insert(index));
+            if let Some(of_kind) = member
+                .hardware
+                .filter(|_| member.is_comparable())
+                .map(|hardware| kinds.entry(hardware).or_default())
+            {
+                member
+                    .scores
+                    .iter()
+                    .for_each(|score| of_kind.entry(score.metric).or_default().push(score.series));
+            }
+        }
+        for (hardware, by_metric) in kinds {
+            self.twins.extend(by_metric.into_iter().filter_map(|(metric, all)| {
+                let speed = upper_median(all.iter().map(|series| series.baseline))
+                    .filter(|_| all.len() > 1)?;
+                Some(((hardware, metric), (speed, kind_noise(&all, next.settings.noise(metric)))))
+            }));
+        }
+    }
+
+    /// Gives a twin its kind's noise, and its kind's speed where its own is unconfirmed or is a finding.
+    fn consult_twins(&self, member: &mut Member, before: Option<&Node>, next: &Assessment) {
+        let Some(hardware) = member.hardware.filter(|_| member.is_comparable()) else { return };
+        for score in &mut member.scores {
+            let Some(&(speed, noise)) = self.twins.get(&(hardware, score.metric)) else { continue };
+            let is_sick = !score.series.accepted
+                && before.is_some_and(|node| is_below_twins(node, score.metric));
+            score.follows_twins = is_sick || !score.series.is_confirmed(next.settings.confirm_runs);
+            score.speed = if score.follows_twins { speed } else { score.speed };
+            score.noise = score.noise.max(noise);
+        }
+    }
+}
+
+/// The members, their rules, and the metrics in which they rest on unreliable scores for want of any other.
+pub(super) fn choose<'a>(
+    tracks: Vec<(&'a NodeName, &'a History, &'a Track)>,
+    previous: &Assessment,
+    next: &Assessment,
+) -> (Vec<Member<'a>>, ScoreRules, Vec<Metric>) {
+    let member = |(name, history, track)| Member::with_all_scores(name, history, track, next);
     let mut members: Vec<Member> = tracks.into_iter().map(member).collect();
+
     let known_twins: BTreeSet<String> = if members.iter().any(|member| member.has_busy_baseline) {
         members
             .iter()
@@ -97,20 +196,20 @@ pub(super) fn choose<'a>(
             previous.kinds.group_for(Kind::all_of(member.history, Some(member.track))).is_some()
                 || member.track.specific_twin_text().is_some_and(|text| known_twins.contains(&text))
         };
-        !(member.has_busy_baseline && !previous.has_inherited(member) && is_known())
+        !(member.has_busy_baseline
+            && !next.has_inherited(member, previous.nodes.get(member.name))
+            && is_known())
     });
 
-    let reliable = metrics_where(&members, |series| !series.is_unreliable());
-    let on_real_disks =
-        metrics_where(&members, |series| !series.latest.has_warning(WarningKind::CachedStorage));
+    let mut rules = ScoreRules {
+        reliable: metrics_where(&members, |series| !series.is_unreliable()),
+        on_real_disks: metrics_where(&members, |series| {
+            !series.has_warning(WarningKind::CachedStorage)
+        }),
+        ..ScoreRules::default()
+    };
     members.retain_mut(|member| {
-        let is_inherited = previous.has_inherited(member);
-        member.scores.retain(|MemberScore { metric, series, .. }| {
-            // Memory posing as a disk would push every real disk down a tier, even a busy one.
-            let is_posing = series.latest.has_warning(WarningKind::CachedStorage)
-                && on_real_disks.contains(metric);
-            !is_posing && (is_inherited || !series.is_unreliable() || !reliable.contains(metric))
-        });
+        rules.drop_doubtful_scores(member, previous.nodes.get(member.name), next);
         !member.scores.is_empty()
     });
     // A network test alone does not say which of the other nodes a node is like.
@@ -120,9 +219,13 @@ pub(super) fn choose<'a>(
     if members.iter().any(has_position) {
         members.retain(has_position);
     }
-    consult_twins(&mut members, previous, next);
-    let unreliable = metrics_where(&members, |_| true).difference(&reliable).copied().collect();
-    (members, unreliable)
+    rules.learn_twins(&mut members, next);
+    members
+        .iter_mut()
+        .for_each(|member| rules.consult_twins(member, previous.nodes.get(member.name), next));
+    let unreliable =
+        metrics_where(&members, |_| true).difference(&rules.reliable).copied().collect();
+    (members, rules, unreliable)
 }
 
 fn metrics_where(members: &[Member], holds: impl Fn(&Series) -> bool) -> BTreeSet<Metric> {
@@ -130,41 +233,6 @@ fn metrics_where(members: &[Member], holds: impl Fn(&Series) -> bool) -> BTreeSe
     let scores = members.iter().flat_map(|member| &member.scores);
     metrics.extend(scores.filter(|score| holds(score.series)).map(|score| score.metric));
     metrics
-}
-
-/// Gives twins their kind's noise, and its speed where their own is unconfirmed or is a finding.
-fn consult_twins(members: &mut [Member], previous: &Assessment, next: &Assessment) {
-    let mut first_twin = HashMap::new();
-    let mut kinds = HashMap::<(usize, Metric), Vec<&Series>>::new();
-    // A quota or heat that holds a node back is a known cause, and needs no second run.
-    let is_comparable = |member: &Member| !member.has_warning(WarningKind::Throttled);
-    for (index, member) in members.iter_mut().enumerate() {
-        member.hardware =
-            member.track.specific_twin_text().map(|text| *first_twin.entry(text).or_insert(index));
-        if let Some(hardware) = member.hardware.filter(|_| is_comparable(member)) {
-            for score in &member.scores {
-                kinds.entry((hardware, score.metric)).or_default().push(score.series);
-            }
-        }
-    }
-    let summarise = |(key, all): ((usize, Metric), Vec<&Series>)| {
-        let speed =
-            upper_median(all.iter().map(|series| series.baseline)).filter(|_| all.len() > 1)?;
-        Some((key, (speed, kind_noise(&all, next.settings.noise(key.1)))))
-    };
-    let kinds: HashMap<_, _> = kinds.into_iter().filter_map(summarise).collect();
-    for member in members.iter_mut().filter(|member| is_comparable(member)) {
-        let Some(hardware) = member.hardware else { continue };
-        let before = previous.nodes.get(member.name);
-        for score in &mut member.scores {
-            let Some(&(speed, noise)) = kinds.get(&(hardware, score.metric)) else { continue };
-            let is_sick = !score.series.accepted
-                && before.is_some_and(|node| is_below_twins(node, score.metric));
-            score.follows_twins = is_sick || !score.series.is_confirmed(next.settings.confirm_runs);
-            score.speed = if score.follows_twins { speed } else { score.speed };
-            score.noise = score.noise.max(noise);
-        }
-    }
 }
 
 fn is_below_twins(node: &Node, metric: Metric) -> bool {
@@ -177,8 +245,8 @@ fn is_below_twins(node: &Node, metric: Metric) -> bool {
 impl Assessment {
     /// Release 0.1.0 grouped nodes on unreliable scores. So that an upgrade takes no label away, those
     /// count until the node's next profile.
-    fn has_inherited(&self, member: &Member) -> bool {
+    fn has_inherited(&self, member: &Member, before: Option<&Node>) -> bool {
         Some(member.track.profiled_at) <= self.inherited_until
-            && self.nodes.get(member.name).is_some_and(|node| node.standing == Standing::Grouped)
+            && before.is_some_and(|node| node.standing == Standing::Grouped)
     }
 }

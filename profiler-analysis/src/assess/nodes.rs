@@ -7,88 +7,123 @@ use profiler_core::label::{self, Health};
 use profiler_core::metric::Metric;
 use profiler_core::name::NodeName;
 use profiler_core::node::{Node, NodeScore, Standing};
-use profiler_core::profile::{Score, Warning};
+use profiler_core::profile::Warning;
 use profiler_core::text::significant;
 
-use super::Assessment;
-use super::health::{self, CommonFalls, Subject, TwinScores, Twinship};
+use super::health::{self, Subject, TwinScores};
 use super::kinds::Kind;
 use super::labels::GroupLabels;
-use super::members::Member;
+use super::members::ScoreRules;
 use super::outfits::Outfits;
-use super::{repeats, slowed_kinds};
+use super::repeats::Repeats;
+use super::{Assessment, slowed_kinds};
 use crate::history::{Method, Track};
 use crate::twins::Twins;
 use crate::{History, suite};
 
-/// The nodes, and the findings and falls of whole kinds of them.
-pub(super) fn describe(
-    previous: &Assessment,
-    next: &Assessment,
-    histories: &BTreeMap<NodeName, History>,
-    members: &[Member],
-    group_of: &[usize],
-) -> (BTreeMap<NodeName, Node>, Vec<Finding>, CommonFalls) {
-    let groups = group_of.iter().map(|&group| &next.groups[group].name);
-    let placed: HashMap<&NodeName, _> =
-        members.iter().zip(groups).map(|pair| (pair.0.name, pair)).collect();
-    let subjects: Vec<Option<Subject>> = histories
-        .iter()
-        .map(|(name, history)| {
-            let (suite, track) = suite::examined(history, next.suite.as_deref())?;
-            let by_group = || placed.get(name).map(|&(_, group)| Twinship::Group(group));
-            let kind = track.twin_text().map(Twinship::Hardware).or_else(by_group);
-            Some(Subject { name, history, suite, track, kind: kind.filter(|_| !history.retired) })
-        })
-        .collect();
-    let twin_scores = TwinScores::of(subjects.iter().flatten(), previous, next);
-    let (outfits, labels) = (Outfits::of(subjects.iter().flatten()), GroupLabels::of(next));
+/// What a pass over the whole fleet has found. With it, any one node can be assessed on its own.
+pub(super) struct FleetContext {
+    /// The index of each member's group.
+    group_of: HashMap<NodeName, usize>,
+    rules: ScoreRules,
+    pub(super) twin_scores: TwinScores,
+    outfits: Outfits,
+    labels: GroupLabels,
+    repeats: Repeats,
+}
 
-    let nodes = histories.iter().zip(&subjects).map(|((name, history), subject)| {
-        // What was said of another machine does not carry over.
-        let before =
-            previous.nodes.get(name).filter(|node| node.replaced_at >= history.replaced_at);
+/// What was said of another machine does not carry over.
+fn of_same_machine<'a>(before: Option<&'a Node>, history: &History) -> Option<&'a Node> {
+    before.filter(|node| node.replaced_at >= history.replaced_at)
+}
+
+fn findings_of(node: Option<&Node>) -> &[Finding] {
+    node.map_or(&[], |node| &node.findings)
+}
+
+impl FleetContext {
+    /// It also fills in what `next` says of whole kinds of machine, and of the nodes that wait.
+    pub(super) fn new(
+        previous: &Assessment,
+        next: &mut Assessment,
+        histories: &BTreeMap<NodeName, History>,
+        group_of: HashMap<NodeName, usize>,
+        rules: ScoreRules,
+    ) -> Self {
+        let live = || histories.iter().filter(|(_, history)| !history.retired);
+        let group = |name| group_of.get(name).map(|&index: &usize| &next.groups[index].name);
+        let subjects = Vec::from_iter(
+            live().filter_map(|(name, history)| Subject::of(name, history, group(name), next)),
+        );
+        let (twin_scores, outfits) =
+            (TwinScores::of(&subjects, previous, next), Outfits::of(&subjects));
+        next.kind_findings = slowed_kinds::find(&subjects, &twin_scores, previous, next);
+        next.common_falls = twin_scores.common_falls();
+        next.waiting = live()
+            .map(|(name, _)| name)
+            .filter(|name| !group_of.contains_key(name))
+            .cloned()
+            .collect();
+        let repeats = Repeats::of(&subjects, &next.kind_findings, |subject| {
+            let earlier =
+                findings_of(of_same_machine(previous.nodes.get(subject.name), subject.history));
+            health::examine(subject, twin_scores.twins_of(subject), &outfits, earlier, next)
+        });
+        Self { group_of, rules, twin_scores, outfits, labels: GroupLabels::of(next), repeats }
+    }
+
+    /// `next` is the assessment that came with this context, and `before` the node's last one.
+    pub(super) fn assess(
+        &self,
+        name: &NodeName,
+        history: &History,
+        before: Option<&Node>,
+        next: &Assessment,
+    ) -> Node {
+        let group = self
+            .group_of
+            .get(name)
+            .map(|&index| &next.groups[index].name)
+            .filter(|_| !history.retired);
+        let member = group.and_then(|_| self.rules.member(name, history, before, next));
+        let before = of_same_machine(before, history);
         let mut node = Node {
             replaced_at: history.replaced_at,
             claimed_by: history.claimed_by(),
             instance_type: history.instance_type.clone(),
             ..Node::new(name.clone())
         };
-        if let Some(subject) = subject {
-            let twins_of = twin_scores.twins_of(subject);
-            match placed.get(name).filter(|(member, _)| !std::ptr::eq(member.track, subject.track))
-            {
-                Some((member, _)) => add_scores(&mut node, member.track, |_, _| None, next),
+        if let Some(subject) = &Subject::of(name, history, group, next) {
+            let twins_of = self.twin_scores.twins_of(subject);
+            match member.as_ref().filter(|member| !std::ptr::eq(member.track, subject.track)) {
+                Some(member) => add_scores(&mut node, member.track, |_, _| None, next),
                 None => add_scores(&mut node, subject.track, &twins_of, next),
             }
             (node.suite, node.busy_runs) = (Some(subject.suite.into()), subject.track.busy_runs);
             if !history.retired {
-                let earlier = before.map_or(&[][..], |node| &node.findings);
-                node.findings = health::examine(subject, twins_of, &outfits, earlier, next);
-                node.wants_repeat = health::is_recovering(subject.track, &node.findings, next);
+                node.findings =
+                    health::examine(subject, twins_of, &self.outfits, findings_of(before), next);
+                node.wants_repeat = health::is_recovering(subject.track, &node.findings, next)
+                    || self.repeats.wants(subject);
             }
         } else if !history.retired {
             node.findings.clone_from(&history.check_findings);
         }
-        match placed.get(name) {
+        match member.as_ref().zip(group) {
             _ if history.retired => node.standing = Standing::Retired,
-            Some(&(member, group)) => {
+            Some((member, group)) => {
                 (node.standing, node.group) = (Standing::Grouped, Some(group.clone()));
                 node.suite.clone_from(&next.suite);
-                node.labels = labels.of_member(member, group, before);
+                node.labels = self.labels.of_member(member, group, before);
                 node.below_type = health::below_type(member, next);
                 node.wants_repeat |= member.wants_repeat(next)
                     || (node.below_type.is_some() && !member.is_confirmed(next));
             }
-            None => label_waiting(&mut node, history, before, &labels, next),
+            None => label_waiting(&mut node, history, before, &self.labels, next),
         }
         label_health(&mut node);
-        (name.clone(), node)
-    });
-    let mut nodes = nodes.collect();
-    let kind_findings = slowed_kinds::find(subjects.iter().flatten(), &twin_scores, previous, next);
-    repeats::ask_twins(&mut nodes, subjects.iter().flatten(), &kind_findings);
-    (nodes, kind_findings, twin_scores.common_falls())
+        node
+    }
 }
 
 /// Sets its health, and takes away the labels of the benchmarks that fail on it.
@@ -118,7 +153,11 @@ fn label_waiting(
     let examined = suite::examined(history, next.suite.as_deref()).map(|(_, track)| track);
     match before.filter(|node| node.group.is_some() && !node.is_provisional() && !is_unreliable) {
         // It has labels of its own, from another suite.
-        Some(before) => (node.group, node.labels) = (before.group.clone(), before.labels.clone()),
+        Some(before) => {
+            (node.group, node.labels) = (before.group.clone(), before.labels.clone());
+            node.labels
+                .extend(before.group.iter().map(|group| (label::GROUP.into(), group.to_string())));
+        }
         None if let Some(group) = next.kinds.group_for(Kind::all_of(history, examined)) => {
             (node.group, node.labels) = (Some(group.clone()), labels.provisional(group));
         }
@@ -136,16 +175,15 @@ fn add_scores(
     twins_of: impl Fn(Metric, Method) -> Option<Twins>,
     next: &Assessment,
 ) {
-    let plain = |score: &Score| NodeScore {
-        value: score.value,
-        unit: score.unit.clone(),
-        normal: score.value,
-        twins: None,
-        taken_at: Some(track.profiled_at),
-        warnings: score.warnings.clone(),
-        devices: score.devices.clone(),
-    };
-    node.scores.extend(track.undeclared.iter().map(|(&metric, score)| (metric, plain(score))));
+    for (&metric, score) in &track.undeclared {
+        let (unit, warnings, devices) =
+            (score.unit.clone(), score.warnings.clone(), score.devices.clone());
+        let (value, taken_at) = (score.value, Some(track.profiled_at));
+        node.scores.insert(
+            metric,
+            NodeScore { value, unit, normal: value, twins: None, taken_at, warnings, devices },
+        );
+    }
     for (metric, latest_method, latest_series) in track.latest_series(next.thorough_disks) {
         let (spec, method) = (next.settings.spec(metric), next.method(metric));
         let (method, series) = track
@@ -156,7 +194,10 @@ fn add_scores(
             // Rounded, or each new profile would rewrite the stored row of every twin.
             twins: twins_of(metric, method).map(|twins| significant(spec.score(twins.median), 3)),
             taken_at: Some(series.latest_at()),
-            ..plain(&series.latest)
+            value: series.latest_value,
+            normal: series.latest_value,
+            warnings: series.warnings().to_vec(),
+            devices: series.devices().to_vec(),
         };
         if spec.speed(score.value) != series.baseline {
             score.normal = significant(spec.score(series.baseline), 12);

@@ -16,27 +16,32 @@ fn fewest_usual(odd: usize) -> usize {
 }
 
 /// A CPU model, the GPUs' models, and an instance type where there is one.
-type Family<'a> = (&'a str, &'a str, Option<&'a String>);
+type Family = (String, String, Option<String>);
 
 /// Each family's ways of fitting a node, with an example and the number of nodes.
-pub(super) struct Outfits<'a>(HashMap<Family<'a>, HashMap<Outfit, (&'a Parts, usize)>>);
+pub(super) struct Outfits(HashMap<Family, HashMap<Outfit, (Parts, usize)>>);
 
-fn place<'a>(subject: &Subject<'a>) -> Option<(Family<'a>, &'a Parts)> {
+fn place<'a>(subject: &Subject<'a>) -> Option<(Family, &'a Parts)> {
     let (parts, instance_type) = (subject.track.parts()?, subject.history.instance_type.as_ref());
     let model = parts.family(instance_type.is_some()).filter(|_| !subject.history.retired)?;
-    Some(((model, &parts.gpus().models, instance_type), parts))
+    Some(((model.into(), parts.gpus().models.clone(), instance_type.cloned()), parts))
 }
 
-impl<'a> Outfits<'a> {
-    pub(super) fn of(subjects: impl Iterator<Item = &'a Subject<'a>>) -> Self {
+impl Outfits {
+    pub(super) fn of(subjects: &[Subject]) -> Self {
         let mut families = HashMap::<_, HashMap<_, _>>::new();
-        for (family, parts) in subjects.filter_map(place) {
-            families.entry(family).or_default().entry(parts.outfit()).or_insert((parts, 0)).1 += 1;
+        for (family, parts) in subjects.iter().filter_map(place) {
+            families
+                .entry(family)
+                .or_default()
+                .entry(parts.outfit())
+                .or_insert_with(|| (parts.clone(), 0))
+                .1 += 1;
         }
         Self(families)
     }
 
-    pub(super) fn examine(&self, subject: &Subject<'a>, settings: &Settings) -> Option<Finding> {
+    pub(super) fn examine(&self, subject: &Subject, settings: &Settings) -> Option<Finding> {
         let ((family, parts), (outfit, since, runs)) = (place(subject)?, subject.track.outfit?);
         let outfits = self
             .0

@@ -20,9 +20,9 @@ struct Fall<'a> {
     onsets: Vec<(&'a Subject<'a>, Time, usize)>,
 }
 
-pub(super) fn find<'a>(
-    subjects: impl Iterator<Item = &'a Subject<'a>>,
-    twin_scores: &'a TwinScores<'a>,
+pub(super) fn find(
+    subjects: &[Subject],
+    twin_scores: &TwinScores,
     previous: &Assessment,
     next: &Assessment,
 ) -> Vec<Finding> {

@@ -115,6 +115,7 @@ impl From<StoredAssessment> for Assessment {
         };
         Self {
             nodes: BTreeMap::new(),
+            deferred: Default::default(),
             groups: stored.groups.into_iter().map(group).collect(),
             dormant: stored.dormant.into_iter().map(group).collect(),
             kind_findings: stored.kind_findings.into_iter().map(Into::into).collect(),
@@ -195,6 +196,16 @@ struct StoredScore {
     warnings: Vec<Warning>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     devices: Vec<DeviceScore>,
+}
+
+impl StoredNode {
+    pub(super) fn name(&self) -> &NodeName {
+        &self.name
+    }
+
+    pub(super) fn is_current_format(&self) -> bool {
+        self.format.0 == Format::CURRENT.0
+    }
 }
 
 impl From<Node> for StoredNode {

@@ -2,6 +2,7 @@
 
 use profiler_core::Time;
 use profiler_core::profile::{DeviceScore, Score};
+use serde::{Deserialize, Serialize};
 
 use crate::stats::upper_median;
 
@@ -10,7 +11,7 @@ const LAG_NOISES: f64 = 3.0;
 const SMALLEST_LAG: f64 = 0.1;
 
 /// A device that has been well behind the others of its model in the latest runs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct LaggingDevice {
     pub(crate) id: String,
     pub(crate) value: f64,

@@ -7,6 +7,7 @@ use profiler_core::finding::{Finding, FindingKind};
 use profiler_core::inventory::{Disk, Inventory};
 use profiler_core::name::NodeName;
 use profiler_core::text::{bytes, join, number};
+use serde::{Deserialize, Serialize};
 
 /// Kernels and firmware keep a little memory, and a new one may keep a little more.
 pub(super) const MEMORY_TOLERANCE: f64 = 0.03;
@@ -16,7 +17,7 @@ const SLOWEST_LINK_MBPS: f64 = 1000.0;
 
 const MOST_DESCRIBED: usize = 4;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) enum Item {
     UsableCores,
     Modules,
@@ -54,7 +55,7 @@ pub(super) fn gigabits(megabits: f64) -> String {
     format!("{} Gb/s", number(megabits / 1000.0))
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Loss {
     pub(crate) value: f64,
     pub(crate) expected: f64,
@@ -73,8 +74,8 @@ impl Loss {
 }
 
 /// What could not be read is absent, and so is never lost.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Equipment(BTreeMap<Item, f64>);
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Equipment(Box<[(Item, f64)]>);
 
 impl Equipment {
     pub(super) fn of(inventory: &Inventory) -> Self {
@@ -112,16 +113,18 @@ impl Equipment {
             ]
         });
         let all = counts.into_iter().chain(links).chain(pcie);
-        Self(all.filter_map(|(item, amount)| Some((item, amount?))).collect())
+        let in_order: BTreeMap<Item, f64> =
+            all.filter_map(|(item, amount)| Some((item, amount?))).collect();
+        Self(in_order.into_iter().collect())
     }
 
     pub(super) fn get(&self, item: &Item) -> Option<f64> {
-        self.0.get(item).copied()
+        self.0.binary_search_by(|(known, _)| known.cmp(item)).ok().map(|index| self.0[index].1)
     }
 
     pub(super) fn fastest_link(&self) -> Option<f64> {
         let links =
-            self.0.iter().filter(|(item, speed)| matches!(item, Item::Link(_)) && **speed > 0.0);
+            self.0.iter().filter(|(item, speed)| matches!(item, Item::Link(_)) && *speed > 0.0);
         links.map(|(_, speed)| *speed).reduce(f64::max)
     }
 
@@ -131,7 +134,8 @@ impl Equipment {
     }
 
     pub(super) fn keep_larger_memory(&mut self, before: &Self) {
-        if let Some((is, was)) = self.0.get_mut(&Item::Memory).zip(before.get(&Item::Memory)) {
+        let memory = self.0.iter_mut().find(|(item, _)| *item == Item::Memory);
+        if let Some(((_, is), was)) = memory.zip(before.get(&Item::Memory)) {
             *is = is.max(was);
         }
     }
@@ -148,10 +152,11 @@ impl Equipment {
             Item::Link(_) => was >= SLOWEST_LINK_MBPS,
             _ => true,
         };
-        let fall = |(item, &was)| {
+        let fall = |(item, was)| {
             Some((item, was, now.get(item).filter(|&is| is < was && counts(item, was))?))
         };
-        let falls: Vec<(&Item, f64, f64)> = self.0.iter().filter_map(fall).collect();
+        let falls: Vec<(&Item, f64, f64)> =
+            self.0.iter().map(|(item, was)| (item, *was)).filter_map(fall).collect();
         let &(_, expected, value) = falls.first()?;
         let described =
             falls.iter().take(MOST_DESCRIBED).map(|(item, was, is)| item.describe_fall(*was, *is));

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use profiler_core::Time;
 use profiler_core::metric::{MAX_SITE_METRICS, Metric};
 use profiler_core::profile::Profile;
+use serde::{Deserialize, Serialize};
 
 /// A client of release 0.1.0 reports a disk's errors as a reason to skip its benchmarks.
 const IO_ERROR: &str = "Input/output error";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Failure {
     pub(crate) cause: String,
     pub(crate) since: Time,

@@ -5,18 +5,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use profiler_core::inventory::{Gpu, Inventory};
 use profiler_core::profile::Profile;
 use profiler_core::text::{bytes, join, number};
+use serde::{Deserialize, Serialize};
 
 use super::equipment::{Equipment, Item, Loss, MEMORY_TOLERANCE, gigabits};
 
 const GIB: f64 = (1u64 << 30) as f64;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Hardware {
     Described(String),
     Inventoried(Parts),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Parts {
     cpu_model: Option<String>,
     logical_cpus: u32,
@@ -26,7 +27,7 @@ pub(crate) struct Parts {
     equipment: Equipment,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Gpus {
     pub(crate) count: usize,
     /// Tells one model from another, whether or not a driver is there to name it.

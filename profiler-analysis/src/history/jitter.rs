@@ -5,6 +5,8 @@
 
 use std::collections::VecDeque;
 
+use serde::{Deserialize, Serialize};
+
 use crate::stats::sorted;
 
 const FEWEST_STEPS: usize = 4;
@@ -16,7 +18,7 @@ const NOISE_PER_STEP: f64 = 2.0 / 0.954;
 /// Steal time counts as a sign of a shared host for this many runs.
 const STEAL_COUNTS_FOR: u8 = 10;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Jitter {
     steps: VecDeque<f32>,
     noise: f64,

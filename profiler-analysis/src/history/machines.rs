@@ -2,15 +2,16 @@
 
 use profiler_core::inventory::Inventory;
 use profiler_core::text::join;
+use serde::{Deserialize, Serialize};
 
 /// How many of the latest profiles are searched for a second machine with the same name.
 const WINDOW: usize = 5;
 
 /// The machines of a node's latest profiles, oldest first.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Machines(Vec<Machine>);
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Machine {
     id: Option<String>,
     /// Clones share a machine id, and differ in this.

@@ -4,9 +4,12 @@
 
 use std::collections::VecDeque;
 
+use chrono::serde::ts_nanoseconds;
 use profiler_core::Time;
-use profiler_core::profile::{Score, Warning, WarningKind};
+use profiler_core::profile::{DeviceScore, Score, Warning, WarningKind};
+use serde::{Deserialize, Serialize};
 
+use super::checkpoint::as_json;
 use super::devices::LaggingDevice;
 use super::jitter::Jitter;
 use crate::stats::{median, sorted};
@@ -33,19 +36,40 @@ const TRAIL_RUNS: usize = 12;
 /// Ordinary runs in a row that end a confirmed drop: one might be the odd one.
 pub(crate) const RECOVERY_RUNS: usize = 2;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Series {
-    pub(crate) latest: Score,
+    /// The latest score that counts.
+    pub(crate) latest_value: f64,
+    /// The whole of that score, if it has warnings or devices.
+    #[serde(with = "as_json")]
+    details: Option<Box<Score>>,
+    #[serde(with = "ts_nanoseconds")]
     pub(crate) first_run_at: Time,
+    #[serde(with = "ts_nanoseconds")]
     pub(crate) last_run_at: Time,
     pub(crate) baseline: f64,
     /// An admin has accepted the baseline, so it is no finding that twins are faster.
     pub(crate) accepted: bool,
     /// What made the last run unreliable, if it was set aside for an earlier, reliable one.
-    pub(crate) set_aside: Vec<Warning>,
+    pub(crate) set_aside: Box<[Warning]>,
     pub(crate) lagging_device: Option<Box<LaggingDevice>>,
     /// The metric's ordinary noise.
     usual_noise: f64,
+    /// The speed with which the baseline began. Unlike the baseline, later runs do not move it.
+    origin: f64,
+    trail: VecDeque<Run>,
+    /// How many of the trail's runs count as recent.
+    recent_runs: u8,
+    departure: Option<Box<Departure>>,
+    /// These two sum up `learning`, which a read-only series does not keep.
+    shown_noise: f64,
+    baseline_runs: u8,
+    learning: Option<Box<Learning>>,
+}
+
+/// What the baseline and the node's own noise are learnt from.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Learning {
     /// The baseline before a gain, while the new one is still settling.
     former: Option<f64>,
     /// Which of the latest runs were drops.
@@ -58,21 +82,16 @@ pub(crate) struct Series {
     /// How far below the baseline the node has repeatedly been, and come back from.
     dip: f64,
     jitter: Jitter,
-    /// The speed with which the baseline began. Unlike the baseline, later runs do not move it.
-    origin: f64,
-    trail: VecDeque<Run>,
-    /// How many of the trail's runs count as recent.
-    recent_runs: usize,
-    departure: Option<Departure>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Run {
+    #[serde(with = "ts_nanoseconds")]
     pub(crate) time: Time,
     pub(crate) speed: f64,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Departure {
     pub(crate) since: Time,
     pub(crate) runs: usize,
@@ -92,31 +111,87 @@ impl Departure {
 impl Series {
     pub(crate) fn new(run: Run, score: &Score, usual_noise: f64) -> Self {
         let speed = run.speed;
-        Self {
+        let mut series = Self {
+            latest_value: score.value,
+            details: None,
             first_run_at: run.time,
             last_run_at: run.time,
-            set_aside: Vec::new(),
-            lagging_device: LaggingDevice::find(score, run.time, usual_noise, None).map(Box::new),
-            usual_noise,
-            former: None,
-            drops: VecDeque::new(),
-            latest: score.clone(),
             baseline: speed,
             accepted: false,
-            settling: vec![speed],
-            spread: score.spread.unwrap_or(0.0),
-            ordinary: [speed].into(),
-            dip: 0.0,
-            jitter: Jitter::new(score.has_warning(WarningKind::StealTime)),
+            set_aside: Box::default(),
+            lagging_device: LaggingDevice::find(score, run.time, usual_noise, None).map(Box::new),
+            usual_noise,
             origin: speed,
             trail: [run].into(),
             recent_runs: 1,
             departure: None,
-        }
+            shown_noise: 0.0,
+            baseline_runs: 0,
+            learning: Some(Box::new(Learning {
+                settling: vec![speed],
+                spread: score.spread.unwrap_or(0.0),
+                ordinary: [speed].into(),
+                jitter: Jitter::new(score.has_warning(WarningKind::StealTime)),
+                ..Learning::default()
+            })),
+        };
+        series.set_latest(score);
+        series.summarise();
+        series
     }
 
     /// Adds a run, and says whether it began a new baseline.
     pub(crate) fn push(&mut self, run: Run, score: &Score, confirm_runs: usize) -> bool {
+        let is_new_baseline = self.learn_from(run, score, confirm_runs);
+        self.summarise();
+        is_new_baseline
+    }
+
+    pub(super) fn make_read_only(&mut self) {
+        self.learning = None;
+        self.trail.shrink_to_fit();
+    }
+
+    fn learning(&mut self) -> &mut Learning {
+        debug_assert!(self.learning.is_some(), "this series is read-only");
+        self.learning.get_or_insert_default()
+    }
+
+    fn summarise(&mut self) {
+        let Some(learning) = &self.learning else { return };
+        // A hypervisor that takes time away also shares the cores, caches and disks.
+        let of_sharing =
+            if learning.jitter.has_met_steal() { LOOSEST * self.usual_noise } else { 0.0 };
+        let of_dips = learning.dip * DIP_MARGIN / BAND;
+        self.shown_noise =
+            learning.spread.ln_1p().max(of_dips).max(learning.jitter.noise()).max(of_sharing);
+        self.baseline_runs = learning.settling.len() as u8;
+    }
+
+    fn set_latest(&mut self, score: &Score) {
+        self.latest_value = score.value;
+        self.details = (!score.warnings.is_empty() || !score.devices.is_empty())
+            .then(|| Box::new(score.clone()));
+    }
+
+    /// Those of the latest score.
+    pub(crate) fn warnings(&self) -> &[Warning] {
+        self.details.as_ref().map_or(&[], |score| &score.warnings)
+    }
+
+    pub(crate) fn has_warning(&self, kind: WarningKind) -> bool {
+        self.warnings().iter().any(|warning| warning.kind == kind)
+    }
+
+    pub(crate) fn devices(&self) -> &[DeviceScore] {
+        self.details.as_ref().map_or(&[], |score| &score.devices)
+    }
+
+    pub(crate) fn worst_device(&self) -> Option<&DeviceScore> {
+        self.details.as_ref()?.worst_device()
+    }
+
+    fn learn_from(&mut self, run: Run, score: &Score, confirm_runs: usize) -> bool {
         let speed = run.speed;
         self.last_run_at = run.time;
         match (self.is_unreliable(), score.is_spoilt()) {
@@ -131,7 +206,7 @@ impl Series {
             }
             // Other work only slows a run, so the faster of two unreliable ones is nearer the truth.
             (true, true) if speed - self.baseline <= self.usual_noise => {
-                self.latest = score.clone();
+                self.set_latest(score);
                 return false;
             }
             (true, _) => {
@@ -141,17 +216,22 @@ impl Series {
                 };
                 return true;
             }
-            (false, false) => (self.latest, self.set_aside) = (score.clone(), Vec::new()),
+            (false, false) => {
+                self.set_latest(score);
+                self.set_aside = Box::default();
+            }
         }
         let earlier = self.lagging_device.as_deref();
         self.lagging_device =
             LaggingDevice::find(score, run.time, self.usual_noise, earlier).map(Box::new);
         let step = self.trail.back().map_or(0.0, |last| speed - last.speed);
-        self.jitter.push(step, score.has_warning(WarningKind::StealTime));
+        self.learning().jitter.push(step, score.has_warning(WarningKind::StealTime));
+        self.summarise();
         push_bounded(&mut self.trail, run, TRAIL_RUNS.max(confirm_runs));
-        self.recent_runs = confirm_runs;
+        self.recent_runs = confirm_runs as u8;
         let band = BAND * self.usual_noise.max(self.own_noise());
-        push_bounded(&mut self.drops, self.baseline - speed > band, 3 * confirm_runs);
+        let is_low = self.baseline - speed > band;
+        push_bounded(&mut self.learning().drops, is_low, 3 * confirm_runs);
         if (speed - self.baseline).abs() <= band {
             self.push_ordinary(speed, score.spread.unwrap_or(0.0));
             return false;
@@ -163,28 +243,30 @@ impl Series {
                 return false;
             }
         }
-        let departure = self.departure.get_or_insert_with(|| Departure {
-            since: run.time,
-            runs: 0,
-            confirmed: false,
-            is_drop,
-            speeds: VecDeque::new(),
-            ordinary_since: 0,
+        let (drops, former) =
+            (self.learning().drops.iter().filter(|&&drop| drop).count(), self.learning().former);
+        let departure = self.departure.get_or_insert_with(|| {
+            Box::new(Departure {
+                since: run.time,
+                runs: 0,
+                confirmed: false,
+                is_drop,
+                speeds: VecDeque::new(),
+                ordinary_since: 0,
+            })
         });
         departure.runs += 1;
         departure.ordinary_since = 0;
         // A node that is slow two runs in three is as sick as one that is always slow.
-        let is_habit =
-            is_drop && self.drops.iter().filter(|&&drop| drop).count() >= 2 * confirm_runs;
+        let is_habit = is_drop && drops >= 2 * confirm_runs;
         departure.confirmed |= is_habit || departure.runs >= confirm_runs;
         push_bounded(&mut departure.speeds, speed, confirm_runs);
-        let gain_is_over =
-            self.former.is_some_and(|former| (departure.level() - former).abs() <= band);
+        let gain_is_over = former.is_some_and(|former| (departure.level() - former).abs() <= band);
         let is_new_baseline = departure.confirmed && (!is_drop || gain_is_over);
         if is_new_baseline {
             let former = Some(self.baseline).filter(|_| !is_drop);
             self.rebase();
-            self.former = former;
+            self.learning().former = former;
         }
         is_new_baseline
     }
@@ -204,18 +286,20 @@ impl Series {
                 }
                 let former = Some(self.baseline).filter(|_| !departure.is_drop);
                 self.rebase();
-                self.former = former;
+                self.learning().former = former;
             }
             // A shift that was too small to be a departure, such as one that a whole kind has made.
             None if recent
                 .iter()
                 .all(|speed| (speed - level).abs() < (speed - self.baseline).abs()) =>
             {
-                (self.baseline, self.settling) = (level, recent);
+                self.baseline = level;
+                self.learning().settling = recent;
             }
             None => {}
         }
         (self.origin, self.accepted) = (self.baseline, true);
+        self.summarise();
     }
 
     /// How far the latest run is below the start of its baseline.
@@ -248,15 +332,12 @@ impl Series {
     }
 
     pub(crate) fn is_unreliable(&self) -> bool {
-        self.latest.is_spoilt()
+        self.warnings().iter().any(|warning| warning.kind.spoils())
     }
 
     /// The noise that the node's runs have shown, however large.
     pub(crate) fn shown_noise(&self) -> f64 {
-        // A hypervisor that takes time away also shares the cores, caches and disks.
-        let of_sharing = if self.jitter.has_met_steal() { LOOSEST * self.usual_noise } else { 0.0 };
-        let of_dips = self.dip * DIP_MARGIN / BAND;
-        self.spread.ln_1p().max(of_dips).max(self.jitter.noise()).max(of_sharing)
+        self.shown_noise
     }
 
     /// As much of that as one node's word is taken for.
@@ -266,7 +347,7 @@ impl Series {
 
     /// How many runs the baseline rests on.
     pub(crate) fn baseline_runs(&self) -> usize {
-        self.settling.len()
+        self.baseline_runs.into()
     }
 
     /// Whether the baseline is more than the luck of a run or two.
@@ -274,26 +355,34 @@ impl Series {
         self.accepted || self.baseline_runs() >= confirm_runs.min(SETTLING_RUNS)
     }
 
+    /// Whether its latest run was reliable, and no gain or drop is under way.
+    pub(crate) fn is_steady(&self) -> bool {
+        self.departure.is_none() && self.set_aside.is_empty() && !self.is_unreliable()
+    }
+
     pub(crate) fn drop_under_way(&self) -> Option<&Departure> {
-        self.departure.as_ref().filter(|departure| departure.is_drop && !self.is_unreliable())
+        self.departure.as_deref().filter(|departure| departure.is_drop && !self.is_unreliable())
     }
 
     /// The latest few runs, newest first.
     pub(crate) fn recent(&self) -> impl Iterator<Item = Run> {
-        self.trail.iter().rev().take(self.recent_runs).copied()
+        self.trail.iter().rev().take(self.recent_runs.into()).copied()
     }
 
     fn push_ordinary(&mut self, speed: f64, spread: f64) {
         self.come_back();
-        if self.settling.len() < SETTLING_RUNS && self.departure.is_none() {
-            self.settling.push(speed);
-            self.spread += (spread - self.spread) / self.settling.len() as f64;
-            // Of two runs either may be the odd one, so the first stands until there is a third.
-            if self.settling.len() > 2 {
-                self.baseline = median(self.settling.iter().copied()).unwrap_or(speed);
-            }
+        let is_settling =
+            self.departure.is_none() && self.learning().settling.len() < SETTLING_RUNS;
+        let learning = self.learning();
+        if is_settling {
+            learning.settling.push(speed);
+            learning.spread += (spread - learning.spread) / learning.settling.len() as f64;
         }
-        self.former.take_if(|_| self.settling.len() == SETTLING_RUNS);
+        learning.former.take_if(|_| learning.settling.len() == SETTLING_RUNS);
+        // Of two runs either may be the odd one, so the first stands until there is a third.
+        if is_settling && learning.settling.len() > 2 {
+            self.baseline = median(learning.settling.iter().copied()).unwrap_or(speed);
+        }
         self.remember(speed);
     }
 
@@ -309,20 +398,21 @@ impl Series {
     }
 
     fn remember(&mut self, speed: f64) {
-        push_bounded(&mut self.ordinary, speed, MEMORY_RUNS);
+        let (baseline, learning) = (self.baseline, self.learning());
+        push_bounded(&mut learning.ordinary, speed, MEMORY_RUNS);
         // A dip is ordinary if one run in ten, and at least two, have gone that low.
-        let runs = sorted(self.ordinary.iter().copied());
-        self.dip =
-            runs.get((runs.len() / 10).max(1)).map_or(0.0, |low| (self.baseline - low).max(0.0));
+        let runs = sorted(learning.ordinary.iter().copied());
+        learning.dip =
+            runs.get((runs.len() / 10).max(1)).map_or(0.0, |low| (baseline - low).max(0.0));
     }
 
     fn rebase(&mut self) {
         let Some(departure) = self.departure.take() else { return };
-        (self.baseline, self.origin) = (departure.level(), departure.level());
-        self.settling = departure.speeds.iter().copied().collect();
-        self.ordinary = departure.speeds;
-        (self.dip, self.former, self.drops) = (0.0, None, VecDeque::new());
-        self.accepted = false;
+        (self.baseline, self.origin, self.accepted) = (departure.level(), departure.level(), false);
+        let learning = self.learning();
+        learning.settling = departure.speeds.iter().copied().collect();
+        learning.ordinary = departure.speeds;
+        (learning.dip, learning.former, learning.drops) = (0.0, None, VecDeque::new());
     }
 }
 

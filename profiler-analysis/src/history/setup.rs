@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use profiler_core::Time;
 use profiler_core::inventory::Inventory;
 use profiler_core::text::join;
+use serde::{Deserialize, Serialize};
 
 pub(crate) const NAMES: [&str; 6] = ["kernel", "BIOS", "microcode", "governor", "GPU driver", "OS"];
 const MOST_CHANGES: usize = 8;
@@ -24,7 +25,7 @@ pub(crate) fn values(
     ]
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Setup {
     values: [Option<String>; NAMES.len()],
     changes: VecDeque<(Time, String)>,

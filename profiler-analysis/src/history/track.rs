@@ -1,11 +1,13 @@
 //! One node's runs of one suite, on the hardware that it now has.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use profiler_core::Time;
 use profiler_core::metric::{MAX_SITE_METRICS, Metric, Part};
 use profiler_core::profile::{self, Profile, SCORE_RANGE, Score, WarningKind};
+use serde::{Deserialize, Serialize};
 
 use super::equipment::Loss;
 use super::failures::{self, Failures};
@@ -18,7 +20,7 @@ use crate::Settings;
 const MAX_METHODS: usize = 4;
 
 /// How a metric was measured. Scores of different methods are never compared.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Method {
     pub(crate) version: u32,
     /// Only a disk's scores depend on the length of the run.
@@ -31,7 +33,7 @@ impl Method {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Track {
     pub(crate) first_profiled_at: Option<Time>,
     pub(crate) profiled_at: Time,
@@ -39,9 +41,10 @@ pub(crate) struct Track {
     pub(crate) measured_at: Time,
     pub(crate) baseline_since: Time,
     /// Why the present baseline began.
-    pub(crate) baseline_because: &'static str,
+    pub(crate) baseline_because: Cow<'static, str>,
     pub(crate) shortage: Option<Shortage>,
     /// The latest scores of metrics that are not in the catalogue. They are only shown.
+    #[serde(with = "super::checkpoint::as_json")]
     pub(crate) undeclared: BTreeMap<Metric, Score>,
     /// The benchmarks whose latest run failed. Their earlier scores do not count meanwhile.
     pub(crate) failed: Failures,
@@ -61,7 +64,7 @@ pub(crate) struct Track {
 }
 
 /// Hardware that the latest runs have lacked.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Shortage {
     pub(crate) loss: Loss,
     pub(crate) since: Time,
@@ -178,8 +181,7 @@ impl Track {
     pub(crate) fn accept(&mut self, time: Time) {
         let shortage = self.shortage.take().filter(|shortage| shortage.whole_since == 0);
         let fewest_runs = shortage.as_ref().map_or(2, |shortage| shortage.runs.min(2));
-        let has_drop =
-            self.series.values().flatten().any(|(_, series)| series.drop_under_way().is_some());
+        let has_drop = self.has_drop();
         for (_, series) in self.series.values_mut().flatten() {
             series.accept(fewest_runs, !has_drop);
         }
@@ -187,6 +189,14 @@ impl Track {
         self.hardware = shortage.map(|shortage| shortage.remaining).or(self.hardware.take());
         self.accepted_outfit = self.parts().map(Parts::outfit);
         self.begin_baseline(time, "an admin accepted its new baseline");
+    }
+
+    pub(crate) fn has_drop(&self) -> bool {
+        self.series.values().flatten().any(|(_, series)| series.drop_under_way().is_some())
+    }
+
+    pub(super) fn make_read_only(&mut self) {
+        self.series.values_mut().flatten().for_each(|(_, series)| series.make_read_only());
     }
 
     /// The metrics of the catalogue that it has scores of.
@@ -309,6 +319,6 @@ impl Track {
     }
 
     fn begin_baseline(&mut self, time: Time, because: &'static str) {
-        (self.baseline_since, self.baseline_because) = (time, because);
+        (self.baseline_since, self.baseline_because) = (time, because.into());
     }
 }

@@ -9,6 +9,7 @@ mod cluster;
 mod gpus;
 mod grouping;
 mod history;
+mod incremental;
 mod kinds;
 mod week;
 

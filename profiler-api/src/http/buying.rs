@@ -86,16 +86,12 @@ async fn get_specification(
 ) -> Reply<Specification> {
     leader::settled(&app).await?;
     let (node, inventory) = app.store.node(&name).await?;
+    let mut spec = specification_of(&node, inventory.as_ref(), &app.config.grouping)
+        .ok_or_else(|| Failure::conflict(format!("{name} has no reliable scores yet")))?;
     if Health::of(&node.labels) == Some(Health::Degraded) {
-        return Err(Failure::conflict(format!(
-            "{name} is degraded, so it is no measure of others"
-        )));
+        spec.insert_str(0, &format!("# {name} is degraded, so these scores may be too low.\n"));
     }
-    let spec = specification_of(&node, inventory.as_ref(), &app.config.grouping);
-    Ok(Json(Specification {
-        spec: spec
-            .ok_or_else(|| Failure::conflict(format!("{name} has no reliable scores yet")))?,
-    }))
+    Ok(Json(Specification { spec }))
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -8,7 +8,7 @@ use profiler_core::api::{ChangePage, Done, FindingPage, NodeAction, NodeCommand,
 use profiler_core::diagnosis::diagnose;
 use profiler_core::name::{NodeKey, NodeName, natural_order};
 use profiler_core::node::{Fact, NodeDetail};
-use profiler_core::text::join;
+use profiler_core::text::{count, join};
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
@@ -81,7 +81,7 @@ async fn get_node(_: Reader, State(app): State<App>, Named { name }: Named) -> R
         (app.store.node(&name).await?, app.store.assessment().await?);
     let reasons = profiler_analysis::explain(&node, &assessment);
     node.findings.extend(
-        assessment.kind_findings.into_iter().filter(|finding| finding.nodes.contains(&name)),
+        assessment.kind_findings.iter().filter(|finding| finding.nodes.contains(&name)).cloned(),
     );
     let changes =
         app.store.label_changes(&name, Slice { after: None, limit: CHANGES_IN_DETAIL }).await?;
@@ -120,14 +120,14 @@ async fn list_findings(
     let (nodes, next_cursor) =
         paging.cut(app.store.nodes(paging.slice()?, true).await?, |node| node.name.to_string());
     let mut findings = match paging.slice::<NodeName>()?.after {
-        None => app.store.assessment().await?.kind_findings,
+        None => app.store.assessment().await?.kind_findings.clone(),
         Some(_) => Vec::new(),
     };
     findings.extend(nodes.into_iter().flat_map(|node| node.findings));
     Ok(Json(FindingPage { nodes: diagnose(&findings), findings, next_cursor }))
 }
 
-/// Accept, reprofile or retire several nodes in one step, or none if any is refused
+/// Accept, reprofile, retire or forget several nodes in one step, or none if any is refused
 #[utoipa::path(post, path = "/node-commands", tag = "nodes", request_body = NodeCommand, responses((status = 200, body = Done)))]
 async fn act_on_nodes(
     admin: Admin,
@@ -141,13 +141,34 @@ async fn act_on_nodes(
     }
     nodes.sort_by(|a, b| natural_order(a.as_str(), b.as_str()));
     nodes.dedup();
-    let command = |node| match action {
-        NodeAction::Accept => FleetCommand::Accept { node },
-        NodeAction::Reprofile => FleetCommand::Reprofile { node },
-        NodeAction::Retire => FleetCommand::Retire { node },
+    let command: fn(NodeName) -> FleetCommand = match action {
+        NodeAction::Accept => |node| FleetCommand::Accept { node },
+        NodeAction::Reprofile => |node| FleetCommand::Reprofile { node },
+        NodeAction::Retire => |node| FleetCommand::Retire { node },
+        NodeAction::Forget => return forget(&app, &admin, &nodes).await,
     };
     let commands = nodes.into_iter().map(command).collect();
     command::run(&app, &admin, &FleetCommand::Several { commands }).await
+}
+
+async fn forget(app: &App, admin: &Admin, nodes: &[NodeName]) -> Reply<Done> {
+    crate::leader::settled(app).await?;
+    let retired = app.store.retired_names().await?;
+    if let Some(name) = nodes.iter().find(|name| retired.binary_search(name).is_err()) {
+        return Err(Failure::conflict(format!(
+            "no retired node has the name {name}, so nothing was forgotten: see `profiler retire`"
+        )));
+    }
+    if admin.dry_run {
+        return Ok(Json(Done {
+            message: format!("This would forget {}.", count(nodes.len(), "retired node")),
+        }));
+    }
+    let forgotten = crate::forgetting::forget(app, nodes, Some(&admin.name)).await?;
+    app.kinds.forget().await;
+    Ok(Json(Done {
+        message: format!("Forgot {}, with their profiles.", count(forgotten, "retired node")),
+    }))
 }
 
 /// Take what the node now scores as its baseline

@@ -2,14 +2,15 @@
 
 mod commands;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use profiler_analysis::kubernetes::{Fleet, KnownNode};
-use profiler_analysis::{Assessment, History};
+use profiler_analysis::kubernetes::{Binding, Fleet, KnownNode};
+use profiler_analysis::{History, Regrouper};
 use profiler_core::name::NodeName;
+use profiler_core::node::{Node, Standing};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
@@ -17,7 +18,7 @@ use crate::app::{App, Shared};
 use crate::command::{Command, FleetCommand};
 use crate::errors::causes;
 use crate::kubernetes::Published;
-use crate::store::{Outcome, Pending, Queued, RegroupProgress};
+use crate::store::{NodeRow, Outcome, Queued, RegroupProgress};
 
 /// How often to look for what other replicas have stored.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
@@ -25,9 +26,10 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// After a regrouping the loop rests for this many times as long, up to [`LONGEST_REST`].
 const REST_FACTOR: u32 = 8;
 const LONGEST_REST: Duration = Duration::from_secs(3);
+const NODES_AT_ONCE: usize = 200;
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Some rules depend on how long ago things happened, so the analysis also runs this often.
+/// Some rules depend on how long ago things happened, so a pass over the fleet also runs this often.
 const REFRESH_INTERVAL: Duration = Duration::from_hours(1);
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
 
@@ -43,21 +45,26 @@ async fn keep_up(
     app: &Shared,
     publish: &watch::Sender<Published>,
 ) -> Result<std::convert::Infallible> {
-    let (assessment, version) = app.store.whole_assessment().await?;
+    let (assessment, version) = app.store.versioned_assessment().await?;
     let mut cache =
-        RegroupCache { assessment, version, histories: BTreeMap::new(), rows: HashMap::new() };
-    let (mut regrouped_at, mut noted_at) = (None::<Instant>, None::<Instant>);
+        RegroupCache { regrouper: Regrouper::new(assessment), version, ..RegroupCache::default() };
+    let (mut refreshed_at, mut noted_at) = (None::<Instant>, None::<Instant>);
     loop {
         let (start, caught_up_at) = (Instant::now(), Some(chrono::Utc::now()));
         commands::queue_old_renames(&app.store).await?;
         // Commands are read first, so that the nodes that they name are among those read next.
         let commands = app.store.commands(FleetCommand::TASK).await?;
-        let pending = app.store.pending_nodes(regrouped_at.is_none()).await?;
-        let is_due = !(commands.is_empty() && pending.is_empty())
-            || regrouped_at.is_none_or(|time| time.elapsed() > REFRESH_INTERVAL);
+        let changed = app.store.changed_nodes(refreshed_at.is_none()).await?;
+        let is_refresh = refreshed_at.is_none_or(|time| time.elapsed() > REFRESH_INTERVAL)
+            || commands.iter().any(|queued| matches!(queued.command, FleetCommand::Refresh));
+        let is_due = is_refresh || !(commands.is_empty() && changed.is_empty());
+        if is_refresh {
+            cache.regrouper.ask_for_pass();
+            cache.read_retired(app).await?;
+            refreshed_at = Some(start);
+        }
         if is_due {
-            cache.regroup(app, &pending, &commands).await?;
-            regrouped_at = Some(start);
+            cache.regroup(app, changed, &commands).await?;
             if app.config.kubernetes.labels {
                 publish.send_replace(Some(Arc::new(cache.fleet(app).await?)));
             }
@@ -74,75 +81,135 @@ async fn keep_up(
 }
 
 /// What the leader keeps between regroupings, so as to read only what has changed.
+#[derive(Default)]
 struct RegroupCache {
-    assessment: Assessment,
+    regrouper: Regrouper,
     version: i64,
-    histories: BTreeMap<NodeName, History>,
-    /// Each node's row as it was when its history was read, so that its binding and its labels agree.
-    rows: HashMap<NodeName, Pending>,
+    /// The revision of each node that the regrouper holds.
+    revisions: HashMap<NodeName, i64>,
+    /// For the labeller alone: each node's binding as it was when its history was read, so that its
+    /// binding and its labels agree. It has the retired nodes too.
+    bindings: HashMap<NodeName, Option<Binding>>,
 }
 
 impl RegroupCache {
+    async fn read_retired(&mut self, app: &Shared) -> sqlx::Result<()> {
+        self.bindings.retain(|name, _| self.regrouper.holds(name));
+        if app.config.kubernetes.labels {
+            for names in app.store.retired_names().await?.chunks(NODES_AT_ONCE) {
+                let rows = app
+                    .store
+                    .node_rows(names)
+                    .await?
+                    .into_iter()
+                    .filter(|row| !self.regrouper.holds(&row.name));
+                self.bindings.extend(rows.map(|row| (row.name, row.binding)));
+            }
+        }
+        Ok(())
+    }
+
+    /// The nodes' histories, each with whether its stored assessment is out of date.
+    async fn read(
+        &mut self,
+        app: &Shared,
+        names: &[NodeName],
+    ) -> sqlx::Result<Vec<(NodeName, History, bool)>> {
+        let rows = app.store.node_rows(names).await?;
+        let unknown = Vec::from_iter(names.iter().filter(|name| !self.regrouper.holds(name)));
+        if !unknown.is_empty() {
+            app.store
+                .stored_nodes(&unknown)
+                .await?
+                .into_iter()
+                .for_each(|node| self.regrouper.restore(node));
+        }
+        let histories = app.store.histories(&rows, &app.config.grouping).await?;
+        let note = |(row, history): (NodeRow, History)| {
+            self.revisions.insert(row.name.clone(), row.revision);
+            self.bindings
+                .extend(app.config.kubernetes.labels.then(|| (row.name.clone(), row.binding)));
+            (row.name, history, !row.is_assessed)
+        };
+        Ok(rows.into_iter().zip(histories).map(note).collect())
+    }
+
     async fn regroup(
         &mut self,
         app: &Shared,
-        pending: &[Pending],
+        mut changed: Vec<NodeName>,
         queued: &[Queued<FleetCommand>],
     ) -> Result<()> {
-        let (store, settings, now) = (&app.store, &app.config.grouping, chrono::Utc::now());
-        for node in pending {
-            self.histories.insert(node.name.clone(), store.history(node, settings).await?);
-            self.rows.insert(node.name.clone(), node.clone());
+        let (store, now) = (&app.store, chrono::Utc::now());
+        let named: BTreeSet<NodeName> =
+            queued.iter().flat_map(|queued| queued.command.nodes()).collect();
+        changed.retain(|name| !named.contains(name));
+        for names in changed.chunks(NODES_AT_ONCE) {
+            for (name, history, is_outdated) in self.read(app, names).await? {
+                self.regrouper.set_history(name, history, is_outdated);
+            }
         }
-        let applied = commands::apply_to_histories(queued, &mut self.histories, now);
-        let (mut next, mut changes) =
-            tokio::task::block_in_place(|| self.assessment.next(&self.histories, settings, now));
-        let commands::Finished { completions, effects, events } =
-            commands::finish(store, applied, &mut next, &mut changes, now).await?;
-        let reread: HashSet<&NodeName> = pending.iter().map(|node| &node.name).collect();
-        let differing = next.nodes.values().filter(|&node| {
-            reread.contains(&node.name) || self.assessment.nodes.get(&node.name) != Some(node)
-        });
-        let outcome = Outcome {
-            follows: self.version,
-            assessment: &next,
-            nodes: differing.map(|node| (node, self.rows[&node.name].revision)).collect(),
-            changes: &changes,
-            completions,
-            effects,
-            events: [events, next.events_since(&self.assessment)].concat(),
+        let histories = if named.is_empty() {
+            Vec::new()
+        } else {
+            self.read(app, &Vec::from_iter(named)).await?
         };
+        let mut histories =
+            histories.into_iter().map(|(name, history, _)| (name, history)).collect();
+        let applied = commands::apply(queued, &mut histories, &mut self.regrouper, now);
+        histories
+            .into_iter()
+            .for_each(|(name, history)| self.regrouper.set_history(name, history, true));
+
+        let groups_before = self.regrouper.assessment().groups.len();
+        let of_kinds =
+            tokio::task::block_in_place(|| self.regrouper.regroup(&app.config.grouping, now));
+        let commands::Finished { completions, effects, events } =
+            commands::finish(store, applied, &self.regrouper, now).await?;
+        let assessment = of_kinds.is_some().then(|| self.regrouper.assessment().into());
+        let (was_pass, events) =
+            (of_kinds.is_some(), [events, of_kinds.unwrap_or_default()].concat());
+        let outcome = Outcome { follows: self.version, assessment, completions, effects, events };
+        let mut label_changes = 0;
+        let updates = std::iter::from_fn(|| self.regrouper.next_update(now))
+            .inspect(|update| label_changes += update.changes.len());
         ensure!(
-            store.save(outcome).await?,
+            store.save(outcome, updates, &self.revisions).await?,
             "another server has regrouped, or a command was withdrawn"
         );
-        if !changes.is_empty() || next.groups.len() != self.assessment.groups.len() {
-            tracing::info!(
-                nodes = next.nodes.len(),
-                groups = next.groups.len(),
-                label_changes = changes.len(),
-                "regrouped"
-            );
+        self.version += i64::from(was_pass);
+        store.note_assessed(now).await?;
+
+        let (nodes, groups) =
+            (self.regrouper.assessment().nodes.len(), self.regrouper.assessment().groups.len());
+        if label_changes > 0 || groups != groups_before {
+            tracing::info!(nodes, groups, label_changes, "regrouped");
         }
-        (self.assessment, self.version) = (next, self.version + 1);
+        if was_pass {
+            self.revisions.retain(|name, _| self.regrouper.holds(name));
+            self.revisions.shrink_to(2 * nodes);
+            crate::serve::release_free_memory();
+        }
         Ok(())
     }
 
     /// What the labeller needs to know.
     async fn fleet(&self, app: &Shared) -> Result<Fleet> {
-        let mut addresses = app.store.addresses().await?;
-        let nodes = self.assessment.nodes.values().map(|node| {
-            let mut known = KnownNode::from(node);
+        let (mut addresses, heard_at) =
+            (app.store.addresses().await?, app.store.last_heard().await?);
+        let retired = self.bindings.keys().filter(|name| !self.regrouper.holds(name));
+        let retired =
+            retired.map(|name| Node { standing: Standing::Retired, ..Node::new(name.clone()) });
+        let known = |node: Node| {
+            let mut known = KnownNode::from(&node);
             known.addresses = addresses.remove(node.name.as_str()).unwrap_or_default();
-            known.binding = self.rows.get(&node.name).and_then(|row| row.binding.clone());
+            known.binding = self.bindings.get(&node.name).cloned().flatten();
+            known.heard_at = heard_at.get(node.name.as_str()).copied();
             known
-        });
-        let mut nodes: Vec<KnownNode> = nodes.collect();
-        let heard_at = app.store.last_heard().await?;
-        nodes
-            .iter_mut()
-            .for_each(|known| known.heard_at = heard_at.get(known.name.as_str()).copied());
-        Ok(Fleet { nodes, by_instance_type: self.assessment.labels_by_instance_type() })
+        };
+        let mut nodes = Vec::from_iter(self.regrouper.labelled_nodes().chain(retired).map(known));
+        nodes.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(Fleet { nodes, by_instance_type: self.regrouper.assessment().labels_by_instance_type() })
     }
 }
 

@@ -1,28 +1,48 @@
 //! What the leader reads before a regrouping and writes after it.
 
-use futures::TryStreamExt;
-use profiler_analysis::Assessment;
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use profiler_analysis::kubernetes::Binding;
 use profiler_analysis::live::AssessmentSummary;
 use profiler_analysis::stored::{StoredAssessment, StoredNode, StoredSummary};
+use profiler_analysis::{Assessment, NodeUpdate};
 use profiler_core::Time;
 use profiler_core::event::NewEvent;
-use profiler_core::label::LabelChange;
 use profiler_core::name::{GroupName, NodeName};
-use profiler_core::node::Node;
 use sqlx::types::Json;
-use sqlx::{query, query_as};
+use sqlx::{query, query_as, query_scalar};
 
 use super::commands::{CLAIM, Completion};
 use super::documents::{Document, REPLACE_IF_UNCHANGED};
-use super::{Store, from_json, to_json};
+use super::{Pool, Store, from_json, to_json};
+use crate::command::{Command, FleetCommand};
 
+/// So many updates are worked out at a time. Most regroupings have fewer, and so hold no lock meanwhile.
+const UPDATES_AT_ONCE: usize = 1000;
+
+/// The assessment as it was last read or written, with its version.
+pub(super) type AssessmentCache = tokio::sync::Mutex<(i64, Arc<Assessment>)>;
+
+/// The nodes that have changed since they were assessed. The first test has an index, and the second decides.
+macro_rules! from_changed_nodes {
+    () => {
+        "FROM nodes n LEFT JOIN assessments a ON node = name
+         WHERE n.revision <> assessed_revision AND n.revision <> COALESCE(a.revision, -1)"
+    };
+}
+const IS_UNCHANGED: &str =
+    "UPDATE documents SET version = version WHERE name = $1 AND version = $2";
+const REPLACE_NODE: &str = "
+    INSERT INTO assessments (node, revision, has_findings, body, brief) VALUES ($1, $2, $3, $4, $5)
+    ON CONFLICT (node) DO UPDATE SET revision = $2, has_findings = $3, body = $4, brief = $5";
 /// The group's history follows it, unless the new name has a history of its own.
 const RENAME_USAGE: &str = "
     UPDATE usage SET name = $2 WHERE scope = 'group' AND name = $1
     AND NOT EXISTS (SELECT 1 FROM usage u WHERE u.scope = 'group' AND u.name = $2)";
 const RETIRE: &str = "
-    UPDATE nodes SET retired = TRUE, retired_by_admin = TRUE, retired_with_node = FALSE, offline_since = NULL
+    UPDATE nodes SET retired = TRUE, retired_by_admin = TRUE, retired_with_node = FALSE, offline_since = NULL,
+        revision = revision + 1
     WHERE name = $1";
 const ACCEPT: &str = "INSERT INTO acceptances (node, accepted_at) VALUES ($1, $2)";
 const ACCEPT_CHECKS: &str = "UPDATE checks SET accepted_at = $2 WHERE node = $1";
@@ -48,11 +68,13 @@ pub(crate) enum Effect {
     },
 }
 
-/// A node whose history must be read again.
+/// What the analysis needs of a node, apart from its profiles and checks.
 #[derive(Clone)]
-pub(crate) struct Pending {
+pub(crate) struct NodeRow {
     pub(crate) name: NodeName,
     pub(crate) revision: i64,
+    /// Whether its stored assessment is of that revision.
+    pub(crate) is_assessed: bool,
     pub(crate) retired: bool,
     pub(crate) replaced_at: Option<Time>,
     pub(crate) announced_basis: Option<String>,
@@ -60,9 +82,10 @@ pub(crate) struct Pending {
 }
 
 #[derive(sqlx::FromRow)]
-struct PendingRow {
+struct RawNodeRow {
     name: String,
     revision: i64,
+    is_assessed: bool,
     retired: bool,
     replaced_at: Option<Time>,
     announced_basis: Option<String>,
@@ -73,8 +96,8 @@ struct PendingRow {
     deleted: bool,
 }
 
-impl PendingRow {
-    fn parse(self) -> Option<Pending> {
+impl RawNodeRow {
+    fn parse(self) -> Option<NodeRow> {
         let Self {
             revision,
             retired,
@@ -88,8 +111,9 @@ impl PendingRow {
         } = self;
         let binding =
             self.kube_node.map(|node| Binding { node, provider_id, instance_type, gated, deleted });
-        Some(Pending {
+        Some(NodeRow {
             name: self.name.parse().ok()?,
+            is_assessed: self.is_assessed,
             revision,
             retired,
             replaced_at,
@@ -99,93 +123,152 @@ impl PendingRow {
     }
 }
 
-pub(crate) struct Outcome<'a> {
+pub(crate) struct Outcome {
     /// The version of the assessment that this one follows.
     pub(crate) follows: i64,
-    pub(crate) assessment: &'a Assessment,
-    /// The nodes that differ, each with the revision that it reflects.
-    pub(crate) nodes: Vec<(&'a Node, i64)>,
-    pub(crate) changes: &'a [LabelChange],
+    /// It is `None` if only single nodes have changed. The version then stays the same.
+    pub(crate) assessment: Option<StoredAssessment>,
     pub(crate) completions: Vec<Completion>,
     pub(crate) effects: Vec<Effect>,
     pub(crate) events: Vec<NewEvent>,
 }
 
 impl Store {
-    /// The nodes that have changed since they were assessed, or all of them.
-    pub(crate) async fn pending_nodes(&self, all: bool) -> sqlx::Result<Vec<Pending>> {
-        let sql =
-            "SELECT name, n.revision, retired, replaced_at, announced_basis,
-                       kube_node, provider_id, instance_type, gated, deleted_at IS NOT NULL AS deleted
-                   FROM nodes n LEFT JOIN assessments a ON node = name
-                   WHERE $1 OR n.revision <> COALESCE(a.revision, -1)";
-        let rows: Vec<PendingRow> =
-            with_pool!(self, |pool| query_as(sql).bind(all).fetch_all(pool).await?);
-        Ok(rows.into_iter().filter_map(PendingRow::parse).collect())
+    /// The nodes that have changed since they were assessed, and on request all that are in service too.
+    pub(crate) async fn changed_nodes(
+        &self,
+        with_all_in_service: bool,
+    ) -> sqlx::Result<Vec<NodeName>> {
+        let sql = concat!(
+            "SELECT name ",
+            from_changed_nodes!(),
+            " UNION SELECT name FROM nodes WHERE $1 AND NOT retired"
+        );
+        let sql = if with_all_in_service {
+            sql
+        } else {
+            concat!("SELECT name ", from_changed_nodes!(), " AND NOT $1")
+        };
+        let names: Vec<String> = with_pool!(self, |pool| query_scalar(sql)
+            .bind(with_all_in_service)
+            .fetch_all(pool)
+            .await?);
+        Ok(names.iter().flat_map(|name| name.parse()).collect())
     }
 
-    /// Whether any node awaits the leader, and how many assessments there have been.
+    pub(crate) async fn node_rows(&self, names: &[NodeName]) -> sqlx::Result<Vec<NodeRow>> {
+        let sql = self.with_names(
+            "SELECT name, n.revision, n.revision = COALESCE(a.revision, -1) AS is_assessed, retired, replaced_at,
+                    announced_basis, kube_node, provider_id, instance_type, gated, deleted_at IS NOT NULL AS deleted
+             FROM nodes n LEFT JOIN assessments a ON node = name WHERE name NAMES",
+        );
+        let rows: Vec<RawNodeRow> =
+            with_pool!(self, |pool| query_as(sql).bind(to_json(&names)?).fetch_all(pool).await?);
+        Ok(rows.into_iter().filter_map(RawNodeRow::parse).collect())
+    }
+
+    /// The stored assessments of these nodes, as far as they can be read.
+    pub(crate) async fn stored_nodes(&self, names: &[&NodeName]) -> sqlx::Result<Vec<StoredNode>> {
+        let sql =
+            self.with_names("SELECT node, CAST(body AS TEXT) FROM assessments WHERE node NAMES");
+        let rows: Vec<(String, String)> =
+            with_pool!(self, |pool| query_as(sql).bind(to_json(&names)?).fetch_all(pool).await?);
+        let read = |(name, body): (String, String)| {
+            let node = from_json(&body);
+            if node.is_none() {
+                tracing::warn!(
+                    "the stored assessment of {name} cannot be read, and is worked out again"
+                );
+            }
+            node
+        };
+        Ok(rows.into_iter().filter_map(read).collect())
+    }
+
+    /// Whether any node awaits the leader, and how many passes over the fleet there have been.
     pub(crate) async fn progress(&self) -> sqlx::Result<(bool, i64)> {
-        let sql = "SELECT EXISTS (
-                       SELECT 1 FROM nodes n LEFT JOIN assessments a ON node = name
-                       WHERE n.revision <> COALESCE(a.revision, -1)),
-                   COALESCE((SELECT version FROM documents WHERE name = $1), 0)";
+        let sql = concat!(
+            "SELECT EXISTS (SELECT 1 ",
+            from_changed_nodes!(),
+            "), COALESCE((SELECT version FROM documents WHERE name = $1), 0)"
+        );
         with_pool!(self, |pool| query_as(sql).bind(StoredAssessment::NAME).fetch_one(pool).await)
     }
 
     /// The last assessment, without its nodes. If it cannot be read, the leader is made to write it again.
-    pub(crate) async fn assessment(&self) -> sqlx::Result<Assessment> {
-        let (stored, _) = self.versioned::<StoredAssessment>().await?;
-        if stored.is_none() {
-            let sql = "UPDATE assessments SET revision = -1 WHERE node = (SELECT MIN(node) FROM assessments)";
-            with_pool!(self, |pool| query(sql).execute(pool).await.map(drop))?;
+    pub(crate) async fn assessment(&self) -> sqlx::Result<Arc<Assessment>> {
+        let mut cached = self.assessment.lock().await;
+        if self.version_of::<StoredAssessment>().await? != cached.0 {
+            let (stored, version) = self.versioned::<StoredAssessment>().await?;
+            let Some(stored) = stored else {
+                let expiry = chrono::Utc::now() + chrono::TimeDelta::minutes(1);
+                self.add_command(FleetCommand::TASK, "server", &FleetCommand::Refresh, expiry)
+                    .await?;
+                return Ok(Arc::default());
+            };
+            *cached = (version, Arc::new(stored.into()));
         }
-        Ok(stored.unwrap_or_default().into())
+        Ok(cached.1.clone())
+    }
+
+    /// The same for the leader to go on from, with its version.
+    pub(crate) async fn versioned_assessment(&self) -> sqlx::Result<(Assessment, i64)> {
+        let (stored, version) = self.versioned::<StoredAssessment>().await?;
+        if stored.is_none() {
+            tracing::warn!("the stored groups cannot be read, and are worked out again");
+        }
+        Ok((stored.unwrap_or_default().into(), version))
     }
 
     /// Has the leader work out again, from its profiles, a node whose row cannot be read.
     pub(super) async fn reassess(&self, node: &str) -> sqlx::Result<()> {
         tracing::warn!("the stored assessment of {node} cannot be read, and is worked out again");
-        let sql = "UPDATE assessments SET revision = -1 WHERE node = $1";
+        let sql = "UPDATE nodes SET revision = revision + 1 WHERE name = $1 AND revision = assessed_revision";
         with_pool!(self, |pool| query(sql).bind(node).execute(pool).await.map(drop))
     }
 
-    /// As much of the last assessment and its nodes as can be read, and its version.
-    pub(crate) async fn whole_assessment(&self) -> sqlx::Result<(Assessment, i64)> {
-        let (stored, version) = self.versioned::<StoredAssessment>().await?;
-        if stored.is_none() {
-            tracing::warn!("the stored groups cannot be read, and are worked out again");
-        }
-        let mut assessment = Assessment::from(stored.unwrap_or_default());
-        with_pool!(self, |pool| {
-            let mut rows =
-                query_as::<_, (String, String)>("SELECT node, CAST(body AS TEXT) FROM assessments")
-                    .fetch(pool);
-            while let Some((name, body)) = rows.try_next().await? {
-                match from_json(&body) {
-                    Some(node) => assessment.restore(node),
-                    None => tracing::warn!(
-                        "the stored assessment of {name} cannot be read, and is worked out again"
-                    ),
-                }
-            }
-        });
-        Ok((assessment, version))
+    /// Takes the nodes whose assessments are up to date out of the index of changed ones.
+    pub(crate) async fn note_assessed(&self, now: Time) -> sqlx::Result<()> {
+        // A row that another writer holds is left for the next time, so that the two cannot deadlock.
+        let skip =
+            if matches!(self.pool, Pool::Postgres(_)) { "FOR UPDATE OF n SKIP LOCKED" } else { "" };
+        let sql = format!(
+            "UPDATE nodes SET assessed_revision = revision, retired_at = CASE WHEN retired THEN COALESCE(retired_at, $1) END
+             WHERE name IN (SELECT name FROM nodes n WHERE revision <> assessed_revision
+                            AND revision = (SELECT a.revision FROM assessments a WHERE a.node = n.name) {skip})"
+        );
+        with_pool!(self, |pool| query(sqlx::AssertSqlSafe(sql))
+            .bind(now)
+            .execute(pool)
+            .await
+            .map(drop))
     }
 
     /// Stores all of it, or else nothing, and then returns `false`: either another server has
-    /// assessed meanwhile, or one of the commands has been withdrawn.
-    pub(crate) async fn save(&self, outcome: Outcome<'_>) -> sqlx::Result<bool> {
-        let Outcome { follows, assessment, nodes, changes, completions, effects, events } = outcome;
-        let assessment = Json(StoredAssessment::from(assessment));
+    /// assessed meanwhile, or one of the commands has been withdrawn. `revisions` are those that the
+    /// `updates` reflect.
+    pub(crate) async fn save(
+        &self,
+        outcome: Outcome,
+        mut updates: impl Iterator<Item = NodeUpdate>,
+        revisions: &HashMap<NodeName, i64>,
+    ) -> sqlx::Result<bool> {
+        let Outcome { follows, assessment, completions, effects, mut events } = outcome;
+        let mut next_updates = || {
+            tokio::task::block_in_place(|| Vec::from_iter(updates.by_ref().take(UPDATES_AT_ONCE)))
+        };
+        let mut some = next_updates();
         if effects.iter().any(|effect| matches!(effect, Effect::RenameUsage { .. })) {
             self.fold_usage().await?;
         }
         in_transaction!(self, |tx| {
-            let fenced = query(REPLACE_IF_UNCHANGED)
-                .bind(StoredAssessment::NAME)
-                .bind(follows)
-                .bind(&assessment);
+            let fenced = match &assessment {
+                Some(assessment) => query(REPLACE_IF_UNCHANGED)
+                    .bind(StoredAssessment::NAME)
+                    .bind(follows)
+                    .bind(Json(assessment)),
+                None => query(IS_UNCHANGED).bind(StoredAssessment::NAME).bind(follows),
+            };
             if fenced.execute(&mut *tx).await?.rows_affected() == 0 {
                 return Ok(false);
             }
@@ -195,27 +278,24 @@ impl Store {
                     return Ok(false);
                 }
             }
-            for (node, revision) in &nodes {
-                let upsert = query(
-                    "INSERT INTO assessments (node, revision, has_findings, body, brief) VALUES ($1, $2, $3, $4, $5)
-                     ON CONFLICT (node) DO UPDATE
-                     SET revision = $2, has_findings = $3, body = $4, brief = $5",
-                );
-                upsert
-                    .bind(node.name.as_str())
-                    .bind(revision)
-                    .bind(!node.findings.is_empty())
-                    .bind(Json(StoredNode::from((*node).clone())))
-                    .bind(to_json(&StoredSummary::from(AssessmentSummary::of(node)))?)
-                    .execute(&mut *tx)
-                    .await?;
-            }
-            for change in changes {
-                query("INSERT INTO label_changes (node, body) VALUES ($1, $2)")
-                    .bind(change.node.as_str())
-                    .bind(Json(change))
-                    .execute(&mut *tx)
-                    .await?;
+            while !some.is_empty() {
+                for NodeUpdate { node, changes, events: of_node } in some {
+                    let (name, summary) =
+                        (node.name.clone(), StoredSummary::from(AssessmentSummary::of(&node)));
+                    let replace = query(REPLACE_NODE)
+                        .bind(name.as_str())
+                        .bind(revisions.get(&name).unwrap_or(&-1));
+                    let replace =
+                        replace.bind(!node.findings.is_empty()).bind(Json(StoredNode::from(node)));
+                    replace.bind(to_json(&summary)?).execute(&mut *tx).await?;
+                    for change in changes {
+                        let insert =
+                            query("INSERT INTO label_changes (node, body) VALUES ($1, $2)");
+                        insert.bind(name.as_str()).bind(Json(change)).execute(&mut *tx).await?;
+                    }
+                    events.extend(of_node);
+                }
+                some = next_updates();
             }
             for effect in &effects {
                 let statement = match effect {
@@ -235,6 +315,9 @@ impl Store {
             }
             record_events!(tx, &events);
         });
+        if let Some(assessment) = assessment {
+            *self.assessment.lock().await = (follows + 1, Arc::new(assessment.into()));
+        }
         Ok(true)
     }
 }

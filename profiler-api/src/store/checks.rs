@@ -12,15 +12,18 @@ const REPLACE: &str = "
     INSERT INTO checks (node, body, changed_at) SELECT name, $2, $3 FROM nodes WHERE name = $1
     ON CONFLICT (node) DO UPDATE SET body = excluded.body, changed_at = excluded.changed_at";
 
+pub(super) fn read_checks(body: &str, accepted_at: Option<Time>) -> Checks {
+    let mut checks: Checks = from_json(body).unwrap_or_default();
+    accepted_at.into_iter().for_each(|time| checks.accept(time));
+    checks
+}
+
 impl Store {
-    pub(super) async fn checks(&self, node: &NodeName) -> sqlx::Result<Checks> {
+    async fn checks(&self, node: &NodeName) -> sqlx::Result<Checks> {
         let sql = "SELECT body, accepted_at FROM checks WHERE node = $1";
         let row: Option<(String, Option<Time>)> =
             with_pool!(self, |pool| query_as(sql).bind(node.as_str()).fetch_optional(pool).await?);
-        let (body, accepted_at) = row.unwrap_or_default();
-        let mut checks: Checks = from_json(&body).unwrap_or_default();
-        accepted_at.into_iter().for_each(|time| checks.accept(time));
-        Ok(checks)
+        Ok(row.map(|(body, accepted_at)| read_checks(&body, accepted_at)).unwrap_or_default())
     }
 
     /// Says whether the report was news, or `None` if there is no such node.

@@ -67,11 +67,11 @@ impl Store {
 
     /// Retires the nodes whose Nodes have been deleted. An agent that lingers does not bring one back.
     pub(crate) async fn retire_deleted(&self, now: Time) -> sqlx::Result<usize> {
-        let any = "SELECT EXISTS (SELECT 1 FROM nodes WHERE NOT retired AND deleted_at < $1)";
+        let any = "SELECT EXISTS (SELECT 1 FROM nodes WHERE NOT retired AND deleted_at IS NOT NULL AND deleted_at < $1)";
         let sql =
             "UPDATE nodes SET retired = TRUE, retired_by_admin = TRUE, retired_with_node = TRUE,
                        offline_since = NULL, revision = revision + 1
-                   WHERE NOT retired AND deleted_at < $1 RETURNING name";
+                   WHERE NOT retired AND deleted_at IS NOT NULL AND deleted_at < $1 RETURNING name";
         let cutoff = now - DELETION_GRACE;
         let is_any: bool =
             with_pool!(self, |pool| query_scalar(any).bind(cutoff).fetch_one(pool).await?);

@@ -27,15 +27,16 @@ impl Store {
         slice: Slice<NodeName>,
         only_findings: bool,
     ) -> sqlx::Result<Vec<Node>> {
-        let sql = "SELECT name, CAST(body AS TEXT) FROM nodes LEFT JOIN assessments ON node = name
-                   WHERE sort_key > $1 AND (has_findings OR NOT $2) ORDER BY sort_key LIMIT $3";
+        // Two statements, so that each can use its index.
+        let sql = if only_findings {
+            "SELECT name, CAST(body AS TEXT) FROM assessments CROSS JOIN nodes
+             WHERE has_findings AND node = name AND sort_key > $1 ORDER BY sort_key LIMIT $2"
+        } else {
+            "SELECT name, CAST(body AS TEXT) FROM nodes LEFT JOIN assessments ON node = name
+             WHERE sort_key > $1 ORDER BY sort_key LIMIT $2"
+        };
         let rows: Vec<(String, Option<String>)> = with_pool!(self, |pool| {
-            query_as(sql)
-                .bind(key_after(&slice))
-                .bind(only_findings)
-                .bind(slice.limit)
-                .fetch_all(pool)
-                .await?
+            query_as(sql).bind(key_after(&slice)).bind(slice.limit).fetch_all(pool).await?
         });
         let mut nodes = Vec::new();
         for (name, body) in rows {
@@ -84,12 +85,10 @@ impl Store {
     }
 
     /// In natural order.
-    pub(crate) async fn retired_names(&self) -> sqlx::Result<Vec<String>> {
-        with_pool!(self, |pool| query_scalar(
-            "SELECT name FROM nodes WHERE retired ORDER BY sort_key"
-        )
-        .fetch_all(pool)
-        .await)
+    pub(crate) async fn retired_names(&self) -> sqlx::Result<Vec<NodeName>> {
+        let sql = "SELECT name FROM nodes WHERE retired ORDER BY sort_key";
+        let names: Vec<String> = with_pool!(self, |pool| query_scalar(sql).fetch_all(pool).await?);
+        names.iter().map(|name| parse_name(name)).collect()
     }
 
     /// The node of that name, or else those with that address.

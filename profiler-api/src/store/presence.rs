@@ -14,6 +14,13 @@ use super::{Store, from_json};
 pub(super) const OVERLAPS_OF_A_SHARED_NAME: i64 = 3;
 
 impl Store {
+    /// Whether any node has had an agent.
+    pub(crate) async fn has_reports(&self) -> sqlx::Result<bool> {
+        with_pool!(self, |pool| query_scalar("SELECT EXISTS (SELECT 1 FROM latest)")
+            .fetch_one(pool)
+            .await)
+    }
+
     /// Logs who has gone offline or returned. Agents could not be heard before `listening_since`.
     pub(crate) async fn note_presence(&self, listening_since: Time, now: Time) -> sqlx::Result<()> {
         // A replica of release 0.1.0 does not write `fresh_until`, so this only narrows the search.
@@ -68,7 +75,7 @@ impl Store {
     /// Logs the names under which more than one agent has begun to report.
     pub(crate) async fn note_shared_names(&self) -> sqlx::Result<()> {
         let sql = "SELECT name, NOT name_shared FROM nodes JOIN latest ON node = name
-                   WHERE name_shared <> (overlap_count >= $1) ORDER BY sort_key";
+                   WHERE NOT retired AND name_shared <> (overlap_count >= $1) ORDER BY sort_key";
         let changes: Vec<(String, bool)> = with_pool!(self, |pool| query_as(sql)
             .bind(OVERLAPS_OF_A_SHARED_NAME)
             .fetch_all(pool)
@@ -99,7 +106,7 @@ impl Store {
     /// Retires the nodes that have had an agent, and have sent nothing since `cutoff`.
     pub(crate) async fn retire_silent(&self, cutoff: Time) -> sqlx::Result<usize> {
         let sql = "UPDATE nodes SET retired = TRUE, offline_since = NULL, revision = revision + 1
-                   WHERE NOT retired AND name IN (SELECT node FROM latest WHERE seen_at < $1)
+                   WHERE NOT retired AND EXISTS (SELECT 1 FROM latest WHERE node = name AND seen_at < $1)
                    AND NOT EXISTS (SELECT 1 FROM profiles WHERE node = name AND received_at >= $1)
                    RETURNING name";
         let event = |node: NodeName| {

@@ -1,8 +1,8 @@
-//! Every profile that was ever received, and the histories made from them.
+//! Stores profiles, and gives them back.
+
+use std::collections::HashSet;
 
 use chrono::TimeDelta;
-use futures::TryStreamExt;
-use profiler_analysis::{History, Settings};
 use profiler_core::Time;
 use profiler_core::api::Receipt;
 use profiler_core::event::{EventKind, NewEvent};
@@ -14,18 +14,11 @@ use sqlx::types::Json;
 use sqlx::{query, query_as, query_scalar};
 
 use super::load::clock_error;
-use super::{Pending, Rows, Slice, Store};
+use super::packing::{ProfileRow, pack, select_profiles};
+use super::{Rows, Slice, Store};
 
 /// A profile that had to wait for the server is taken to be no older than this beside the next.
 const LONGEST_DELAY: TimeDelta = TimeDelta::days(7);
-
-/// A profile that arrived after the name changed hands, but was taken before one that arrived
-/// earlier, is of the earlier machine too.
-const HISTORY: &str = "
-    SELECT id, ordered_at, CAST(body AS TEXT) FROM profiles
-    WHERE node = $1 AND received_at >= $2 AND ordered_at >= COALESCE(
-        (SELECT MAX(ordered_at) FROM profiles WHERE node = $1 AND received_at < $2), ordered_at)
-    ORDER BY ordered_at, id";
 
 /// Takes a name, and the time before which its Node must have been deleted for that to be forgotten.
 const REVIVE: &str = "
@@ -35,11 +28,18 @@ const REVIVE: &str = "
     WHERE name = $1 AND retired";
 
 const ADD_PROFILE: &str = "
-    INSERT INTO profiles (node, digest, ordered_at, received_at, body) VALUES ($1, $2, $3, $4, $5)
-    ON CONFLICT DO NOTHING";
+    INSERT INTO profiles (node, digest, ordered_at, received_at, body, figures, shape_part, inventory_part)
+    VALUES ($1, $2, $3, $4, '{}', $5, $6, $7) ON CONFLICT DO NOTHING";
+const ADD_PART: &str =
+    "INSERT INTO profile_parts (node, digest, body) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+/// It locks the node's row, so that the ids of a node's profiles are in the order of their commits.
+const ADD_NODE: &str = "
+    INSERT INTO nodes (name, sort_key, revision) VALUES ($1, $2, 0)
+    ON CONFLICT (name) DO UPDATE SET revision = nodes.revision";
 const REPLACE_INVENTORY: &str = "
     UPDATE nodes SET inventory = $2, inventory_at = $3
     WHERE name = $1 AND (inventory_at IS NULL OR inventory_at <= $3)";
+const END_TURN: &str = "UPDATE profile_turns SET until = $2 WHERE node = $1 AND until > $2";
 const ADD_ADDRESS: &str =
     "INSERT INTO addresses (node, address) VALUES ($1, $2) ON CONFLICT DO NOTHING";
 const NOTE_PROFILE: &str = "
@@ -80,6 +80,31 @@ fn digest(profile: &Profile) -> Vec<u8> {
         .chain_update(profile.fingerprint())
         .finalize()
         .to_vec()
+}
+
+/// Notes that a node has been measured, and on what hardware, as part of a transaction.
+macro_rules! note_inventory {
+    ($tx:ident, $profile:ident, $inventory:ident, $taken_at:expr, $now:ident) => {{
+        let (name, basis) = (
+            $profile.node.as_str(),
+            profile::basis($inventory, &$profile.suite, &$profile.versions),
+        );
+        // Whatever the node's clock says, this answers the call for a profile.
+        let note = query(NOTE_PROFILE)
+            .bind(name)
+            .bind($now)
+            .bind(basis)
+            .bind(&$inventory.system.machine_id);
+        note.execute(&mut *$tx).await?;
+        query(END_TURN).bind(name).bind($now).execute(&mut *$tx).await?;
+        let replace = query(REPLACE_INVENTORY).bind(name).bind(Json($inventory)).bind($taken_at);
+        if replace.execute(&mut *$tx).await?.rows_affected() > 0 {
+            query("DELETE FROM addresses WHERE node = $1").bind(name).execute(&mut *$tx).await?;
+            for address in &$inventory.system.addresses {
+                query(ADD_ADDRESS).bind(name).bind(address.to_string()).execute(&mut *$tx).await?;
+            }
+        }
+    }};
 }
 
 impl Store {
@@ -142,13 +167,31 @@ impl Store {
         in_transaction!(self, |tx| {
             for of_node in sorted.chunk_by(|a, b| a.0.node == b.0.node) {
                 let name = of_node[0].0.node.as_str();
-                query("INSERT INTO nodes (name, sort_key, revision) VALUES ($1, $2, 0) ON CONFLICT DO NOTHING")
-                .bind(name).bind(sort_key(name)).execute(&mut *tx).await?;
-                let before = stored;
+                query(ADD_NODE).bind(name).bind(sort_key(name)).execute(&mut *tx).await?;
+                let (before, mut known_parts) = (stored, HashSet::new());
                 for (profile, digest) in of_node {
-                    let insert = query(ADD_PROFILE).bind(name).bind(digest);
-                    let insert = insert.bind(ordered_at(profile)).bind(now).bind(Json(profile));
-                    stored += insert.execute(&mut *tx).await?.rows_affected() as usize;
+                    let packed = pack(profile)?;
+                    let insert = query(ADD_PROFILE)
+                        .bind(name)
+                        .bind(digest)
+                        .bind(ordered_at(profile))
+                        .bind(now);
+                    let insert = insert.bind(&packed.figures).bind(packed.shape.digest);
+                    let insert = insert.bind(packed.inventory.as_ref().map(|part| part.digest));
+                    if insert.execute(&mut *tx).await?.rows_affected() == 0 {
+                        continue;
+                    }
+                    stored += 1;
+                    for part in packed.inventory.into_iter().chain([packed.shape]) {
+                        if known_parts.insert(part.digest) {
+                            query(ADD_PART)
+                                .bind(name)
+                                .bind(part.digest)
+                                .bind(part.body)
+                                .execute(&mut *tx)
+                                .await?;
+                        }
+                    }
                 }
                 if stored == before {
                     continue;
@@ -176,36 +219,7 @@ impl Store {
                 else {
                     continue;
                 };
-                // Whatever the node's clock says, this answers the call for a profile.
-                query(NOTE_PROFILE)
-                    .bind(name)
-                    .bind(now)
-                    .bind(profile::basis(inventory, &profile.suite, &profile.versions))
-                    .bind(&inventory.system.machine_id)
-                    .execute(&mut *tx)
-                    .await?;
-                query("UPDATE profile_turns SET until = $2 WHERE node = $1 AND until > $2")
-                    .bind(name)
-                    .bind(now)
-                    .execute(&mut *tx)
-                    .await?;
-                let update = query(REPLACE_INVENTORY)
-                    .bind(name)
-                    .bind(Json(inventory))
-                    .bind(ordered_at(profile));
-                if update.execute(&mut *tx).await?.rows_affected() > 0 {
-                    query("DELETE FROM addresses WHERE node = $1")
-                        .bind(name)
-                        .execute(&mut *tx)
-                        .await?;
-                    for address in &inventory.system.addresses {
-                        query(ADD_ADDRESS)
-                            .bind(name)
-                            .bind(address.to_string())
-                            .execute(&mut *tx)
-                            .await?;
-                    }
-                }
+                note_inventory!(tx, profile, inventory, ordered_at(profile), now);
             }
             if let Source::Import { actor } = source
                 && stored > 0
@@ -219,9 +233,10 @@ impl Store {
 
     /// All nodes' profiles, in the order in which they arrived, with their ids.
     pub(crate) async fn profiles(&self, slice: Slice<i64>) -> sqlx::Result<Rows<Profile>> {
-        let sql = "SELECT id, CAST(body AS TEXT) FROM profiles WHERE id > $1 ORDER BY id LIMIT $2";
-        with_pool!(self, |pool| Rows::read(
-            query_as(sql).bind(slice.after.unwrap_or(0)).bind(slice.limit).fetch(pool)
+        let sql = select_profiles!("FROM profiles p WHERE id > $1 ORDER BY id LIMIT $2");
+        with_pool!(self, |pool| Rows::read_with(
+            query_as(sql).bind(slice.after.unwrap_or(0)).bind(slice.limit).fetch(pool),
+            keyed
         )
         .await)
     }
@@ -232,11 +247,14 @@ impl Store {
         node: &NodeName,
         slice: Slice<i64>,
     ) -> sqlx::Result<Rows<Profile>> {
-        let sql = "SELECT id, CAST(body AS TEXT) FROM profiles
-                   WHERE node = $1 AND ($2 IS NULL OR (ordered_at, id) < (SELECT ordered_at, id FROM profiles WHERE id = $2))
-                   ORDER BY ordered_at DESC, id DESC LIMIT $3";
-        with_pool!(self, |pool| Rows::read(
-            query_as(sql).bind(node.as_str()).bind(slice.after).bind(slice.limit).fetch(pool)
+        let sql = select_profiles!(
+            "FROM profiles p
+             WHERE node = $1 AND ($2 IS NULL OR (ordered_at, id) < (SELECT ordered_at, id FROM profiles WHERE id = $2))
+             ORDER BY ordered_at DESC, id DESC LIMIT $3"
+        );
+        with_pool!(self, |pool| Rows::read_with(
+            query_as(sql).bind(node.as_str()).bind(slice.after).bind(slice.limit).fetch(pool),
+            keyed
         )
         .await)
     }
@@ -249,59 +267,21 @@ impl Store {
         limit: usize,
     ) -> sqlx::Result<[Vec<Profile>; 2]> {
         let read = async |sql: &'static str| {
-            let bodies: Vec<String> = with_pool!(self, |pool| query_scalar(sql)
+            let rows: Vec<ProfileRow> = with_pool!(self, |pool| query_as(sql)
                 .bind(node.as_str())
                 .bind(time)
                 .bind(limit as i64)
                 .fetch_all(pool)
                 .await?);
-            sqlx::Result::<Vec<Profile>>::Ok(
-                bodies.iter().filter_map(|body| super::from_json(body)).collect(),
-            )
+            sqlx::Result::<Vec<Profile>>::Ok(rows.iter().filter_map(ProfileRow::profile).collect())
         };
         Ok([
-            read("SELECT CAST(body AS TEXT) FROM profiles WHERE node = $1 AND ordered_at < $2 ORDER BY ordered_at DESC LIMIT $3").await?,
-            read("SELECT CAST(body AS TEXT) FROM profiles WHERE node = $1 AND ordered_at >= $2 ORDER BY ordered_at LIMIT $3").await?,
+            read(select_profiles!("FROM profiles p WHERE node = $1 AND ordered_at < $2 ORDER BY ordered_at DESC LIMIT $3")).await?,
+            read(select_profiles!("FROM profiles p WHERE node = $1 AND ordered_at >= $2 ORDER BY ordered_at LIMIT $3")).await?,
         ])
     }
+}
 
-    /// Folds the profiles and acceptances of the machine that has the name, in order of time.
-    pub(crate) async fn history(
-        &self,
-        pending: &Pending,
-        settings: &Settings,
-    ) -> sqlx::Result<History> {
-        let (node, mut history) = (&pending.name, History::default());
-        pending.replaced_at.into_iter().for_each(|time| history.replace(time));
-        history.retired = pending.retired;
-        history.instance_type =
-            pending.binding.as_ref().and_then(|binding| binding.instance_type.clone());
-        history.announced_basis.clone_from(&pending.announced_basis);
-        with_pool!(self, |pool| {
-            let accepted: Vec<Time> = query_scalar(
-                "SELECT accepted_at FROM acceptances WHERE node = $1 ORDER BY accepted_at",
-            )
-            .bind(node.as_str())
-            .fetch_all(pool)
-            .await?;
-            let mut accepted = accepted.into_iter().peekable();
-            let mut rows = query_as::<_, (i64, Time, String)>(HISTORY)
-                .bind(node.as_str())
-                .bind(pending.replaced_at.unwrap_or(Time::UNIX_EPOCH))
-                .fetch(pool);
-            while let Some((id, time, body)) = rows.try_next().await? {
-                std::iter::from_fn(|| accepted.next_if(|at| *at < time))
-                    .for_each(|at| history.accept(at));
-                match serde_json::from_str(&body) {
-                    Ok(profile) => history.push(&profile, time, settings),
-                    Err(error) => tracing::warn!(
-                        "profile {id}, of {node}, cannot be read and is left out: {error}"
-                    ),
-                }
-            }
-            accepted.for_each(|at| history.accept(at));
-        });
-        history.add_checks(&self.checks(node).await?, node);
-        Ok(history)
-    }
+fn keyed(row: ProfileRow) -> (i64, usize, Option<Profile>) {
+    (row.id, row.bytes(), row.profile())
 }

@@ -16,15 +16,24 @@ pub(crate) struct Rows<T> {
 
 impl<T: DeserializeOwned> Rows<T> {
     pub(super) async fn read(
-        mut stream: impl Stream<Item = sqlx::Result<(i64, String)>> + Unpin,
+        stream: impl Stream<Item = sqlx::Result<(i64, String)>> + Unpin,
+    ) -> sqlx::Result<Self> {
+        Self::read_with(stream, |(key, body)| (key, body.len(), from_json(&body))).await
+    }
+
+    /// `parse` gives a row's key, size and value.
+    pub(super) async fn read_with<R>(
+        mut stream: impl Stream<Item = sqlx::Result<R>> + Unpin,
+        parse: impl Fn(R) -> (i64, usize, Option<T>),
     ) -> sqlx::Result<Self> {
         let (mut rows, mut bytes) = (Vec::new(), 0);
-        while let Some((key, body)) = stream.try_next().await? {
+        while let Some(row) = stream.try_next().await? {
             if bytes > PAGE_BYTES {
                 return Ok(Self { rows, is_cut_short: true });
             }
-            bytes += body.len();
-            rows.push((key, from_json(&body)));
+            let (key, size, value) = parse(row);
+            bytes += size;
+            rows.push((key, value));
         }
         Ok(Self { rows, is_cut_short: false })
     }

@@ -1,5 +1,8 @@
 //! The turns in which nodes are profiled, a few at a time.
 
+use std::collections::HashMap;
+
+use profiler_analysis::live::Schedule;
 use profiler_analysis::turns::{self, Turn};
 use profiler_core::Time;
 use profiler_core::load::LoadReport;
@@ -16,35 +19,36 @@ const UNFINISHED: &str = "SELECT unfinished_turns FROM nodes WHERE name = $1";
 const COUNT_TURN: &str = "UPDATE nodes SET unfinished_turns = unfinished_turns + 1 WHERE name = $1";
 
 impl Store {
+    /// How many nodes are in service.
+    async fn fleet_size(&self) -> sqlx::Result<usize> {
+        let count = async {
+            let nodes: i64 = with_pool!(self, |pool| query_scalar(
+                "SELECT COUNT(*) FROM nodes WHERE NOT retired"
+            )
+            .fetch_one(pool)
+            .await?);
+            Ok((nodes as usize, nodes as usize))
+        };
+        Ok(*self.fleet_size.get(count).await?)
+    }
+
     /// Gives free turns to the first of the `waiting` that may have one, and returns those that hold one.
     pub(crate) async fn take_turns<'a>(
         &self,
         waiting: &[&'a LoadReport],
-        at_once: usize,
+        schedule: &Schedule,
         now: Time,
     ) -> sqlx::Result<Vec<&'a NodeName>> {
-        let mut holders = Vec::new();
+        let (nodes, mut holders) = (self.fleet_size().await?, Vec::new());
         with_pool!(self, |pool| {
             let sql = "SELECT turn, node, COALESCE(started_at, until), until FROM profile_turns";
             let rows: Vec<(i64, String, Time, Time)> = query_as(sql).fetch_all(pool).await?;
-            let (held, ended): (Vec<_>, Vec<_>) = rows.iter().partition(|(.., until)| *until > now);
-            let mut free: Vec<(Time, i64)> = (0..at_once as i64)
-                .filter(|number| held.iter().all(|row| row.0 != *number))
-                .map(|number| {
-                    (
-                        ended
-                            .iter()
-                            .find(|row| row.0 == number)
-                            .map_or(Time::UNIX_EPOCH, |row| row.3),
-                        number,
-                    )
-                })
-                .collect();
-            free.sort_by_key(|turn| std::cmp::Reverse(*turn));
+            let held: HashMap<&str, _> =
+                rows.iter().filter(|row| row.3 > now).map(|row| (row.1.as_str(), row)).collect();
+            let mut ends: HashMap<i64, Time> = rows.iter().map(|row| (row.0, row.3)).collect();
+
             for LoadReport { node, agent, .. } in waiting {
-                if let Some(&&(number, _, started_at, until)) =
-                    held.iter().find(|row| row.1 == node.as_str())
-                {
+                if let Some(&&(number, _, started_at, until)) = held.get(node.as_str()) {
                     if let Some(until) = (Turn { started_at, until }).extended(agent, now) {
                         query(EXTEND)
                             .bind(number)
@@ -54,24 +58,36 @@ impl Store {
                             .await?;
                     }
                     holders.push(node);
-                } else if let Some(&(free_since, number)) =
-                    free.last().filter(|_| !holders.contains(&node))
+                    continue;
+                }
+                let numbers = schedule.turns(nodes, agent).map(|number| number as i64);
+                let longest_free = numbers
+                    .map(|number| (ends.get(&number).copied().unwrap_or(Time::UNIX_EPOCH), number))
+                    .min();
+                let Some((free_since, number)) =
+                    longest_free.filter(|(end, _)| *end <= now && !holders.contains(&node))
+                else {
+                    continue;
+                };
+                let unfinished: i64 =
+                    query_scalar(UNFINISHED).bind(node.as_str()).fetch_one(pool).await?;
+                if now - free_since < turns::delay(agent, unfinished) {
+                    continue;
+                }
+                let until = Turn::starting(now).until;
+                ends.insert(number, until);
+                if query(TAKE)
+                    .bind(number)
+                    .bind(node.as_str())
+                    .bind(now)
+                    .bind(until)
+                    .execute(pool)
+                    .await?
+                    .rows_affected()
+                    > 0
                 {
-                    let unfinished: i64 =
-                        query_scalar(UNFINISHED).bind(node.as_str()).fetch_one(pool).await?;
-                    if now - free_since < turns::delay(agent, unfinished) {
-                        continue;
-                    }
-                    free.pop();
-                    let take = query(TAKE)
-                        .bind(number)
-                        .bind(node.as_str())
-                        .bind(now)
-                        .bind(Turn::starting(now).until);
-                    if take.execute(pool).await?.rows_affected() > 0 {
-                        query(COUNT_TURN).bind(node.as_str()).execute(pool).await?;
-                        holders.push(node);
-                    }
+                    query(COUNT_TURN).bind(node.as_str()).execute(pool).await?;
+                    holders.push(node);
                 }
             }
         });

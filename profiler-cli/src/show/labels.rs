@@ -27,7 +27,11 @@ pub(crate) fn list(page: &LabelPage) -> String {
         )
         .chain(metrics.into_iter().map(label::tier_key))
         .collect();
-    let rows = page.nodes.iter().map(|node| {
+    let (nodes, left_out) =
+        super::without_many_retired(&page.nodes, "retired or have no labels yet", |node| {
+            node.labels.is_empty()
+        });
+    let rows = nodes.iter().map(|node| {
         [node.name.to_string()]
             .into_iter()
             .chain(keys.iter().map(|key| or_dash(node.labels.get(key))))
@@ -38,7 +42,11 @@ pub(crate) fn list(page: &LabelPage) -> String {
         "Each key begins with {}/. `profiler node NAME` has the -score labels too.",
         page.prefix
     );
-    let fleet = if page.nodes.is_empty() { NO_NODES.into() } else { paragraphs([table, note]) };
+    let fleet = if page.nodes.is_empty() {
+        NO_NODES.into()
+    } else {
+        paragraphs([table, note, left_out.unwrap_or_default()])
+    };
     let off = || "Kubernetes is not labelled: the server runs without --kube-labels.".into();
     paragraphs([fleet, page.kubernetes.as_ref().map_or_else(off, labeller)])
 }

@@ -37,6 +37,8 @@ pub(crate) fn list(nodes: &[Node]) -> String {
     if nodes.is_empty() {
         return NO_NODES.into();
     }
+    let (nodes, left_out) =
+        super::without_many_retired(nodes, "retired", |node| node.standing == Standing::Retired);
     let metrics = metrics_of(nodes.iter().map(|node| &node.scores));
     let unit = |metric| {
         nodes.iter().find_map(|node| node.scores.get(metric)).map_or("", |score| &score.unit)
@@ -56,7 +58,13 @@ pub(crate) fn list(nodes: &[Node]) -> String {
         nodes.iter().flat_map(|node| node.scores.values()).any(NodeScore::is_unreliable);
     let legend = is_any_unreliable
         .then(|| "A score with ? is unreliable. `profiler node NAME` gives the cause.".into());
-    paragraphs([table].into_iter().chain(legend).chain(nodes.iter().filter_map(clash)))
+    paragraphs(
+        [table]
+            .into_iter()
+            .chain(legend)
+            .chain(left_out)
+            .chain(nodes.iter().filter_map(|node| clash(node))),
+    )
 }
 
 pub(crate) fn detail(detail: &NodeDetail) -> String {

@@ -11,7 +11,7 @@ const MOST_USERS: usize = 20;
 
 type Column = (&'static str, fn(&Use) -> Option<String>);
 
-const COLUMNS: [Column; 19] = [
+const OF_A_MOMENT: [Column; 12] = [
     (">CORES", |row| row.cores.map(number)),
     (">ALLOCATED", |row| with_share(row.cpus_allocated, row.cpu_allocation)),
     (">USED", |row| with_share(row.cores_used, row.utilisation)),
@@ -19,18 +19,23 @@ const COLUMNS: [Column; 19] = [
     (">GPUS ALLOCATED", |row| with_share(row.gpus_allocated, row.gpu_allocation)),
     (">GPU USE", |row| row.gpu_utilisation.map(percent)),
     (">MEMORY", |row| row.memory_used_bytes.map(|used| bytes(used as u64))),
-    (">CORE-H", |row| row.core_hours.map(number)),
-    (">ALLOC. CORE-H", |row| row.core_hours_allocated.map(number)),
-    (">GPU-H", |row| row.gpu_hours.map(number)),
-    (">ALLOC. GPU-H", |row| row.gpu_hours_allocated.map(number)),
     (">WATTS", |row| row.watts.map(number)),
-    (">KWH", |row| row.kwh.map(number)),
     (">MEASURED", |row| row.measured_share.map(percent)),
     (">WORK/W", |row| row.work_per_watt.map(number)),
     (">CELSIUS", |row| row.celsius.map(|degrees| format!("{degrees:.0}"))),
+    ("COVERS", |row| row.power_covers.clone()),
+];
+
+const OF_A_PERIOD: [Column; 9] = [
+    (">CORE-H GIVEN", |row| with_share(row.core_hours_allocated, row.cpu_allocation)),
+    (">CORE-H USED", |row| with_share(row.core_hours, row.utilisation)),
+    (">BY SPEED", |row| row.weighted_utilisation.map(percent)),
+    (">GPU-H GIVEN", |row| with_share(row.gpu_hours_allocated, row.gpu_allocation)),
+    (">GPU-H USED", |row| with_share(row.gpu_hours, row.gpu_utilisation)),
+    (">KWH", |row| row.kwh.map(number)),
+    (">MEASURED", |row| row.measured_share.map(percent)),
     (">REPORTED", |row| row.coverage.map(percent)),
     (">SLURM SEEN", |row| row.slurm_coverage.map(percent)),
-    ("COVERS", |row| row.power_covers.clone()),
 ];
 
 fn with_share(amount: Option<f64>, share: Option<f64>) -> Option<String> {
@@ -44,8 +49,10 @@ fn with_share(amount: Option<f64>, share: Option<f64>) -> Option<String> {
 /// Only the columns in which some row has a figure.
 fn table<'a>(heading: &str, rows: impl IntoIterator<Item = &'a Use>) -> String {
     let rows: Vec<&Use> = rows.into_iter().collect();
+    let is_period = rows.iter().any(|row| row.core_hours.or(row.core_hours_allocated).is_some());
+    let all: &[Column] = if is_period { &OF_A_PERIOD } else { &OF_A_MOMENT };
     let columns: Vec<&Column> =
-        COLUMNS.iter().filter(|(_, cell)| rows.iter().any(|row| cell(row).is_some())).collect();
+        all.iter().filter(|(_, cell)| rows.iter().any(|row| cell(row).is_some())).collect();
     let cells = rows.iter().map(|row| {
         [row.name.clone()].into_iter().chain(columns.iter().map(|(_, cell)| or_dash(cell(row))))
     });
@@ -115,8 +122,9 @@ pub(crate) fn report(report: &Utilisation, by: Option<Scope>) -> String {
     let notes = [
         tables.is_empty().then(|| "Nothing is reported for this. Nodes need `profiler-client agent`, and partitions and accounts `agent --slurm`.".into()),
         report.since.zip(report.until).map(|(since, until)| format!("The period is from {} to {}.", minute(since), minute(until))),
-        tables.contains("REPORTED").then(|| "REPORTED is the share of it for which use and energy are known, and SLURM SEEN the same for allocation.".into()),
-        (shows(Scope::Partition) && report.partitions.len() > 1).then(|| "A node in several partitions counts in each, and once in the total.".into()),
+        tables.contains("REPORTED").then(|| "REPORTED is the share of it for which use and energy are known.".into()),
+        tables.contains("SLURM SEEN").then(|| "GIVEN is what Slurm allocated, and SLURM SEEN the share of the period for which that is known.".into()),
+(shows(Scope::Partition) && report.partitions.len() > 1).then(|| "A node in several partitions counts in each, and once in the total.".into()),
         tables.contains("MEASURED").then(|| "MEASURED is the share of the power that meters gave; the rest is estimated from load.".into()),
     ];
     paragraphs([

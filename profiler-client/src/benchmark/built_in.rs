@@ -65,6 +65,8 @@ impl Benchmark for BuiltIn {
 fn budget(machine: &Machine, windows: usize) -> Budget {
     if machine.thorough {
         Budget::thorough(std::time::Duration::from_secs(5))
+    } else if machine.inventory.limits.cpu_quota_cores.is_some() {
+        Budget::quick(windows).under_quota()
     } else {
         Budget::quick(windows)
     }

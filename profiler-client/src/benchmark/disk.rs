@@ -17,7 +17,7 @@ use profiler_core::profile::{Warning, WarningKind};
 use profiler_core::text::{bytes, percent};
 
 use super::Skip;
-use super::sampler::{self, Budget, Measured, Sample, Samples, WINDOW};
+use super::sampler::{self, Budget, Measured, Sample, Samples};
 use crate::inventory::storage;
 use crate::root::{Dir, field};
 pub(super) use plan::Job;
@@ -149,8 +149,8 @@ impl Disk {
         let file = self.file.as_ref().map_err(Skip::clone)?;
         let sample = |queue: &mut dyn Queue| {
             let mut since = Instant::now();
-            sampler::collect(budget, || {
-                let completed = queue.run_until(since + WINDOW)?;
+            sampler::collect(budget, |length| {
+                let completed = queue.run_until(since + length)?;
                 let took = std::mem::replace(&mut since, Instant::now()).elapsed();
                 let value = plan.job.score(completed as f64 / took.as_secs_f64());
                 Ok((completed > 0).then_some(Sample { value, took }))

@@ -8,6 +8,8 @@ use profiler_core::profile::Warning;
 /// The period of a CPU quota and of disk throttling, so that each window sees one whole cycle.
 pub(super) const WINDOW: Duration = Duration::from_millis(100);
 
+/// Enough to fill caches and queues, and to wake a core.
+const SHORT_WARM_UP: Duration = Duration::from_millis(10);
 /// Windows are steady when the standard error of their mean is below this fraction of it.
 const STEADY: f64 = 0.002;
 
@@ -22,10 +24,15 @@ impl Budget {
     pub(super) fn quick(windows: usize) -> Self {
         // Half a window short, so that windows which run a little over do not change their number.
         Self {
-            warm_up: WINDOW / 2,
+            warm_up: SHORT_WARM_UP,
             fewest: windows.min(4),
             longest: WINDOW * windows as u32 - WINDOW / 2,
         }
+    }
+
+    /// A quota lets its first period run faster, so the warm-up must use that up.
+    pub(super) fn under_quota(self) -> Self {
+        Self { warm_up: self.warm_up.max(WINDOW), ..self }
     }
 
     /// Works for twice `time` and measures the second half, when caches and credits have run out.
@@ -63,13 +70,15 @@ impl From<Estimate> for Measured {
 
 pub(super) struct Samples(Vec<Sample>);
 
-/// Calls `window` until the budget is used, or until it returns `None` because it may do no more.
+/// Calls `window` with its length until the budget is used, or until it returns `None` because it may do no more.
 pub(super) fn collect(
     budget: Budget,
-    mut window: impl FnMut() -> Result<Option<Sample>>,
+    mut window: impl FnMut(Duration) -> Result<Option<Sample>>,
 ) -> Result<Samples> {
     let (mut warm_up, mut counted) = (Samples(Vec::new()), Samples(Vec::new()));
-    while let Some(sample) = window()? {
+    while let Some(sample) =
+        window(if warm_up.0.is_empty() { budget.warm_up.min(WINDOW) } else { WINDOW })?
+    {
         if warm_up.took() < budget.warm_up {
             warm_up.0.push(sample);
             continue;
@@ -126,7 +135,7 @@ mod tests {
 
     fn run(budget: Budget, values: &[f64]) -> Samples {
         let mut values = values.iter();
-        collect(budget, || Ok(values.next().map(|&value| Sample { value, took: WINDOW }))).unwrap()
+        collect(budget, |_| Ok(values.next().map(|&value| Sample { value, took: WINDOW }))).unwrap()
     }
 
     #[test]

@@ -2,21 +2,21 @@
 
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use nix::sched::{CpuSet, sched_setaffinity};
 use nix::unistd::Pid;
 
-use super::sampler::{self, Budget, Estimate, Sample, WINDOW};
+use super::sampler::{self, Budget, Estimate, Sample};
 
 /// The stretch of wall time that the threads share.
 #[derive(Clone, Copy)]
-pub(super) struct Window(Instant);
+pub(super) struct Window(Instant, Duration);
 
 impl Window {
     pub(super) fn is_open(self) -> bool {
-        self.0.elapsed() < WINDOW
+        self.0.elapsed() < self.1
     }
 
     /// `work` for each second since the window opened, whether the thread ran or was held back.
@@ -49,8 +49,8 @@ where
         }
         let total = || members.iter().map(|(_, rates)| rates.recv()?).sum::<Result<f64>>();
         total()?;
-        let samples = sampler::collect(budget, || {
-            let window = Window(Instant::now());
+        let samples = sampler::collect(budget, |length| {
+            let window = Window(Instant::now(), length);
             members.iter().try_for_each(|(start, _)| start.send(window))?;
             Ok(Some(Sample { value: total()?, took: window.0.elapsed() }))
         });

@@ -34,6 +34,15 @@ pub(crate) fn is_on_network(file_system: &str) -> bool {
     ON_NETWORK.iter().any(|kind| file_system.starts_with(kind))
 }
 
+/// Whether the scratch folder is a network mount, or on a disk that is reached over a network.
+pub(crate) fn is_scratch_shared(inventory: &profiler_core::inventory::Inventory) -> bool {
+    inventory.scratch.as_ref().is_some_and(|scratch| {
+        let mut disks =
+            inventory.disks.iter().flatten().filter(|disk| scratch.disks.contains(&disk.name));
+        is_on_network(&scratch.file_system) || disks.any(|disk| disk.detachable == Some(true))
+    })
+}
+
 /// Whether a name is that of a disk in its own right, and not of a partition or a layer over disks.
 pub(crate) fn is_disk(root: &Dir, name: &str) -> bool {
     let dir = root.at("sys/block").at(name);

@@ -14,6 +14,7 @@ mod events;
 mod export;
 mod fairness;
 mod fleet;
+mod histories;
 mod live;
 mod machines;
 mod metrics;

@@ -233,7 +233,7 @@ pub(super) async fn nodes(
                 .retired_names()
                 .await?
                 .into_iter()
-                .filter(|name| name.contains(&filter.search))
+                .filter(|name| name.as_str().contains(&filter.search))
                 .map(Err),
         );
     }

@@ -70,8 +70,9 @@ pub(super) async fn history(
             .assessment()
             .await?
             .kind_findings
-            .into_iter()
-            .filter(|finding| finding.nodes.contains(&name)),
+            .iter()
+            .filter(|finding| finding.nodes.contains(&name))
+            .cloned(),
     );
     let is_requested = app.store.live_node(&name).await?.0.asked;
     Ok(Json(json!({"diagnoses": diagnose(&findings), "is_profile_requested": is_requested,

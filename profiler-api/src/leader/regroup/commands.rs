@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
-use profiler_analysis::{Assessment, History, RenameError};
+use profiler_analysis::{History, Regrouper, RenameError};
 use profiler_core::Time;
 use profiler_core::event::{EventKind, NewEvent};
-use profiler_core::label::LabelChange;
 use profiler_core::name::NodeName;
 
 use crate::command::{Answer, Command, FleetCommand};
@@ -27,10 +26,11 @@ pub(super) async fn queue_old_renames(store: &Store) -> sqlx::Result<()> {
     Ok(())
 }
 
-/// The part that comes before the analysis.
-pub(super) fn apply_to_histories<'a>(
+/// The part that comes before the analysis. `histories` are those of the nodes that the commands name.
+pub(super) fn apply<'a>(
     queued: &'a [Queued<FleetCommand>],
     histories: &mut BTreeMap<NodeName, History>,
+    regrouper: &mut Regrouper,
     now: Time,
 ) -> Vec<Applied<'a>> {
     let mut apply = |command: &FleetCommand| {
@@ -45,7 +45,13 @@ pub(super) fn apply_to_histories<'a>(
                     profiles_until.iter().for_each(|&time| history.accept(time));
                     history.accept_checks();
                 }
-                Effect::RenameUsage { .. } | Effect::AskForProfile { .. } => {}
+                Effect::RenameUsage { old, new } => {
+                    regrouper.rename(old, new, now).map_err(|error| match error {
+                        RenameError::Unknown(_) => Answer::NotFound(error.to_string()),
+                        RenameError::Taken(_) => Answer::Conflict(error.to_string()),
+                    })?
+                }
+                Effect::AskForProfile { .. } => {}
             }
         }
         Ok(effects)
@@ -66,6 +72,7 @@ fn effects_of(
             let each = commands.iter().map(|command| effects_of(command, histories, now));
             return Ok(each.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect());
         }
+        FleetCommand::Refresh => return Ok(Vec::new()),
         FleetCommand::Rename { old, new } => {
             Effect::RenameUsage { old: old.clone(), new: new.clone() }
         }
@@ -100,27 +107,15 @@ pub(super) struct Finished {
     pub(super) events: Vec<NewEvent>,
 }
 
-/// The part that comes after it: renames groups, and words each answer from the result.
+/// The part that comes after it: words each answer from the result.
 pub(super) async fn finish(
     store: &Store,
     applied: Vec<Applied<'_>>,
-    next: &mut Assessment,
-    changes: &mut Vec<LabelChange>,
+    next: &Regrouper,
     now: Time,
 ) -> sqlx::Result<Finished> {
     let mut finished = Finished::default();
-    for (queued, mut outcome) in applied {
-        if let Ok([Effect::RenameUsage { old, new }]) = outcome.as_deref() {
-            match next.rename(old, new, now) {
-                Ok(renamed) => changes.extend(renamed),
-                Err(error @ RenameError::Unknown(_)) => {
-                    outcome = Err(Answer::NotFound(error.to_string()))
-                }
-                Err(error @ RenameError::Taken(_)) => {
-                    outcome = Err(Answer::Conflict(error.to_string()))
-                }
-            }
-        }
+    for (queued, outcome) in applied {
         let answer = match outcome {
             Err(refusal) => refusal,
             Ok(effects) => {
@@ -143,7 +138,7 @@ pub(super) async fn finish(
 async fn describe(
     store: &Store,
     effect: &Effect,
-    next: &Assessment,
+    next: &Regrouper,
     now: Time,
 ) -> sqlx::Result<(NewEvent, String)> {
     Ok(match effect {
@@ -153,8 +148,8 @@ async fn describe(
         ),
         Effect::Accept { node, .. } => {
             let text = format!("What {node} now scores is its baseline.");
-            let assessed = next.nodes.get(node);
-            let group = assessed.and_then(|node| node.group.as_ref());
+            let assessed = next.preview(node);
+            let group = assessed.as_ref().and_then(|node| node.group.as_ref());
             let mut advice = group.map(|group| format!(" It is in {group}.")).unwrap_or_default();
             if assessed.is_some_and(|node| !node.findings.is_empty()) {
                 advice += " One odd run is not taken as a baseline: the next runs will settle it.";

@@ -1,0 +1,64 @@
+//! Deletes retired nodes. Their events and their part in past use stay.
+
+use profiler_core::Time;
+use profiler_core::event::{EventKind, NewEvent};
+use profiler_core::hosts;
+use profiler_core::name::NodeName;
+use profiler_core::text::{count, shortened};
+use sqlx::{query, query_scalar};
+
+use super::{Store, to_json};
+
+const TABLES: [&str; 10] = [
+    "addresses",
+    "profiles",
+    "profile_parts",
+    "checkpoints",
+    "acceptances",
+    "assessments",
+    "label_changes",
+    "samples",
+    "latest",
+    "checks",
+];
+
+impl Store {
+    /// The nodes that were retired before a time, and whose agents have not reported since.
+    pub(crate) async fn departed_before(&self, time: Time) -> sqlx::Result<Vec<NodeName>> {
+        let sql = "SELECT name FROM nodes WHERE retired AND retired_at < $1
+                   AND NOT EXISTS (SELECT 1 FROM latest WHERE node = name AND seen_at >= $1)";
+        let names: Vec<String> =
+            with_pool!(self, |pool| query_scalar(sql).bind(time).fetch_all(pool).await?);
+        Ok(names.iter().flat_map(|name| name.parse()).collect())
+    }
+
+    /// Deletes those of the nodes that the leader has let go as retired, and says how many that was.
+    pub(crate) async fn forget(
+        &self,
+        nodes: &[NodeName],
+        actor: Option<&str>,
+    ) -> sqlx::Result<usize> {
+        let lock = "UPDATE nodes SET revision = revision WHERE name NAMES AND retired
+                    AND revision = (SELECT a.revision FROM assessments a WHERE a.node = nodes.name) RETURNING name";
+        Ok(in_transaction!(self, |tx| {
+            let names: Vec<String> = query_scalar(self.with_names(lock))
+                .bind(to_json(&nodes)?)
+                .fetch_all(&mut *tx)
+                .await?;
+            let deletions = TABLES.map(|table| format!("DELETE FROM {table} WHERE node NAMES"));
+            for sql in
+                deletions.iter().map(String::as_str).chain(["DELETE FROM nodes WHERE name NAMES"])
+            {
+                query(self.with_names(sql)).bind(to_json(&names)?).execute(&mut *tx).await?;
+            }
+            let list = shortened(&hosts::abbreviate(names.iter().map(String::as_str)), 1000);
+            let text = format!("Forgot {}: {list}.", count(names.len(), "retired node"));
+            let event = NewEvent {
+                actor: actor.map(Into::into),
+                ..NewEvent::new(EventKind::NodesForgotten, text)
+            };
+            record_events!(tx, &Vec::from_iter((!names.is_empty()).then_some(event)));
+            names.len()
+        }))
+    }
+}
