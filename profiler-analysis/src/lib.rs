@@ -24,6 +24,7 @@ mod tiers;
 pub mod turns;
 mod twins;
 pub mod usage;
+pub mod workflow;
 
 pub use assess::{Assessment, NodeUpdate, Regrouper, RenameError, confirmed_evidence, stored};
 pub use checks::Checks;

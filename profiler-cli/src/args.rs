@@ -120,6 +120,8 @@ pub(crate) enum Command {
     Group(ScoreFile),
     /// Replay a trace of jobs under other queue policies, with no server
     Simulate(Box<crate::simulate::Plan>),
+    /// Advise on a workflow's requests and nodes, from the traces of past runs
+    Advise(crate::advise::Request),
     /// Print a shell's completions
     Completions { shell: clap_complete::Shell },
 }

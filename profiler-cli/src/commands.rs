@@ -86,6 +86,7 @@ pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
             clap_complete::generate(shell, &mut Cli::command(), "profiler", &mut std::io::stdout());
             Ok(ExitCode::SUCCESS)
         }
+        Command::Advise(request) => request.run(&connection, out),
         Command::Simulate(plan) => plan.run(&connection, out),
         Command::Group(file) => {
             let settings = config.grouping()?;

@@ -1,9 +1,9 @@
 //! `profiler export`: one module for each format.
 
-mod affinity;
+pub(crate) mod affinity;
 mod ansible;
 mod json;
-mod nextflow;
+pub(crate) mod nextflow;
 mod slurm;
 
 use std::process::ExitCode;

@@ -1,5 +1,6 @@
 //! The `profiler` command.
 
+mod advise;
 mod args;
 mod check;
 mod choice;

@@ -35,20 +35,15 @@ pub fn repository() -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).parent().unwrap().into()
 }
 
-/// A file of the public test data, or `None`, with a word that the test is skipped.
-pub fn public_data(relative: &str) -> Option<PathBuf> {
-    let folder = std::env::var_os("PROFILER_TEST_DATA")
-        .map_or_else(|| repository().join("../shared/data"), PathBuf::from);
-    let path = folder.join(relative);
-    if !path.exists() {
-        // Straight to standard error, since the harness hides what a passing test prints.
-        std::io::Write::write_all(
-            &mut std::io::stderr(),
-            format!("skipped: PROFILER_TEST_DATA has no {relative}\n").as_bytes(),
-        )
-        .unwrap();
-    }
-    path.exists().then_some(path)
+/// A file of the public test data. A test that calls this is ignored unless `cfg(public_data)` holds.
+pub fn public_data(relative: &str) -> PathBuf {
+    let path = PathBuf::from(env!("PUBLIC_DATA_FOLDER")).join(relative);
+    assert!(
+        path.exists(),
+        "{} is missing: see docs/architecture.md for where it comes from",
+        path.display()
+    );
+    path
 }
 
 /// A profile with one CPU score, taken on a day of January 2026.

@@ -1,4 +1,4 @@
-//! `profiler group` on public measurements of real fleets.
+//! `profiler group` on public measurements of real fleets, and on seeded made-up ones.
 
 #![expect(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
@@ -10,14 +10,9 @@ use serde_json::Value;
 
 type Row = BTreeMap<String, String>;
 
-fn rows(file: &str) -> Option<Vec<Row>> {
-    Some(
-        csv::Reader::from_path(public_data(&format!("fleets/{file}"))?)
-            .unwrap()
-            .deserialize()
-            .map(Result::unwrap)
-            .collect(),
-    )
+fn rows(file: &str) -> Vec<Row> {
+    let mut reader = csv::Reader::from_path(public_data(&format!("fleets/{file}"))).unwrap();
+    reader.deserialize().map(Result::unwrap).collect()
 }
 
 /// Groups the rows without their `kind`, which is the answer.
@@ -75,13 +70,14 @@ fn one_at_a_time(rows: &[Row], seed: u64) -> Vec<Row> {
 }
 
 #[test]
+#[cfg_attr(not(public_data), ignore = "needs the public data")]
 fn groups_match_the_kinds_of_machine_in_any_order_of_arrival() {
     for (file, least, most_lost) in [
         ("aws-8vcpu.csv", 0.97, 0.02),
         ("aws-mixed.csv", 0.97, 0.02),
         ("gcp-close-kinds.csv", 0.6, 1.0),
     ] {
-        let Some(rows) = rows(file) else { return };
+        let rows = rows(file);
         let at_once = agreement(&rows);
         let in_turn =
             (0..10).map(|seed| agreement(&one_at_a_time(&rows, seed))).sum::<f64>() / 10.0;
@@ -91,8 +87,9 @@ fn groups_match_the_kinds_of_machine_in_any_order_of_arrival() {
 }
 
 #[test]
+#[cfg_attr(not(public_data), ignore = "needs the public data")]
 fn one_noisy_vm_under_three_names_is_one_healthy_group() {
-    let Some(file) = public_data("fleets/one-shared-vm.json") else { return };
+    let file = public_data("fleets/one-shared-vm.json");
     let result =
         Home::default().run("profiler", &["group", "--json", file.to_str().unwrap()]).json();
     let changes = items(&result["changes"]);
@@ -102,10 +99,11 @@ fn one_noisy_vm_under_three_names_is_one_healthy_group() {
 }
 
 #[test]
+#[cfg_attr(not(public_data), ignore = "needs the public data")]
 fn any_one_kind_alone_is_one_group_unless_its_members_really_differ() {
     let mut split = Vec::new();
     for file in ["aws-8vcpu.csv", "aws-mixed.csv", "hp-blades.csv", "azure-history.csv"] {
-        let Some(rows) = rows(file) else { return };
+        let rows = rows(file);
         let kinds: BTreeSet<&String> = rows.iter().map(|row| &row["kind"]).collect();
         let is_split = |kind: &&String| {
             items(&group(rows.iter().filter(|row| row["kind"] == **kind))["groups"]).len() > 1
@@ -117,8 +115,9 @@ fn any_one_kind_alone_is_one_group_unless_its_members_really_differ() {
 }
 
 #[test]
+#[cfg_attr(not(public_data), ignore = "needs the public data")]
 fn labels_hold_still_through_a_year_of_real_noise() {
-    let Some(rows) = rows("azure-history.csv") else { return };
+    let rows = rows("azure-history.csv");
     let result = group(&rows);
     let is_settled = |change: &&Value| {
         rows.iter()
@@ -137,8 +136,9 @@ fn labels_hold_still_through_a_year_of_real_noise() {
 }
 
 #[test]
+#[cfg_attr(not(public_data), ignore = "needs the public data")]
 fn a_fifth_less_cpu_degrades_that_node_within_three_runs_and_no_other() {
-    let Some(clean) = rows("azure-history.csv") else { return };
+    let clean = rows("azure-history.csv");
     for node in clean.iter().map(|row| &row["node"]).collect::<BTreeSet<_>>() {
         let mut rows = clean.clone();
         let mut slowed = Vec::new();
@@ -165,8 +165,9 @@ fn a_fifth_less_cpu_degrades_that_node_within_three_runs_and_no_other() {
 }
 
 #[test]
+#[cfg_attr(not(public_data), ignore = "needs the public data")]
 fn the_slow_writer_is_found_and_nobody_is_degraded_on_one_run() {
-    let Some(rows) = rows("hp-blades.csv") else { return };
+    let rows = rows("hp-blades.csv");
     let result = group(&rows);
     assert!(
         items(&result["findings"])
@@ -174,4 +175,72 @@ fn the_slow_writer_is_found_and_nobody_is_degraded_on_one_run() {
             .any(|finding| finding["node"] == "blade-15" && finding["metric"] == "seq_write")
     );
     assert!(items(&result["nodes"]).iter().all(|node| node["labels"]["health"] == "ok"));
+}
+
+/// Daily runs of `kinds` kinds with six nodes each. Kinds are 25% apart, and runs vary by up to 3%.
+fn made_up(seed: u64, kinds: i32, days: u32) -> Vec<Row> {
+    let noise = |key: (&str, u32, &str)| {
+        let random = BuildHasherDefault::<DefaultHasher>::new().hash_one((seed, key)) % 601;
+        0.97 + random as f64 / 10_000.0
+    };
+    let mut rows = Vec::new();
+    for (day, kind, member) in
+        (1..=days).flat_map(|day| (0..kinds * 6).map(move |node| (day, node / 6, node % 6)))
+    {
+        let node = format!("k{kind}-{member}");
+        let mut row = Row::from([
+            ("kind".into(), kind.to_string()),
+            ("time".into(), format!("2026-01-{day:02}T00:00:00Z")),
+        ]);
+        for (metric, step) in
+            [("cpu_single", kind % 3), ("cpu_multi", kind), ("mem_bandwidth", kind / 2)]
+        {
+            row.insert(
+                metric.into(),
+                (1000.0 * 1.25f64.powi(step) * noise((&node, day, metric))).to_string(),
+            );
+        }
+        row.insert("node".into(), node);
+        rows.push(row);
+    }
+    rows
+}
+
+#[test]
+fn made_up_kinds_are_found_in_any_order_of_arrival() {
+    for seed in 0..5 {
+        let rows = made_up(seed, 8, 1);
+        assert!(
+            agreement(&rows) >= 0.97 && agreement(&one_at_a_time(&rows, seed)) >= 0.97,
+            "seed {seed}"
+        );
+        assert_eq!(items(&group(&made_up(seed, 1, 1))["groups"]).len(), 1, "seed {seed}");
+    }
+}
+
+#[test]
+fn in_a_made_up_month_only_the_slowed_node_changes_its_labels() {
+    for seed in 0..5 {
+        let mut rows = made_up(seed, 3, 30);
+        for row in rows
+            .iter_mut()
+            .filter(|row| row["node"] == "k1-2" && row["time"].as_str() >= "2026-01-20")
+        {
+            row.insert(
+                "cpu_multi".into(),
+                (row["cpu_multi"].parse::<f64>().unwrap() * 0.8).to_string(),
+            );
+        }
+        let result = group(&rows);
+        let late: Vec<Value> = items(&result["changes"])
+            .iter()
+            .filter(|change| change["time"].as_str() > Some("2026-01-11"))
+            .map(|change| serde_json::json!([change["node"], change["to"], change["time"]]))
+            .collect();
+        assert_eq!(
+            late,
+            [serde_json::json!(["k1-2", "degraded", "2026-01-22T00:00:00Z"])],
+            "seed {seed}"
+        );
+    }
 }

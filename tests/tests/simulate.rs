@@ -12,14 +12,9 @@ const SACCT: &str = "JobID|User|Submit|Start|End|Elapsed|Timelimit|NCPUS|AllocTR
 3|bob|2026-01-01T00:00:00|None|2026-01-01T00:10:00|00:00:00|30:00|2||CANCELLED by 0\r
 ";
 
-fn kth(args: &[&str]) -> Option<Value> {
-    let trace = public_data("traces/kth-sp2.swf")?;
-    Some(
-        Home::default()
-            .run("profiler", &[&["simulate", trace.to_str()?, "--json"], args].concat())
-            .json()["runs"]
-            .clone(),
-    )
+fn kth(args: &[&str]) -> Value {
+    let trace = public_data("traces/kth-sp2.swf").display().to_string();
+    Home::default().run("profiler", &[&["simulate", &trace, "--json"], args].concat()).json()["runs"].clone()
 }
 
 fn figure(run: &Value, path: &str) -> f64 {
@@ -27,8 +22,9 @@ fn figure(run: &Value, path: &str) -> f64 {
 }
 
 #[test]
+#[cfg_attr(not(public_data), ignore = "needs the public data")]
 fn on_kth_the_known_policies_match_their_published_figures_and_ours_do_better() {
-    let Some(runs) = kth(&["--policy", "fcfs,easy,lookahead,slack"]) else { return };
+    let runs = kth(&["--policy", "fcfs,easy,lookahead,slack"]);
     let [fcfs, easy, lookahead, slack] =
         [0, 1, 2, 3].map(|index| figure(&runs[index], "/mean_bounded_slowdown"));
     assert!(
@@ -40,14 +36,15 @@ fn on_kth_the_known_policies_match_their_published_figures_and_ours_do_better() 
 }
 
 #[test]
+#[cfg_attr(not(public_data), ignore = "needs the public data")]
 fn on_kth_migration_helps_medium_jobs_and_knowing_speeds_beats_first_fit() {
-    let Some(runs) = kth(&["--policy", "timeshare", "--migrate"]) else { return };
+    let runs = kth(&["--policy", "timeshare", "--migrate"]);
     assert!(
         figure(&runs[0], "/classes/medium/mean_response_s")
             < figure(&runs[1], "/classes/medium/mean_response_s")
     );
     let fleet = profiler_tests::repository().join("examples/fleet.csv").display().to_string();
-    let Some(runs) = kth(&["--policy", "easy", "--fleet", &fleet]) else { return };
+    let runs = kth(&["--policy", "easy", "--fleet", &fleet]);
     assert_eq!(each(&runs, "placement"), json!(["first-fit", "best-fit", "speed-aware"]));
     assert!(figure(&runs[2], "/mean_response_s") < figure(&runs[0], "/mean_response_s"));
 }

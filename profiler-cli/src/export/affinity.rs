@@ -23,7 +23,7 @@ pub(crate) struct Wish {
 }
 
 impl Wish {
-    pub(super) fn for_metric(metric: Metric) -> Self {
+    pub(crate) fn for_metric(metric: Metric) -> Self {
         Self { metrics: vec![metric], ..Self::default() }
     }
 
@@ -41,7 +41,7 @@ impl Wish {
     }
 
     /// The value of a Pod's `spec.affinity`. It warns if no healthy node has what it selects.
-    pub(super) fn affinity(&self, labels: &LabelPage) -> Value {
+    pub(crate) fn affinity(&self, labels: &LabelPage) -> Value {
         let selectors = self.selectors();
         let healthy =
             || labels.nodes.iter().filter(|node| Health::of(&node.labels) == Some(Health::Ok));

@@ -30,7 +30,7 @@ pub(super) fn config(labels: &LabelPage) -> String {
 }
 
 /// The text is keys and values of labels, which hold no quotes.
-fn groovy(value: &Value, depth: usize) -> String {
+pub(crate) fn groovy(value: &Value, depth: usize) -> String {
     let items: Vec<String> = match value {
         Value::Object(map) => {
             map.iter().map(|(key, value)| format!("{key}: {}", groovy(value, depth + 1))).collect()

@@ -7,20 +7,21 @@ fn inventory(home: &Home, root: &str) -> Value {
     home.run("profiler-client", &["inventory", "--root", root, "--json"]).json()
 }
 
-fn dump(archive: &str) -> Option<Value> {
+fn dump(archive: &str) -> Value {
     let home = Home::default();
     Ran::of(
-        Command::new("tar").arg("-xf").arg(public_data(&format!("machines/{archive}"))?).args([
+        Command::new("tar").arg("-xf").arg(public_data(&format!("machines/{archive}"))).args([
             "--strip-components=1",
             "-C",
             &home.path(""),
         ]),
     )
     .ok();
-    Some(inventory(&home, "."))
+    inventory(&home, ".")
 }
 
 #[test]
+#[cfg_attr(not(public_data), ignore = "needs the public data")]
 fn it_counts_what_lscpu_and_hwloc_count() {
     // Logical CPUs, cores, sockets, NUMA nodes, and the cores of each class.
     let machines = [
@@ -37,7 +38,7 @@ fn it_counts_what_lscpu_and_hwloc_count() {
         ("x86_64-epyc_7451.tar.gz", json!([96, 48, 2, 8, [48]]), "EPYC 7451"),
     ];
     for (archive, expected, model) in machines {
-        let Some(inventory) = dump(archive) else { return };
+        let inventory = dump(archive);
         let cpu = &inventory["cpu"];
         let classes = profiler_tests::each(&cpu["classes"], "cores");
         assert_eq!(
@@ -50,12 +51,14 @@ fn it_counts_what_lscpu_and_hwloc_count() {
 }
 
 #[test]
+#[cfg_attr(not(public_data), ignore = "needs the public data")]
 fn a_cpuset_limits_what_is_usable_and_not_what_is_there() {
-    let Some(inventory) = dump("32amd64-4s2n4c-cgroup2.tar.bz2") else { return };
+    let inventory = dump("32amd64-4s2n4c-cgroup2.tar.bz2");
     assert_eq!(inventory["limits"]["cpuset_cpus"], 6);
 }
 
 #[test]
+#[cfg_attr(not(public_data), ignore = "needs the public data")]
 fn memory_modules_come_from_smbios() {
     let tables = [
         ("ASRock-Single-Ryzen", 2, 32, "DDR4"),
@@ -66,7 +69,7 @@ fn memory_modules_come_from_smbios() {
         ("SuperMicro-Quad-Opteron", 32, 4, "DDR3"),
     ];
     for (name, count, gib, kind) in tables {
-        let Some(table) = public_data(&format!("smbios/{name}.dmi")) else { return };
+        let table = public_data(&format!("smbios/{name}.dmi"));
         let home = Home::default();
         home.write("proc/cpuinfo", "processor : 0\n");
         home.write("sys/firmware/dmi/tables/DMI", std::fs::read(table).unwrap());

@@ -22,8 +22,8 @@ fn snapshot(sinfo: &str, squeue: &str) -> Ran {
     )
 }
 
-fn cat(file: &str) -> Option<String> {
-    Some(format!("cat {}", public_data(&format!("slurm/{file}"))?.display()))
+fn cat(file: &str) -> String {
+    format!("cat {}", public_data(&format!("slurm/{file}")).display())
 }
 
 fn figures(pool: &Value) -> Value {
@@ -34,11 +34,10 @@ fn figures(pool: &Value) -> Value {
 }
 
 #[test]
+#[cfg_attr(not(public_data), ignore = "needs the public data")]
 fn other_releases_agree_with_what_their_scontrol_said() {
     for release in ["24.11.7", "26.05.2"] {
-        let Some(scontrol) = public_data(&format!("slurm/{release}/scontrol_nodes.txt")) else {
-            return;
-        };
+        let scontrol = public_data(&format!("slurm/{release}/scontrol_nodes.txt"));
         let scontrol = std::fs::read_to_string(scontrol).unwrap();
         let sum = |key| {
             scontrol
@@ -47,8 +46,8 @@ fn other_releases_agree_with_what_their_scontrol_said() {
                 .sum::<u32>()
         };
         let found = snapshot(
-            &cat(&format!("{release}/node_detail.txt")).unwrap(),
-            &cat(&format!("{release}/squeue_jobs.txt")).unwrap(),
+            &cat(&format!("{release}/node_detail.txt")),
+            &cat(&format!("{release}/squeue_jobs.txt")),
         )
         .json();
         assert_eq!(
@@ -63,10 +62,11 @@ fn other_releases_agree_with_what_their_scontrol_said() {
 }
 
 #[test]
+#[cfg_attr(not(public_data), ignore = "needs the public data")]
 fn gpus_of_several_types_and_nodes_in_several_partitions_count_once() {
-    let Some(drained) = cat("25.05/node_detail_gres.txt") else { return };
+    let drained = cat("25.05/node_detail_gres.txt");
     assert_eq!(figures(&snapshot(&drained, "").json()["total"]), json!([1632, 624, 576, 20, 6, 8]));
-    let mixed = cat("25.11.2/node_detail_gres_multitype.txt").unwrap();
+    let mixed = cat("25.11.2/node_detail_gres_multitype.txt");
     assert_eq!(figures(&snapshot(&mixed, "").json()["total"]), json!([32, 2, 0, 4, 1, 0]));
 }
 

@@ -1,0 +1,51 @@
+#!/bin/bash
+# A real Snakemake workflow on a real Slurm, run again with the profile that `profiler advise` writes.
+source tests/system/common.sh
+need_debian slurmctld slurmd slurm-client munge jq
+need_python snakemake==9.27.2 snakemake-executor-plugin-slurm==2.8.0
+rig slurm
+export SLURM_CONF=$WORK/slurm/slurm.conf XDG_CACHE_HOME=$WORK/cache
+start_server
+printf 'node,cpu_single\nn1,100\nn2,200\nn3,100\n' | profiler import - >/dev/null
+# Slurm then fills the slow node first, so only the advice can bring a job to the fast one.
+profiler export slurm --first slow >"$WORK/nodes.conf"
+sed -i -e '/^NodeName=/d' -e "/^GresTypes/a Include $WORK/nodes.conf" "$SLURM_CONF"
+scontrol reconfigure
+has_features() { [ "$(sinfo -h -n n2 -N -o %f | sort -u)" = group-1 ]; }
+eventually "Slurm has the features" has_features
+
+mkdir -p "$WORK/workflow/advice"
+cd "$WORK/workflow"
+cat >Snakefile <<'END'
+REPORT = "echo $SLURMD_NODENAME $SLURM_CPUS_PER_TASK $SLURM_MEM_PER_NODE >{output}"
+
+rule all:
+    input: "long.txt", "short.txt"
+
+rule long:
+    output: "long.txt"
+    benchmark: "benchmarks/long.tsv"
+    threads: 2
+    resources: mem_mb=3000
+    shell: "python3 -c 'import time; held = b\"x\" * 300_000_000; time.sleep(5)'; " + REPORT
+
+rule short:
+    output: "short.txt"
+    benchmark: "benchmarks/short.tsv"
+    threads: 2
+    resources: mem_mb=3000
+    shell: "sleep 1.5; " + REPORT
+END
+run() {
+  snakemake --executor slurm --jobs 2 --forceall --benchmark-extended --slurm-no-account --slurm-status-command squeue \
+    --slurm-init-seconds-before-status-checks 5 --seconds-between-status-checks 3 "$@" >>"$WORK/snakemake.log" 2>&1 ||
+    fail "snakemake: $(tail -n 20 "$WORK/snakemake.log")"
+}
+run
+expect "without advice" "$(cat long.txt short.txt | xargs)" "n1 2 3000 n1 2 3000"
+
+profiler advise benchmarks --format snakemake | tee advice/config.yaml
+advised=$(profiler advise benchmarks --json | jq -r '[.processes[] | "\(.cpus) \(.memory_bytes / 1048576)"] | "n2 \(.[0]) n1 \(.[1])"')
+run --workflow-profile advice
+expect "with the advice" "$(cat long.txt short.txt | xargs)" "$advised"
+[[ $advised != *3000* ]] || fail "the requests did not shrink"

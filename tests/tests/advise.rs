@@ -1,0 +1,207 @@
+//! `profiler advise`, on made-up traces and on published ones.
+
+use std::collections::HashMap;
+
+use profiler_tests::{Home, Ran, each, items, public_data};
+use serde_json::{Value, json};
+
+const GIB: u64 = 1 << 30;
+const FLEET: &str = "node,cpu_single\nfast,200\nslow,100\n";
+const HEADER: &str =
+    "name\tstatus\texit\thostname\tcpus\tmemory\tsubmit\tduration\trealtime\t%cpu\tpeak_rss\n";
+
+fn advise(trace: &str, flags: &[&str]) -> Ran {
+    let home = Home::default();
+    home.write("fleet.csv", FLEET);
+    home.write("trace", trace);
+    home.run("profiler", &[&["advise", "trace", "--fleet", "fleet.csv"], flags].concat())
+}
+
+fn line(cells: &str) -> String {
+    cells.replace('|', "\t") + "\n"
+}
+
+#[test]
+fn raw_values_and_units_for_people_give_the_same_advice() {
+    let raw =
+        line("A (x)|COMPLETED|0|slow|8|34359738368|1767225600000|3730000|3720500|190.5|3758096384");
+    let human = line(
+        "A (x)|COMPLETED|0|slow|8|32 GB|2026-01-01 00:00:00.000|1h 2m 10s|1h 2m 500ms|190.5%|3.5 GB",
+    );
+    let [raw, human] =
+        [raw, human].map(|row| advise(&format!("{HEADER}{row}"), &["--json"]).json());
+    assert_eq!(raw, human);
+    assert_eq!(
+        json!([raw["processes"][0]["cpus"], raw["recorded_s"], raw["replayed_s"]]),
+        json!([3, 3730.0, 3730.0])
+    );
+}
+
+#[test]
+fn the_margin_shrinks_with_the_evidence_and_a_kill_raises_the_request() {
+    let memory = |rows: String| {
+        advise(&format!("{HEADER}{rows}"), &["--json"]).json()["processes"][0]["memory_bytes"]
+            .as_u64()
+            .unwrap()
+    };
+    let good = line("A|COMPLETED|0|-|1|32 GB|-|-|1m|100%|4 GB");
+    let [one, many] = [1, 100].map(|count| memory(good.repeat(count)));
+    assert!(4 * GIB < many && many < 5 * GIB && many < one && one < 8 * GIB, "{one} {many}");
+    let others = line("A|CACHED|0|-|1|32 GB|-|-|9h|800%|30 GB")
+        + &line("A|FAILED|1|-|1|32 GB|-|-|9h|800%|30 GB");
+    assert_eq!(memory(good.clone() + &others), one);
+    assert_eq!(memory(good + &line("A|FAILED|137|-|1|32 GB|-|-|1m|-|-")), 48 * GIB);
+}
+
+/// Two tasks, one after the other on the slow node, and a short one beside them on the fast node.
+#[test]
+fn the_critical_path_moves_to_the_fast_node_in_the_replay() {
+    let rows = [
+        "SHORT|COMPLETED|0|fast|1|1 GB|1002000|10000|10000|100|1",
+        "FIRST|COMPLETED|0|slow|1|1 GB|1001000|1000000|1000000|100|1",
+        "SECOND|COMPLETED|0|slow|1|1 GB|2001000|600000|600000|100|1",
+    ];
+    let advice = advise(&format!("{HEADER}{}", rows.map(line).concat()), &["--json"]).json();
+    assert_eq!(each(&advice["processes"], "prefers_fast_nodes"), json!([true, true, false]));
+    assert_eq!(json!([advice["recorded_s"], advice["advised_s"]]), json!([1600.0, 800.0]));
+}
+
+#[test]
+fn a_default_trace_is_advised_on_and_says_what_to_record() {
+    let trace = line(
+        "task_id|hash|native_id|name|status|exit|submit|duration|realtime|%cpu|peak_rss|peak_vmem|rchar|wchar",
+    ) + &line(
+        "1|ab/12|7|WF:ALIGN (s1)|COMPLETED|0|2026-01-01 10:00:00.120|1m 3s|58.2s|390.1%|1.5 GB|2 GB|1 MB|0",
+    ) + &line(
+        "2|ab/13|8|WF:QUICK (1)|COMPLETED|0|2026-01-01 10:01:04.000|300ms|0ms|-|-|-|-|-",
+    );
+    let ran = advise(&trace, &["--json"]);
+    assert!(
+        ran.stderr.contains("lacks hostname, cpus, memory") && ran.stderr.contains("trace.fields"),
+        "{ran:?}"
+    );
+    let advice = ran.json();
+    assert_eq!(
+        json!(["name", "cpus"].map(|field| each(&advice["processes"], field))),
+        json!([["WF:ALIGN", "WF:QUICK"], [5, null]])
+    );
+    advise(&trace.replace("58.2s", "soon"), &[]).fails_with("line 2: realtime is \"soon\"");
+    advise("a,b\n1,2\n", &[]).fails_with("no header was found");
+}
+
+#[test]
+fn a_process_name_stays_text_in_both_formats() {
+    let trace = format!(
+        "{HEADER}{}{}",
+        line("a'.*=b|COMPLETED|0|-|4|8 GB|-|-|1h|100%|1 GB"),
+        line("plain|COMPLETED|0|-|4|8 GB|-|-|1h|100%|1 GB")
+    );
+    let config = advise(&trace, &["--format", "nextflow"]).ok();
+    assert!(
+        config.contains(r"withName: 'a\\x{27}\\x{2e}\\x{2a}\\x{3d}b' {")
+            && config.contains("preferredDuring"),
+        "{config}"
+    );
+    assert!(
+        config.contains("memory = { 1984.MB * task.attempt }") && !config.contains("required"),
+        "{config}"
+    );
+    assert!(
+        advise(&trace, &["--format", "nextflow", "--scheduler", "slurm"])
+            .ok()
+            .contains("clusterOptions = '--prefer=group-1'")
+    );
+    let profile = advise(&trace, &["--format", "snakemake"]);
+    assert!(
+        profile.stderr.contains("is left out")
+            && !profile.stdout.contains("=b")
+            && profile.stdout.contains("plain: 2"),
+        "{profile:?}"
+    );
+}
+
+#[test]
+fn snakemakes_benchmarks_are_read_in_each_form() {
+    let home = Home::default();
+    home.write(
+        "benchmarks/align/a.tsv",
+        line("s|h:m:s|max_rss|mean_load|cpu_time") + &line("100.0|0:01:40|2048.00|290.00|300.00"),
+    );
+    home.write(
+        "benchmarks/sort.a.txt",
+        line("s|h:m:s|max_rss|mean_load|cpu_time") + &line("0.01|0:00:00|NA|NA|NA"),
+    );
+    home.write("benchmarks/x.jsonl", r#"{"s": 9.5, "max_rss": 100, "cpu_time": 9, "rule_name": "count", "threads": 4, "resources": {"mem_mb": 300}}"#);
+    home.write("fleet.csv", FLEET);
+    let processes = &home
+        .run("profiler", &["advise", "benchmarks", "--fleet", "fleet.csv", "--json"])
+        .json()["processes"];
+    let figures = ["name", "cpus", "memory_bytes_before"].map(|field| each(processes, field));
+    assert_eq!(
+        json!(figures),
+        json!([["align", "count", "sort"], [4, 1, null], [null, 300 << 20, null]])
+    );
+}
+
+fn on_published(trace: &str) -> Value {
+    let fleet = public_data("workflows/nodes.csv").display().to_string();
+    Home::default().run("profiler", &["advise", trace, "--fleet", &fleet, "--json"]).json()
+}
+
+#[test]
+#[cfg_attr(not(public_data), ignore = "needs the public data")]
+fn published_runs_are_replayed_within_a_tenth_and_rnaseq_gains_a_quarter() {
+    for name in ["rnaseq", "blast", "bwa", "cycles"] {
+        let advice = on_published(
+            &public_data(&format!("workflows/{name}-speed-blind.csv")).display().to_string(),
+        );
+        let [recorded, replayed, advised] =
+            ["recorded_s", "replayed_s", "advised_s"].map(|field| advice[field].as_f64().unwrap());
+        println!("{name}: recorded {recorded}, replayed {replayed}, advised {advised}");
+        assert!(
+            (replayed / recorded - 1.0).abs() <= 0.1
+                && (name != "rnaseq" || advised <= 0.75 * replayed),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+#[cfg_attr(not(public_data), ignore = "needs the public data")]
+fn requests_from_half_of_rnaseq_serve_the_other_half() {
+    let text = std::fs::read_to_string(public_data("workflows/rnaseq-speed-blind.csv")).unwrap();
+    let (header, rows) = text.split_once('\n').unwrap();
+    let cell = |row: &str, name| {
+        row.split(',')
+            .nth(header.split(',').position(|heading| heading == name).unwrap())
+            .unwrap()
+            .to_owned()
+    };
+    for half in [0, 1] {
+        let (learnt, tried): (Vec<_>, Vec<_>) =
+            rows.lines().enumerate().partition(|(index, _)| index % 2 == half);
+        let home = Home::default();
+        let advice = on_published(&home.write(
+            "half.csv",
+            learnt.iter().fold(header.to_owned(), |text, (_, row)| text + "\n" + row),
+        ));
+        let requests: HashMap<_, _> = items(&advice["processes"])
+            .iter()
+            .map(|process| (process["name"].as_str().unwrap(), process["memory_bytes"].as_f64()))
+            .collect();
+        let (mut before, mut after, mut above) = (0.0, 0.0, 0);
+        for (_, row) in &tried {
+            let [asked, seconds, peak] = ["memory", "realtime", "peak_rss"]
+                .map(|name| cell(row, name).parse::<f64>().unwrap());
+            let request =
+                requests.get(cell(row, "process").as_str()).copied().flatten().unwrap_or(asked);
+            (before, after, above) = (
+                before + asked * seconds,
+                after + request * seconds,
+                above + usize::from(peak > request),
+            );
+        }
+        println!("{:.3} of the memory-hours, and {above} of {} above", after / before, tried.len());
+        assert!(after <= before / 2.0 && 200 * above <= tried.len());
+    }
+}
