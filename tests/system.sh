@@ -1,14 +1,21 @@
 #!/bin/bash
-# system.sh [PART...]: the tests that need real services. Run it as root on Debian.
+# system.sh [--ci | --all | PART...]: the tests that need real services. Run it as root on Debian.
 # It installs what is missing, and a service that does not start is a failure.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-PARTS=(postgres kubernetes chain owners top ansible helm terraform slurm gpu network dashboard faults schema install)
+CI=(postgres kubernetes chain owners top helm terraform slurm snakemake gpu network dashboard faults)
+# These would take CI past 45 minutes on a new machine.
+LONG=(ansible schema install)
+LONGEST=(health kubelet portable)
 
+case "$*" in
+--ci) set -- "${CI[@]}" ;;
+"") set -- "${CI[@]}" "${LONG[@]}" ;;
+--all) set -- "${CI[@]}" "${LONG[@]}" "${LONGEST[@]}" ;;
+esac
 for part in "$@"; do
-  [ -f "tests/system/$part.sh" ] || { echo "no part named $part; the parts are ${PARTS[*]} health kubelet portable" >&2; exit 2; }
+  [ -f "tests/system/$part.sh" ] || { echo "no part named $part; the parts are ${CI[*]} ${LONG[*]} ${LONGEST[*]}" >&2; exit 2; }
 done
-[ $# -gt 0 ] || set -- "${PARTS[@]}"
 cargo build --release --workspace --locked
 for part in "$@"; do
   echo "=== $part"

@@ -17,7 +17,8 @@ need_debian() {
 need_conda() {
   local action=install package missing=()
   for package in "$@"; do
-    compgen -G "$TOOLS/conda/conda-meta/$package-[0-9]*" >/dev/null || missing+=("$package")
+    # A package is NAME or NAME=VERSION.
+    compgen -G "$TOOLS/conda/conda-meta/${package/=/-}-[0-9h]*" >/dev/null || missing+=("$package")
   done
   [ ${#missing[@]} -gt 0 ] || return 0
   command -v micromamba >/dev/null || { echo "install micromamba: ${missing[*]} come from conda-forge" >&2; return 1; }

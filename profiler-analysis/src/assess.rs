@@ -8,7 +8,7 @@ mod kinds;
 mod labels;
 mod members;
 mod nodes;
-mod outfits;
+mod part_counts;
 mod ranking;
 mod regrouper;
 mod repeats;
@@ -35,7 +35,7 @@ use crate::{History, Settings, suite};
 pub use events::confirmed_evidence;
 use kinds::Kinds;
 use nodes::FleetContext;
-use ranking::Absences;
+use ranking::AbsentGroups;
 pub use regrouper::{NodeUpdate, Regrouper};
 
 /// Groups that have lost all their nodes are remembered up to this number, in case they return.
@@ -64,7 +64,7 @@ pub struct Assessment {
     /// The metrics in which no node has a reliable score, so that unreliable ones are used.
     unreliable: Vec<Metric>,
     kinds: Kinds,
-    absences: Absences,
+    absences: AbsentGroups,
     common_falls: health::CommonFalls,
     /// The time of the last profile that release 0.1.0 assessed.
     inherited_until: Option<Time>,
@@ -143,7 +143,7 @@ impl Assessment {
         next.inherited_until = self.inherited_until;
         let (members, rules, unreliable) = members::choose(tracks, self, &next);
         next.unreliable = unreliable;
-        let groups::Formed { group_of, is_reshuffle } =
+        let groups::FormedGroups { group_of, is_reshuffle } =
             groups::form(self, &mut next, &members, with_fit);
         ranking::rank(self, &mut next, is_reshuffle, now);
         let kinds = if self.has_basis_of(&next) { &self.kinds } else { &Kinds::default() };

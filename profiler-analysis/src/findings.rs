@@ -15,14 +15,14 @@ use crate::twins::{DEVIATIONS, Twins, shares_fall};
 /// However alike the twins are, a smaller shortfall is not worth anyone's time.
 const SMALLEST_SHORTFALL: f64 = 0.1;
 
-/// The most, in units of noise, by which luck can lift a node's baseline above its twins'.
-const LUCK: f64 = 6.0;
+/// The most, in units of noise, by which lucky first runs can put a node's baseline above its twins'.
+const LARGEST_LUCKY_LEAD: f64 = 6.0;
 
 /// A confirmed finding ends only well inside the limit, so that a node on the line does not flap.
 const CLEARS_WITHIN: f64 = 0.75;
 
 /// One node's evidence.
-pub(crate) struct Examination<'a> {
+pub(crate) struct NodeEvidence<'a> {
     pub(crate) node: &'a NodeName,
     pub(crate) track: &'a Track,
     /// Its findings after the last regrouping.
@@ -30,7 +30,7 @@ pub(crate) struct Examination<'a> {
     pub(crate) settings: &'a Settings,
 }
 
-impl Examination<'_> {
+impl NodeEvidence<'_> {
     pub(crate) fn hardware_lost(&self) -> Option<Finding> {
         let shortage = self.track.shortage.as_ref()?;
         Some(Finding {
@@ -76,7 +76,8 @@ impl Examination<'_> {
         let noise = self.settings.noise(metric).max(twins.map_or(0.0, |twins| twins.noise));
         let was_lucky = |level: f64| {
             twins.is_some_and(|twins| {
-                twins.median - level < noise && series.baseline - twins.median < LUCK * noise
+                twins.median - level < noise
+                    && series.baseline - twins.median < LARGEST_LUCKY_LEAD * noise
             })
         };
         let drop = series.drop_under_way().filter(|drop| !was_lucky(drop.level()))?;

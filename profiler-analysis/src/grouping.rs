@@ -122,7 +122,7 @@ fn adapt(
 fn add_founded(points: &[Point], clusters: &mut Vec<Cluster>, founded: Vec<Cluster>) {
     for mut new in founded {
         for old in clusters.iter_mut().filter(|cluster| cluster.established) {
-            new.recruit(points, old);
+            new.take_closer_members(points, old);
         }
         clusters.push(new);
     }
@@ -162,7 +162,7 @@ fn refine(points: &[Point], cluster: &Cluster, settings: &Settings) -> Option<Ve
 fn fixed(points: &[Point], k: usize) -> Vec<Cluster> {
     let all: Vec<usize> = (0..points.len()).collect();
     partition_richest(points, &all, |members, axes| {
-        let labels = kmeans::Data::new(points, &members, axes).labels(k);
+        let labels = kmeans::PointMatrix::new(points, &members, axes).labels(k);
         cluster::from_labels(points, &members, &labels)
     })
 }
@@ -210,7 +210,7 @@ pub(crate) fn fit(points: &[Point], clusters: &[Cluster]) -> Fit {
     if points.iter().all(|point| point.axes().count() == 0) {
         return Fit::default();
     }
-    let (data, labels) = kmeans::Data::completed(points, clusters);
+    let (data, labels) = kmeans::PointMatrix::completed(points, clusters);
     let mut labellings: Vec<Vec<usize>> =
         partition::sweep(data.len()).map(|k| data.labels(k)).collect();
     labellings.push(labels);

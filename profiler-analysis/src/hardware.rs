@@ -13,10 +13,10 @@ use crate::stats::{median, spread};
 
 /// Collects nodes one at a time, so that a large fleet need not be in memory at once.
 #[derive(Default)]
-pub struct KindSurvey(BTreeMap<String, Seen>);
+pub struct KindSurvey(BTreeMap<String, KindSamples>);
 
 #[derive(Default)]
-struct Seen {
+struct KindSamples {
     nodes: usize,
     retired: usize,
     cores: Vec<f64>,
@@ -42,7 +42,7 @@ impl KindSurvey {
     }
 
     pub fn kinds(self) -> Vec<MachineKind> {
-        let kind = |(name, seen): (String, Seen)| {
+        let kind = |(name, seen): (String, KindSamples)| {
             let mut groups = Vec::from_iter(seen.groups);
             groups.sort_by_key(|(_, nodes)| Reverse(*nodes));
             let each = |figure: fn(&[f64]) -> Option<f64>| {

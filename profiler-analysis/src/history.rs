@@ -18,7 +18,7 @@ use profiler_core::profile::Profile;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use equipment::Loss;
-pub(crate) use hardware::{Difference, Outfit, Parts, nominal_gib};
+pub(crate) use hardware::{Difference, PartCounts, Parts, nominal_gib};
 pub(crate) use series::{BAND, RECOVERY_RUNS, Series};
 pub(crate) use track::{Method, Track};
 

@@ -20,7 +20,7 @@ pub use gate::release_overdue;
 use matching::Match;
 pub use rules::{InvalidRules, Rules, TaintEffect};
 
-/// What matters of a Kubernetes Node.
+/// The fields of a Kubernetes Node that the planner reads.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ClusterNode {
     pub name: String,

@@ -22,7 +22,7 @@ const NODES_A_TURN: usize = 50;
 const MOST_TURNS: usize = 200;
 
 /// A degraded node, or one with only unreliable scores, is looked at again this often.
-const RECHECK: Duration = Duration::from_hours(24);
+const RECHECK_INTERVAL: Duration = Duration::from_hours(24);
 
 /// A profile that met other work is repeated in the next quiet gap. If that meets work too, the
 /// pause begins at the first of these and doubles up to the second.
@@ -73,7 +73,7 @@ impl Default for Schedule {
     }
 }
 
-/// The little of a node's assessment that each report and each line of status needs.
+/// The part of a node's assessment that is needed to answer a report or to show its status.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct AssessmentSummary {
@@ -200,8 +200,8 @@ impl Record {
                 rested && agent.profile_basis.as_ref().is_some_and(|present| present != basis),
             ),
             (Due::Finding, rested && self.brief.unconfirmed),
-            (Due::Finding, age >= RECHECK && self.brief.health == Some(Health::Degraded)),
-            (Due::Spoilt, age >= RECHECK && self.brief.unreliable),
+            (Due::Finding, age >= RECHECK_INTERVAL && self.brief.health == Some(Health::Degraded)),
+            (Due::Spoilt, age >= RECHECK_INTERVAL && self.brief.unreliable),
             (Due::Routine, age >= schedule.every),
         ];
         reasons.into_iter().find_map(|(due, holds)| holds.then_some(due))

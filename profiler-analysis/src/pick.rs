@@ -49,19 +49,22 @@ pub fn rank_with(nodes: &[NodeStatus], job: &Job, gpus: usize, catalogue: &Catal
     let metric = job.metric.or((gpus > 0).then_some(Metric::GpuFp32));
     let job = &Job { metric, groups: job.groups.clone(), ..*job };
     let spec = &catalogue.spec(job.metric.unwrap_or(Metric::CpuSingle));
-    let mut offers: Vec<Offer> = nodes
+    let mut offers: Vec<NodeCapacity> = nodes
         .iter()
         .filter(|node| !node.drained)
-        .filter_map(|node| Some(Offer { node, job, gpus, spec, free_cores: node.free_cores? }))
+        .filter_map(|node| {
+            Some(NodeCapacity { node, job, gpus, spec, free_cores: node.free_cores? })
+        })
         .collect();
     offers.sort_by(|a, b| b.merit().partial_cmp(&a.merit()).unwrap_or(std::cmp::Ordering::Equal));
-    let (fitting, too_small): (Vec<&Offer>, Vec<&Offer>) =
+    let (fitting, too_small): (Vec<&NodeCapacity>, Vec<&NodeCapacity>) =
         offers.iter().partition(|offer| offer.fit() >= 1.0);
-    let describe = |offers: Vec<&Offer>| offers.into_iter().map(Offer::candidate).collect();
+    let describe =
+        |offers: Vec<&NodeCapacity>| offers.into_iter().map(NodeCapacity::candidate).collect();
     Ranking { fitting: describe(fitting), too_small: describe(too_small) }
 }
 
-struct Offer<'a> {
+struct NodeCapacity<'a> {
     node: &'a NodeStatus,
     job: &'a Job,
     gpus: usize,
@@ -69,7 +72,7 @@ struct Offer<'a> {
     free_cores: u32,
 }
 
-impl Offer<'_> {
+impl NodeCapacity<'_> {
     /// The share of the scarcest thing that the node can give, up to 1.
     fn fit(&self) -> f64 {
         let share = |has: f64, needs: f64| if has >= needs { 1.0 } else { has / needs };

@@ -4,12 +4,12 @@ use chrono::TimeDelta;
 use profiler_core::Time;
 use profiler_core::load::AgentState;
 
-const LENGTH: TimeDelta = TimeDelta::seconds(45);
+const TURN_LENGTH: TimeDelta = TimeDelta::seconds(45);
 
 /// An agent gives up on the built-in benchmarks after this long.
 const LONGEST_PROFILE: TimeDelta = TimeDelta::minutes(3);
 
-/// Unfinished turns beyond this many delay a node no further.
+/// Each unfinished turn delays the next one for longer, up to this many.
 const MOST_DELAYS: i64 = 5;
 
 pub struct Turn {
@@ -19,7 +19,7 @@ pub struct Turn {
 
 impl Turn {
     pub fn starting(now: Time) -> Self {
-        Self { started_at: now, until: now + LENGTH }
+        Self { started_at: now, until: now + TURN_LENGTH }
     }
 
     /// Its new end. It is extended only while a profile is running, until that must have finished.

@@ -17,7 +17,7 @@ const SMALLEST_FALL: f64 = 0.03;
 
 /// Several twins that are all noisy are believed up to this many times the metric's noise. Any more
 /// would hide a CPU of half the speed.
-const LOOSEST_KIND: f64 = 3.5;
+const LARGEST_KIND_NOISE_FACTOR: f64 = 3.5;
 
 /// The noise of a kind of machine: what its typical node has shown.
 pub(crate) fn kind_noise(twins: &[&Series], usual_noise: f64) -> f64 {
@@ -26,7 +26,7 @@ pub(crate) fn kind_noise(twins: &[&Series], usual_noise: f64) -> f64 {
     match twins {
         [] => 0.0,
         [alone] => alone.own_noise(),
-        _ => shown[(shown.len() - 1) / 2].min(LOOSEST_KIND * usual_noise),
+        _ => shown[(shown.len() - 1) / 2].min(LARGEST_KIND_NOISE_FACTOR * usual_noise),
     }
 }
 

@@ -1,4 +1,4 @@
-//! Adds up use and energy. Sums can be added across nodes and across time; shares come last.
+//! Adds up use and energy. Sums can be added across nodes and across time; percentages are computed from the final sums.
 
 mod slurm;
 pub mod steps;

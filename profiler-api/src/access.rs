@@ -22,12 +22,12 @@ pub(crate) use secrets::{Issued, admin_token, issue, new_secret};
 const REVOCATION_CHECK: Duration = Duration::from_secs(1);
 
 /// How long Kubernetes's word on a Pod's token is trusted.
-const POD_TRUST: Duration = Duration::from_secs(60);
+const POD_TOKEN_CACHE_TIME: Duration = Duration::from_secs(60);
 
 /// Requests that come among too many wrong tokens gather for this long, and share one query.
 const GATHERING_TIME: Duration = Duration::from_millis(50);
 
-pub(crate) struct Gate {
+pub(crate) struct AccessControl {
     pub(crate) open_reads: bool,
     pub(crate) limiter: Limiter,
     pub(crate) rollup_costs: RollupCosts,
@@ -63,7 +63,7 @@ pub(crate) enum Verdict {
     StillWrong,
 }
 
-impl Gate {
+impl AccessControl {
     pub(crate) fn new(
         store: Store,
         pods: Option<(kube::Client, String)>,
@@ -108,7 +108,7 @@ impl Gate {
                     let node = pods::node_of_pod(client, token, account).await?;
                     (
                         node.map(|name| Identity { role: Role::Node, name }),
-                        Some(Instant::now() + POD_TRUST),
+                        Some(Instant::now() + POD_TOKEN_CACHE_TIME),
                     )
                 }
                 None if among_guesses => (self.find_among_all(&hash).await?, None),

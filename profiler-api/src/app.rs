@@ -6,10 +6,10 @@ use profiler_core::Time;
 use profiler_core::hardware::MachineKind;
 use tokio::sync::Notify;
 
-use crate::access::Gate;
+use crate::access::AccessControl;
 use crate::cache::Cached;
 use crate::config::Config;
-use crate::ingest::Intake;
+use crate::ingest::IngestQueue;
 use crate::snapshot::ClusterSnapshot;
 use crate::store::Store;
 use crate::webhook::Webhook;
@@ -19,8 +19,8 @@ pub(crate) type App = Arc<Shared>;
 pub(crate) struct Shared {
     pub(crate) config: Config,
     pub(crate) store: Store,
-    pub(crate) gate: Gate,
-    pub(crate) intake: Intake,
+    pub(crate) access: AccessControl,
+    pub(crate) ingest_queue: IngestQueue,
     /// Present if the server labels Nodes or admits Pods.
     pub(crate) kubernetes: Option<kube::Client>,
     pub(crate) webhooks: Vec<Webhook>,

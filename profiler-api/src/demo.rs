@@ -103,7 +103,7 @@ async fn report(app: &Shared, machines: &[Machine], is_first: bool) -> Result<()
             samples,
             actions: Vec::new(),
         };
-        if app.intake.submit(load, now).await?.profile_now {
+        if app.ingest_queue.submit(load, now).await?.profile_now {
             app.store
                 .add_profiles(
                     vec![profile],

@@ -31,7 +31,7 @@ pub(crate) async fn forget(
     let mut forgotten = 0;
     for names in nodes.chunks(CHUNK) {
         let (assessment, mut survey) = (app.store.assessment().await?, KindSurvey::default());
-        for stored in app.store.stored_nodes(&Vec::from_iter(names)).await? {
+        for stored in app.store.stored_nodes(names).await? {
             survey.add(&stored.into(), assessment.suite());
         }
         let ForgottenKinds(mut kinds) = app.store.document().await?;

@@ -18,7 +18,7 @@ const QUEUE: usize = 4096;
 const BATCH: usize = 256;
 
 /// The pause after a batch, in which the next one gathers.
-const LINGER: Duration = Duration::from_millis(8);
+const BATCH_PAUSE: Duration = Duration::from_millis(8);
 
 pub(crate) struct Waiting {
     report: LoadReport,
@@ -26,14 +26,14 @@ pub(crate) struct Waiting {
     reply: oneshot::Sender<Result<LoadReply, String>>,
 }
 
-pub(crate) struct Intake(mpsc::Sender<Waiting>);
+pub(crate) struct IngestQueue(mpsc::Sender<Waiting>);
 
-pub(crate) fn channel() -> (Intake, mpsc::Receiver<Waiting>) {
+pub(crate) fn channel() -> (IngestQueue, mpsc::Receiver<Waiting>) {
     let (sender, receiver) = mpsc::channel(QUEUE);
-    (Intake(sender), receiver)
+    (IngestQueue(sender), receiver)
 }
 
-impl Intake {
+impl IngestQueue {
     pub(crate) fn waiting(&self) -> usize {
         QUEUE - self.0.capacity()
     }
@@ -62,7 +62,7 @@ pub(crate) async fn run(store: Store, schedule: Schedule, mut queue: mpsc::Recei
             sender.send(outcome).ok();
         }
         if queue.len() < BATCH {
-            tokio::time::sleep(LINGER).await;
+            tokio::time::sleep(BATCH_PAUSE).await;
         }
     }
 }

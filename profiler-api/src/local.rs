@@ -11,15 +11,15 @@ use tokio::runtime::Handle;
 use crate::app::App;
 use crate::store::Source;
 
-struct Direct {
+struct LocalUplink {
     app: App,
     runtime: Handle,
 }
 
-impl Uplink for Direct {
+impl Uplink for LocalUplink {
     fn send_load(&self, report: &LoadReport) -> Result<LoadReply, Undelivered> {
         self.runtime
-            .block_on(self.app.intake.submit(report.clone(), chrono::Utc::now()))
+            .block_on(self.app.ingest_queue.submit(report.clone(), chrono::Utc::now()))
             .map_err(Undelivered::for_now)
     }
 
@@ -39,7 +39,7 @@ impl Uplink for Direct {
 }
 
 pub(crate) fn start(app: App, url: String) {
-    let direct = Direct { app, runtime: Handle::current() };
+    let direct = LocalUplink { app, runtime: Handle::current() };
     std::thread::spawn(move || {
         if let Err(error) = run(&direct, &url) {
             tracing::error!("cannot profile and monitor this machine: {error:#}");
@@ -47,7 +47,7 @@ pub(crate) fn start(app: App, url: String) {
     });
 }
 
-fn run(direct: &Direct, url: &str) -> Result<()> {
+fn run(direct: &LocalUplink, url: &str) -> Result<()> {
     // The server has only just started, so this one profile can run in its process.
     let profile = measure_with_defaults()?;
     direct.send_profile(&profile)?;

@@ -202,7 +202,7 @@ pub(crate) async fn render(app: &Shared) -> String {
     gauges.single(
         "ingest_queue_reports",
         "Reports that wait in this server to be committed.",
-        Some(app.intake.waiting() as f64),
+        Some(app.ingest_queue.waiting() as f64),
     );
     let (write_trouble, read) =
         tokio::join!(app.store.write_trouble(), add_stored(app, &mut gauges));

@@ -11,7 +11,7 @@ use axum_server::tls_rustls::RustlsAcceptor;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::access::{self, Gate};
+use crate::access::{self, AccessControl};
 use crate::app::Shared;
 use crate::config::Config;
 use crate::store::Store;
@@ -55,13 +55,13 @@ async fn serve(config: Config) -> Result<()> {
     let pods = kubernetes.clone().zip(config.kubernetes.agent_service_account.clone());
     let admin_token =
         if config.is_demo { access::new_secret()? } else { access::admin_token(&config)? };
-    let gate = Gate::new(store.clone(), pods, &admin_token, open_reads);
-    let (intake, reports) = ingest::channel();
+    let access = AccessControl::new(store.clone(), pods, &admin_token, open_reads);
+    let (ingest_queue, reports) = ingest::channel();
     let app = Arc::new(Shared {
         config,
         store,
-        gate,
-        intake,
+        access,
+        ingest_queue,
         kubernetes,
         webhooks,
         started_at: chrono::Utc::now(),

@@ -14,7 +14,7 @@ use profiler_core::usage::{Point, Scope, Series, Use, Utilisation};
 use crate::app::Shared;
 
 /// Below this, a note says that part of the period is missing.
-const WHOLE: f64 = 0.99;
+const FULL_COVERAGE: f64 = 0.99;
 
 /// A period whose ends have been moved outwards to whole steps that are still kept.
 pub(crate) struct Period {
@@ -133,7 +133,7 @@ fn add_coverage(row: &mut Use, covered_s: [f64; 2], period_s: f64) {
 }
 
 fn notes(report: &Utilisation) -> Vec<String> {
-    let partly = |share: Option<f64>| share.filter(|share| *share < WHOLE).map(percent);
+    let partly = |share: Option<f64>| share.filter(|share| *share < FULL_COVERAGE).map(percent);
     let notes = [
         partly(report.total.coverage).map(|share| format!("Nodes reported for {share} of this period. Use and energy in the rest of it are unknown, and left out.")),
         partly(report.total.slurm_coverage).map(|share| format!("Slurm's snapshots cover {share} of this period. What was allocated in the rest of it is unknown, and left out.")),

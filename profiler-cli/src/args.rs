@@ -10,7 +10,7 @@ use profiler_remote::Connection;
 
 use crate::export::Format;
 use crate::node_list::{NodeList, Selection};
-use crate::pick::Wish;
+use crate::pick::JobRequest;
 use crate::scores::ScoreFile;
 use crate::status::Filter;
 use crate::utilisation;
@@ -35,20 +35,20 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     /// Show each node's state, free capacity and users
     Status(Filter),
-    /// Show the status live
+    /// Show the status, and keep it up to date
     Top(Filter),
     /// Name the nodes that would run a job fastest now; exits with 3 if too few fit
     Pick {
         #[command(flatten)]
-        wish: Wish,
+        request: JobRequest,
         /// Print only the names, with commas between, for `ssh $(...)` and `mpirun -host`
         #[arg(long)]
         plain: bool,
     },
-    /// Show allocated beside really used, with energy, now or over a period
+    /// Show the CPUs allocated and really used, and the energy, now or over a period
     #[command(alias = "utilization")]
     Utilisation(utilisation::Request),
-    /// Show what each group of owners has and uses, and what was done to guests
+    /// Show what each group of owners owns and uses, and whose priority was lowered
     Owners(utilisation::Period),
     /// List the nodes with their groups and scores
     Nodes,
@@ -86,7 +86,7 @@ pub(crate) enum Command {
         #[command(subcommand)]
         action: Option<NetworkAction>,
     },
-    /// Hold nodes to a specification; exits with 3 if a node fails
+    /// Check nodes against a specification; exits with 3 if a node fails
     Check(crate::check::Request),
     /// Show each kind of machine's scores before and after a time, and what else changed
     Compare {
@@ -134,7 +134,7 @@ pub(crate) enum GroupsAction {
 
 #[derive(Subcommand)]
 pub(crate) enum FindingsAction {
-    /// Take nodes as they now are: their recent scores become their baselines
+    /// Accept nodes' findings as expected: their recent scores become their baselines
     Accept(NodeList),
 }
 

@@ -22,7 +22,7 @@ pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
         Command::Status(filter) => filter.run(&server()?, out),
         Command::Top(filter) if out.json => filter.run(&server()?, out),
         Command::Top(filter) => top::run(server()?, filter),
-        Command::Pick { wish, plain } => wish.run(config.pick, plain, &server()?, out),
+        Command::Pick { request, plain } => request.run(config.pick, plain, &server()?, out),
         Command::Utilisation(request) => request.run(&server()?, out),
         Command::Owners(period) => {
             let server = server()?;

@@ -19,7 +19,7 @@ pub(crate) struct Config {
     /// For `profiler group`. A server has its own.
     grouping: Settings,
     metrics: Catalogue,
-    pub(crate) pick: crate::pick::Wish,
+    pub(crate) pick: crate::pick::JobRequest,
 }
 
 impl Config {

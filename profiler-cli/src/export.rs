@@ -22,13 +22,13 @@ pub(crate) enum Format {
     /// Every profile in full, as `import` reads them
     Json,
     /// Node affinity for a Pod's spec, which avoids degraded nodes
-    Affinity(affinity::Wish),
+    Affinity(affinity::AffinityOptions),
     /// A Nextflow configuration with labels for CPU-, memory- and IO-bound processes
     Nextflow,
     /// An Ansible inventory by group
     Ansible,
     /// Replacements for Slurm's NodeName lines, with features and weights from the groups
-    Slurm(slurm::Wish),
+    Slurm(slurm::SlurmOptions),
 }
 
 impl Format {
@@ -39,12 +39,14 @@ impl Format {
                 let table = scores::table::write(&page.profiles, &server.catalogue()?)?;
                 out.show(&page, |_| table)
             }
-            Self::Affinity(wish) => {
+            Self::Affinity(options) => {
                 let catalogue = server.catalogue()?;
-                wish.metrics
+                options
+                    .metrics
                     .iter()
                     .try_for_each(|metric| catalogue.find(metric.as_str()).map(drop))?;
-                let spec = json!({ "affinity": wish.affinity(&server.labels_without_review()?) });
+                let spec =
+                    json!({ "affinity": options.affinity(&server.labels_without_review()?) });
                 let yaml = serde_saphyr::to_string(&spec)?;
                 out.show(&spec, |_| yaml)
             }
@@ -55,8 +57,8 @@ impl Format {
             Self::Ansible => {
                 out.show(&ansible::inventory(&server.labels_without_review()?), ansible::ini)
             }
-            Self::Slurm(wish) => {
-                let export = wish.export(&server.nodes()?.nodes, &server.groups()?)?;
+            Self::Slurm(options) => {
+                let export = options.export(&server.nodes()?.nodes, &server.groups()?)?;
                 export.warn();
                 out.show(&export, |export| export.lines.join("\n"))
             }

@@ -15,7 +15,7 @@ use profiler_remote::Remote;
 use crate::input;
 use crate::output::{Output, or_dash, paragraphs};
 use crate::show::{NO_NODES, names};
-use crate::spreadsheet::numbers::Mark;
+use crate::spreadsheet::numbers::DecimalMark;
 
 #[derive(clap::Args)]
 pub(crate) struct Request {
@@ -27,7 +27,7 @@ pub(crate) struct Request {
     metric: Option<String>,
     /// The decimal mark, where the table does not show whether 1,234 is a thousand
     #[arg(long, value_name = "MARK", requires = "prices")]
-    decimal: Option<Mark>,
+    decimal: Option<DecimalMark>,
 }
 
 impl Request {

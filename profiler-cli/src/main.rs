@@ -8,6 +8,7 @@ mod commands;
 mod config;
 mod export;
 mod hardware;
+mod help;
 mod import;
 mod input;
 mod network;
@@ -24,11 +25,13 @@ mod utilisation;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::FromArgMatches;
 
 fn main() -> ExitCode {
     profiler_remote::install_tls();
-    commands::run(args::Cli::parse()).unwrap_or_else(|error| {
+    let cli = args::Cli::from_arg_matches(&help::command().get_matches())
+        .unwrap_or_else(|error| error.exit());
+    commands::run(cli).unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
         ExitCode::FAILURE
     })

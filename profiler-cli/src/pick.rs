@@ -18,7 +18,7 @@ const CLOSEST_SHOWN: usize = 3;
 
 /// Also the `[pick]` table, which gives the defaults.
 #[derive(Default, clap::Args, Deserialize)]
-pub(crate) struct Wish {
+pub(crate) struct JobRequest {
     /// Free cores that the job needs on each node [default: 1]
     #[arg(long, value_name = "N")]
     cores: Option<u32>,
@@ -42,7 +42,7 @@ fn own_groups() -> Vec<String> {
     ids.filter_map(|id| Some(Group::from_gid(id).ok()??.name)).collect()
 }
 
-impl Wish {
+impl JobRequest {
     pub(crate) fn run(
         self,
         defaults: Self,

@@ -24,15 +24,15 @@ pub(crate) struct ScoreFile {
     /// A CSV with a `node` column and metric columns, or the client's JSON; - is standard input
     file: PathBuf,
     #[command(flatten)]
-    hints: Hints,
+    hints: TableOptions,
 }
 
-/// The user's word on what a table leaves open.
+/// The flags that settle ambiguous numbers and dates in a table.
 #[derive(Clone, Copy, Default, clap::Args)]
-struct Hints {
+struct TableOptions {
     /// The decimal mark, where the file does not show whether 1,234 is a thousand
     #[arg(long, value_name = "MARK")]
-    decimal: Option<numbers::Mark>,
+    decimal: Option<numbers::DecimalMark>,
     /// The order of day and month, where the file does not show what 01/02/2026 is
     #[arg(long, value_name = "ORDER")]
     date_order: Option<dates::Order>,
@@ -44,7 +44,7 @@ struct Hints {
 impl ScoreFile {
     /// A file whose `cores` and `gpus` columns make an inventory.
     pub(crate) fn with_sizes(file: &std::path::Path) -> Self {
-        Self { file: file.into(), hints: Hints { sizes: true, ..Hints::default() } }
+        Self { file: file.into(), hints: TableOptions { sizes: true, ..TableOptions::default() } }
     }
 
     /// All the file's profiles in order of time, or an error if any part of it is bad.
@@ -88,7 +88,7 @@ fn is_json(text: &str) -> bool {
 
 fn parse(
     text: &str,
-    hints: Hints,
+    hints: TableOptions,
     catalogue: &Catalogue,
     mut notice: impl FnMut(String),
 ) -> Result<Vec<Profile>> {

@@ -114,9 +114,11 @@ impl HeaderLine<'_> {
     pub(crate) fn decimal_mark<'a>(
         &self,
         numbers: impl Iterator<Item = &'a str> + Clone,
-    ) -> Option<numbers::Mark> {
+    ) -> Option<numbers::DecimalMark> {
         let is_plain_csv =
             self.delimiter == b',' && !numbers.clone().any(|cell| cell.contains(','));
-        is_plain_csv.then_some(numbers::Mark::Point).or_else(|| numbers::Mark::shown_by(numbers))
+        is_plain_csv
+            .then_some(numbers::DecimalMark::Point)
+            .or_else(|| numbers::DecimalMark::shown_by(numbers))
     }
 }

@@ -28,7 +28,7 @@ use profiler_core::text::{join, printable, shortened};
 use crate::cgroup::Cgroup;
 use crate::inventory::{self, storage};
 use crate::root::Dir;
-use conditions::Watch;
+use conditions::InterferenceMonitor;
 pub(crate) use gpu::{GpuSettings, run_worker as run_gpu_worker};
 pub(crate) use site::SiteBenchmarks;
 
@@ -192,7 +192,7 @@ fn measure(
             outcomes.entry(metric).or_default().push(benchmark.measure(machine, pass));
             continue;
         }
-        let watch = Watch::start(machine);
+        let watch = InterferenceMonitor::start(machine);
         let outcome = benchmark.measure(machine, pass).map(|mut score| {
             score.warnings.extend(watch.warnings(metric));
             score.warnings.extend(disk_traffic.clone().filter(|_| metric.part() == Part::Disk));

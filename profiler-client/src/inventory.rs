@@ -22,16 +22,16 @@ use crate::root::{CpuSet, Dir, field};
 
 /// Why parts could not be read.
 #[derive(Default)]
-struct Gaps(BTreeMap<String, String>);
+struct UnreadableParts(BTreeMap<String, String>);
 
-impl Gaps {
+impl UnreadableParts {
     fn keep<T>(&mut self, part: &str, outcome: Result<T, impl Display>) -> Option<T> {
         outcome.map_err(|reason| self.0.insert(part.into(), reason.to_string())).ok()
     }
 }
 
 pub(crate) fn read(root: &Dir, scratch: Option<&Path>) -> Result<Inventory> {
-    let mut gaps = Gaps::default();
+    let mut gaps = UnreadableParts::default();
     let cpu = cpu::read(root)?;
     let total =
         root.text("proc/meminfo").and_then(|text| field(&text, "MemTotal")?.checked_mul(1024));

@@ -101,8 +101,9 @@ impl Sampler {
             .min(self.usable_cores);
         // A starved agent reads the last process long after the first, so their ticks may cover more time.
         let ticks: u64 = self.processes.with_ended().map(|process| process.recent_ticks).sum();
-        let shortest =
-            ticks as f64 / procfs::ticks_per_second() as f64 / f64::from(self.online_cpus.max(1));
+        let shortest = ticks as f64
+            / rustix::param::clock_ticks_per_second() as f64
+            / f64::from(self.online_cpus.max(1));
         let (users, logged_in) = users::summarise(
             &self.root,
             &self.processes,

@@ -105,9 +105,10 @@ impl PriorityEnforcer {
         self.said.retain(|&(pid, start), _| self.processes.find(pid, start).is_some());
         let mut actions = Vec::new();
         for process in self.processes.iter() {
-            let cpu_percent =
-                (100.0 * process.recent_ticks as f64 / procfs::ticks_per_second() as f64 / seconds)
-                    .round();
+            let cpu_percent = (100.0 * process.recent_ticks as f64
+                / rustix::param::clock_ticks_per_second() as f64
+                / seconds)
+                .round();
             let is_watched = is_person(&self.root, process.uid, self.settings.first_user_uid)
                 && (self.only.is_empty() || self.only.contains(&process.uid));
             // One that has been lowered gets too little CPU to look busy, but may have new threads.

@@ -19,14 +19,14 @@ use serde_json::{Value, json};
 pub use server::{Reply, Server};
 
 /// Long enough for a loaded machine. No test asserts a speed.
-const PATIENCE: Duration = Duration::from_secs(90);
+const WAIT_TIMEOUT: Duration = Duration::from_secs(90);
 
 /// Waits until `condition` holds.
 #[track_caller]
 pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
     let start = Instant::now();
     while !condition() {
-        assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+        assert!(start.elapsed() < WAIT_TIMEOUT, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(50));
     }
 }

@@ -55,7 +55,7 @@ cargo_test() { cargo test --workspace --locked --test "$1" -- --include-ignored 
 fail() { echo "FAILED: $*" >&2; exit 1; }
 expect() { [ "$2" = "$3" ] || fail "$1: expected $3, got $2"; echo "ok: $1"; }
 eventually() {
-  local end=$((SECONDS + ${PATIENCE:-90}))
+  local end=$((SECONDS + ${WAIT_TIMEOUT:-90}))
   until "${@:2}" >/dev/null 2>&1; do
     ((SECONDS < end)) || fail "gave up waiting until $1"
     sleep "${PAUSE:-0.2}"

@@ -6,7 +6,7 @@ source tests/system/common.sh
 need_debian slurmctld slurmd slurm-client munge
 start_hosts 1
 # The looks are far apart, so that they do not make the host busy.
-PATIENCE=240 PAUSE=1.5
+WAIT_TIMEOUT=240 PAUSE=1.5
 PROFILER_TOKEN=$(openssl rand -hex 16)
 export PROFILER_TOKEN PROFILER_ADMIN_TOKEN=$PROFILER_TOKEN PROFILER_SERVER=http://10.77.0.1:8080
 export SLURM_CONF=$WORK/slurm/slurm.conf no_proxy='*' NO_PROXY='*'

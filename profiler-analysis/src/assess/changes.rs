@@ -10,7 +10,7 @@ use super::{Assessment, events};
 use crate::History;
 use crate::history::Track;
 
-/// The changes to one node, whose first labels are no change. `nodes` are its assessments in `previous` and `next`.
+/// One node's label changes. Its first labels do not count as a change. `nodes` are its assessments in `previous` and `next`.
 pub(super) fn between(
     previous: &Assessment,
     next: &Assessment,

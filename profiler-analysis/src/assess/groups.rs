@@ -13,20 +13,20 @@ use super::{Assessment, MOST_DORMANT};
 use crate::Settings;
 use crate::grouping::{self, Cluster, Place, Point, Scale, naming};
 
-pub(super) struct Formed {
+pub(super) struct FormedGroups {
     /// The index of each member's group.
     pub(super) group_of: Vec<usize>,
     /// Whether groups were split or merged, and no new kind of machine has come.
     pub(super) is_reshuffle: bool,
 }
 
-/// Fills in `next`'s groups, but for their tiers.
+/// Fills in `next`'s groups, except their tiers.
 pub(super) fn form(
     previous: &Assessment,
     next: &mut Assessment,
     members: &[Member],
     with_fit: bool,
-) -> Formed {
+) -> FormedGroups {
     let settings = next.settings.clone();
     let earlier: Vec<&Group> = previous.groups.iter().chain(&previous.dormant).collect();
     let places = places(previous, members, previous.has_rules_of(next));
@@ -91,7 +91,10 @@ pub(super) fn form(
     let has_old_member = |cluster: &&Cluster| {
         cluster.members.iter().any(|&member| matches!(places[member], Place::Settled(_)))
     };
-    Formed { group_of, is_reshuffle: !renewed.is_empty() && renewed.iter().all(has_old_member) }
+    FormedGroups {
+        group_of,
+        is_reshuffle: !renewed.is_empty() && renewed.iter().all(has_old_member),
+    }
 }
 
 fn point(member: &Member, scale: &mut Scale, previous: &Assessment, next: &Assessment) -> Point {

@@ -11,8 +11,8 @@ use profiler_core::text::percent;
 use super::Assessment;
 use super::kinds::Kind;
 use super::members::{Member, MemberScore};
-use super::outfits::Outfits;
-use crate::findings::Examination;
+use super::part_counts::PartCountsByFamily;
+use crate::findings::NodeEvidence;
 use crate::history::{History, Method, Series, Track};
 use crate::twins::Twins;
 
@@ -20,14 +20,14 @@ use crate::twins::Twins;
 const WELL_BELOW_NOISES: f64 = 3.0;
 const WELL_BELOW_SHARE: f64 = 0.2;
 
-/// Twins have the same hardware; where that is unknown, the same group.
+/// Nodes with equal keys are twins: they have the same hardware or, where that is unknown, the same group.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Twinship {
+pub(super) enum TwinKey {
     Hardware(String),
     Group(GroupName),
 }
 
-impl fmt::Display for Twinship {
+impl fmt::Display for TwinKey {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Hardware(text) => text.fmt(formatter),
@@ -42,7 +42,7 @@ pub(super) struct Subject<'a> {
     pub(super) history: &'a History,
     pub(super) suite: &'a str,
     pub(super) track: &'a Track,
-    pub(super) kind: Option<Twinship>,
+    pub(super) kind: Option<TwinKey>,
 }
 
 impl<'a> Subject<'a> {
@@ -53,16 +53,14 @@ impl<'a> Subject<'a> {
         next: &Assessment,
     ) -> Option<Self> {
         let (suite, track) = crate::suite::examined(history, next.suite.as_deref())?;
-        let kind = track
-            .twin_text()
-            .map(Twinship::Hardware)
-            .or_else(|| group.cloned().map(Twinship::Group));
+        let kind =
+            track.twin_text().map(TwinKey::Hardware).or_else(|| group.cloned().map(TwinKey::Group));
         Some(Self { name, history, suite, track, kind: kind.filter(|_| !history.retired) })
     }
 }
 
 /// What each kind of machine scores, by each suite and method that it has run.
-pub(super) struct TwinScores(HashMap<Twinship, BTreeMap<String, ByMetric>>);
+pub(super) struct TwinScores(HashMap<TwinKey, BTreeMap<String, ByMetric>>);
 
 /// By how much each kind of machine has slowed down together.
 pub(super) type CommonFalls = BTreeMap<String, BTreeMap<Metric, f64>>;
@@ -79,7 +77,7 @@ impl TwinScores {
                 of_kind.entry((metric, method)).or_default().push(series);
             }
         }
-        let mut scores = HashMap::<Twinship, BTreeMap<_, _>>::new();
+        let mut scores = HashMap::<TwinKey, BTreeMap<_, _>>::new();
         for ((kind, suite), by_metric) in kinds {
             let earlier = previous.common_falls.get(&kind.to_string());
             let twins = by_metric.into_iter().filter_map(|((metric, method), all)| {
@@ -120,12 +118,12 @@ impl TwinScores {
 pub(super) fn examine(
     subject: &Subject,
     twins_of: impl Fn(Metric, Method) -> Option<Twins>,
-    outfits: &Outfits,
+    part_counts_by_family: &PartCountsByFamily,
     earlier: &[Finding],
     next: &Assessment,
 ) -> Vec<Finding> {
     let (track, checked) = (subject.track, &subject.history.check_findings);
-    let examination = Examination { node: subject.name, track, earlier, settings: &next.settings };
+    let examination = NodeEvidence { node: subject.name, track, earlier, settings: &next.settings };
     let slow = track.latest_series(next.thorough_disks).flat_map(|(metric, method, series)| {
         let twins = twins_of(metric, method);
         [
@@ -139,8 +137,11 @@ pub(super) fn examine(
     let settled = subject.history.settled_loss.as_ref();
     let has_checked_loss = checked.iter().any(|finding| finding.kind == FindingKind::HardwareLost)
         || track.shortage.as_ref().is_some_and(|shortage| Some(&shortage.loss.evidence) == settled);
-    let lacking =
-        || examination.hardware_lost().or_else(|| outfits.examine(subject, &next.settings));
+    let lacking = || {
+        examination
+            .hardware_lost()
+            .or_else(|| part_counts_by_family.examine(subject, &next.settings))
+    };
     let lacking = if has_checked_loss { None } else { lacking() };
     let broken = checked.iter().cloned().chain(lacking).chain(examination.failed_benchmarks());
     broken.chain(slow.flatten()).collect()

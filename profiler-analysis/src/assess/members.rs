@@ -30,7 +30,7 @@ pub(super) struct Member<'a> {
 pub(super) struct MemberScore<'a> {
     pub(super) metric: Metric,
     pub(super) series: &'a Series,
-    /// Its baseline, or its twins' where its own is no reason to part it from them.
+    /// The score that it is grouped on: its baseline, or its twins' if it should stay with them.
     pub(super) speed: f64,
     pub(super) follows_twins: bool,
     /// What it and its twins have shown.
@@ -61,7 +61,7 @@ impl Member<'_> {
     }
 }
 
-/// What decides the scores that a member is grouped on. It comes from all the members, and then serves for any one.
+/// Decides which scores a member is grouped on. It is built from all the members, and applied to each.
 #[derive(Default)]
 pub(super) struct ScoreRules {
     /// The metrics in which some node has a reliable score, and one from a real disk.
@@ -172,7 +172,7 @@ impl ScoreRules {
     }
 }
 
-/// The members, their rules, and the metrics in which they rest on unreliable scores for want of any other.
+/// The members, their rules, and the metrics in which they are grouped on unreliable scores, as no others exist.
 pub(super) fn choose<'a>(
     tracks: Vec<(&'a NodeName, &'a History, &'a Track)>,
     previous: &Assessment,

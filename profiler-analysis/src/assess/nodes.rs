@@ -14,8 +14,8 @@ use super::health::{self, Subject, TwinScores};
 use super::kinds::Kind;
 use super::labels::GroupLabels;
 use super::members::ScoreRules;
-use super::outfits::Outfits;
-use super::repeats::Repeats;
+use super::part_counts::PartCountsByFamily;
+use super::repeats::RepeatRequests;
 use super::{Assessment, slowed_kinds};
 use crate::history::{Method, Track};
 use crate::twins::Twins;
@@ -27,9 +27,9 @@ pub(super) struct FleetContext {
     group_of: HashMap<NodeName, usize>,
     rules: ScoreRules,
     pub(super) twin_scores: TwinScores,
-    outfits: Outfits,
+    part_counts_by_family: PartCountsByFamily,
     labels: GroupLabels,
-    repeats: Repeats,
+    repeats: RepeatRequests,
 }
 
 /// What was said of another machine does not carry over.
@@ -55,8 +55,8 @@ impl FleetContext {
         let subjects = Vec::from_iter(
             live().filter_map(|(name, history)| Subject::of(name, history, group(name), next)),
         );
-        let (twin_scores, outfits) =
-            (TwinScores::of(&subjects, previous, next), Outfits::of(&subjects));
+        let (twin_scores, part_counts_by_family) =
+            (TwinScores::of(&subjects, previous, next), PartCountsByFamily::of(&subjects));
         next.kind_findings = slowed_kinds::find(&subjects, &twin_scores, previous, next);
         next.common_falls = twin_scores.common_falls();
         next.waiting = live()
@@ -64,12 +64,25 @@ impl FleetContext {
             .filter(|name| !group_of.contains_key(name))
             .cloned()
             .collect();
-        let repeats = Repeats::of(&subjects, &next.kind_findings, |subject| {
+        let repeats = RepeatRequests::of(&subjects, &next.kind_findings, |subject| {
             let earlier =
                 findings_of(of_same_machine(previous.nodes.get(subject.name), subject.history));
-            health::examine(subject, twin_scores.twins_of(subject), &outfits, earlier, next)
+            health::examine(
+                subject,
+                twin_scores.twins_of(subject),
+                &part_counts_by_family,
+                earlier,
+                next,
+            )
         });
-        Self { group_of, rules, twin_scores, outfits, labels: GroupLabels::of(next), repeats }
+        Self {
+            group_of,
+            rules,
+            twin_scores,
+            part_counts_by_family,
+            labels: GroupLabels::of(next),
+            repeats,
+        }
     }
 
     /// `next` is the assessment that came with this context, and `before` the node's last one.
@@ -101,8 +114,13 @@ impl FleetContext {
             }
             (node.suite, node.busy_runs) = (Some(subject.suite.into()), subject.track.busy_runs);
             if !history.retired {
-                node.findings =
-                    health::examine(subject, twins_of, &self.outfits, findings_of(before), next);
+                node.findings = health::examine(
+                    subject,
+                    twins_of,
+                    &self.part_counts_by_family,
+                    findings_of(before),
+                    next,
+                );
                 node.wants_repeat = health::is_recovering(subject.track, &node.findings, next)
                     || self.repeats.wants(subject);
             }

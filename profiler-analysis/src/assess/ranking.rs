@@ -21,14 +21,14 @@ const REDRAWN_WITHIN: f64 = 4.0;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Absences {
+pub(super) struct AbsentGroups {
     /// When the last node of each group left. It keeps its place in the ranking for a time.
     left_at: BTreeMap<GroupName, Time>,
     /// When each group last had tier 3 in place of a faster one that was absent. It keeps that for a time.
     stood_in_at: BTreeMap<GroupName, BTreeMap<Metric, Time>>,
 }
 
-impl Absences {
+impl AbsentGroups {
     pub(super) fn rename(&mut self, old: &GroupName, new: &GroupName) {
         self.left_at.remove(new);
         let times = self.stood_in_at.remove(old).unwrap_or_default();

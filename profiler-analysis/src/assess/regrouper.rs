@@ -13,7 +13,7 @@ use profiler_core::label::{LabelChange, Labels};
 use profiler_core::name::{GroupName, NodeName};
 use profiler_core::node::{Node, Standing};
 
-use super::health::{Subject, Twinship};
+use super::health::{Subject, TwinKey};
 use super::nodes::FleetContext;
 use super::stored::StoredNode;
 use super::{Assessment, RenameError, changes, events};
@@ -50,7 +50,7 @@ pub struct Regrouper {
     histories: BTreeMap<NodeName, History>,
     /// It is `None` while a pass is due.
     context: Option<FleetContext>,
-    deferred_by_kind: HashMap<Twinship, usize>,
+    deferred_by_kind: HashMap<TwinKey, usize>,
     /// The nodes that have yet to be assessed.
     queue: BTreeSet<NodeName>,
 }
@@ -211,7 +211,7 @@ impl Regrouper {
     }
 
     /// The node's kind and its number of twins, if it is healthy and nothing but its latest scores has changed.
-    fn routine_kind(&self, name: &NodeName) -> Option<(Twinship, usize)> {
+    fn routine_kind(&self, name: &NodeName) -> Option<(TwinKey, usize)> {
         let (fleet, before, after) =
             (&self.assessment, self.last_assessment_of(name)?, self.preview(name)?);
         let subject = Subject::of(name, self.histories.get(name)?, after.group.as_ref(), fleet)?;

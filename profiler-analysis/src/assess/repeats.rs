@@ -6,23 +6,23 @@ use profiler_core::Time;
 use profiler_core::finding::{Finding, FindingKind};
 use profiler_core::name::NodeName;
 
-use super::health::{Subject, Twinship};
+use super::health::{Subject, TwinKey};
 
 /// A node that slowed down as its kernel or firmware changed may be only the first of its kind to be
 /// profiled. So its twins are profiled now, and not in a week, when it would long have been degraded.
-pub(super) struct Repeats {
-    first_drops: HashMap<Twinship, Time>,
+pub(super) struct RepeatRequests {
+    first_drops: HashMap<TwinKey, Time>,
     /// The nodes of kinds that seem to have slowed down together.
     unconfirmed: HashSet<NodeName>,
 }
 
-impl Repeats {
+impl RepeatRequests {
     pub(super) fn of(
         subjects: &[Subject],
         kind_findings: &[Finding],
         examine: impl Fn(&Subject) -> Vec<Finding>,
     ) -> Self {
-        let mut first_drops = HashMap::<Twinship, Time>::new();
+        let mut first_drops = HashMap::<TwinKey, Time>::new();
         for subject in subjects.iter().filter(|subject| subject.track.has_drop()) {
             let findings = examine(subject);
             let drops = findings.iter().filter(|found| {

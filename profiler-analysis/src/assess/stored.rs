@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Assessment;
 use super::kinds::Kinds;
-use super::ranking::Absences;
+use super::ranking::AbsentGroups;
 use crate::Settings;
 use crate::live::AssessmentSummary;
 use finding::StoredFinding;
@@ -58,7 +58,7 @@ pub struct StoredAssessment {
     metrics: Catalogue,
     unreliable: Vec<Metric>,
     kinds: Kinds,
-    absences: Absences,
+    absences: AbsentGroups,
     common_falls: BTreeMap<String, BTreeMap<Metric, f64>>,
     inherited_until: Option<Time>,
 }

@@ -34,7 +34,7 @@ impl Unit {
         }
     }
 
-    /// The least that passes for so much.
+    /// The smallest amount that meets a requirement of this size.
     pub(super) fn least(self, amount: f64) -> f64 {
         match self {
             Self::Memory => {
@@ -140,7 +140,7 @@ pub(super) const KEYS: [(&str, Reading); 18] = {
     ]
 };
 
-pub(super) enum Wanted {
+pub(super) enum RequiredValue {
     Amount(Unit, f64, fn(&Inventory) -> Option<f64>),
     Words(String, fn(&Inventory) -> Option<Vec<String>>),
 }
@@ -148,14 +148,14 @@ pub(super) enum Wanted {
 /// One key of a specification.
 pub(super) struct Requirement {
     pub(super) key: &'static str,
-    pub(super) wanted: Wanted,
+    pub(super) wanted: RequiredValue,
 }
 
 impl Requirement {
     pub(super) fn expected(&self) -> String {
         match &self.wanted {
-            Wanted::Amount(unit, amount, _) => format!("at least {}", unit.display(*amount)),
-            Wanted::Words(words, _) => words.clone(),
+            RequiredValue::Amount(unit, amount, _) => format!("at least {}", unit.display(*amount)),
+            RequiredValue::Words(words, _) => words.clone(),
         }
     }
 
@@ -167,7 +167,7 @@ impl Requirement {
         };
         let unknown = || failure("unknown: it could not be read on this node");
         match &self.wanted {
-            Wanted::Amount(unit, amount, read) => match read(inventory) {
+            RequiredValue::Amount(unit, amount, read) => match read(inventory) {
                 Some(found) if found < unit.least(*amount) => failure(&unit.display(found)),
                 // One module of 48 is less than the kernel may keep, but the modules' own sizes show it.
                 Some(_)
@@ -179,7 +179,7 @@ impl Requirement {
                 Some(_) => None,
                 None => unknown(),
             },
-            Wanted::Words(words, read) => match read(inventory) {
+            RequiredValue::Words(words, read) => match read(inventory) {
                 Some(texts) if texts.is_empty() => failure("none"),
                 Some(texts) => {
                     texts.iter().find(|text| !has_words(text, words)).and_then(|text| failure(text))

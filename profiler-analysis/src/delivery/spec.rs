@@ -9,7 +9,7 @@ use profiler_core::profile::SCORE_RANGE;
 use profiler_core::text::{join, shortened};
 use toml::{Table, Value};
 
-use super::parts::{KEYS, Reading, Requirement, Unit, Wanted};
+use super::parts::{KEYS, Reading, RequiredValue, Requirement, Unit};
 
 const MAX_SPEC_BYTES: usize = 64 << 10;
 
@@ -54,14 +54,16 @@ impl Spec {
             (_, Some(&(key, Reading::Amount(unit, read)))) => {
                 self.parts.push(Requirement {
                     key,
-                    wanted: Wanted::Amount(unit, amount(unit, value)?, read),
+                    wanted: RequiredValue::Amount(unit, amount(unit, value)?, read),
                 });
             }
             (_, Some(&(key, Reading::Texts(read)))) => {
                 let words = value.as_str().filter(|text| text.contains(char::is_alphanumeric));
                 let words = words.ok_or("it must be text in quotation marks, and not empty")?;
-                self.parts
-                    .push(Requirement { key, wanted: Wanted::Words(words.trim().into(), read) });
+                self.parts.push(Requirement {
+                    key,
+                    wanted: RequiredValue::Words(words.trim().into(), read),
+                });
             }
             ("max_age", _) => {
                 let age = value.as_str().and_then(|text| humantime::parse_duration(text).ok());

@@ -27,7 +27,7 @@ pub(super) const SPLIT_ABOVE: f64 = 1.05;
 pub(super) const MERGE_BELOW: f64 = 0.85;
 
 /// A node leaves for a new group only if the rest of its own is this many times as far away.
-const RECRUIT_FACTOR: f64 = 2.0;
+const MOVE_DISTANCE_FACTOR: f64 = 2.0;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Cluster {
@@ -128,9 +128,9 @@ impl Cluster {
         if count > 0.0 { sum / count } else { f64::INFINITY }
     }
 
-    /// Takes from `old` the nodes that were there only for want of this cluster. Lone, noisy nodes
-    /// are hard to tell apart, so without this the order of arrival would decide for good.
-    pub(super) fn recruit(&mut self, points: &[Point], old: &mut Self) {
+    /// Takes from `old` the nodes that fit this new cluster much better. Single noisy nodes are
+    /// hard to tell apart, so without this the order of arrival would decide their groups for good.
+    pub(super) fn take_closer_members(&mut self, points: &[Point], old: &mut Self) {
         let size = old.members.len() as f64;
         // A member pulls the centroid towards itself, so the others' is farther by this much.
         let to_the_rest = size / (size - 1.0);
@@ -138,7 +138,7 @@ impl Cluster {
             old.members.iter().partition(|&&index| {
                 let point = &points[index];
                 point.axes().iter().all(|axis| self.centre(axis).is_some())
-                    && self.distance(point).sqrt() * RECRUIT_FACTOR
+                    && self.distance(point).sqrt() * MOVE_DISTANCE_FACTOR
                         < old.distance(point).sqrt() * to_the_rest
                     && self.gap(&Self::of(points, vec![index])) <= 1.0
             });

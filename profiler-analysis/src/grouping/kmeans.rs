@@ -19,9 +19,9 @@ const FIT_SAMPLE: usize = 400;
 const RESTARTS: usize = 3;
 
 /// Points as a matrix with no gaps, one row each.
-pub(super) struct Data(Array2<f64>);
+pub(super) struct PointMatrix(Array2<f64>);
 
-impl Data {
+impl PointMatrix {
     /// The `members`, which must all have `axes`.
     pub(super) fn new(points: &[Point], members: &[usize], axes: Axes) -> Self {
         let axes: Vec<usize> = axes.iter().collect();
@@ -87,7 +87,7 @@ pub(super) fn sample(count: usize, most: usize) -> Vec<usize> {
 }
 
 #[cfg(test)]
-impl Data {
+impl PointMatrix {
     pub(super) fn line(positions: &[f64]) -> Self {
         Self(Array1::from(positions.to_vec()).insert_axis(Axis(1)))
     }

@@ -3,14 +3,14 @@
 use std::ops::RangeInclusive;
 
 use super::cluster::{self, Cluster, SEPARATION};
-use super::kmeans::Data;
+use super::kmeans::PointMatrix;
 use super::point::{Axes, Point};
 use super::quality;
 use crate::Quality;
 
 const MOST_PARTS_A_SWEEP: usize = 5;
 
-/// A node this far from its cluster is no tail of it, however large the cluster: about 6 deviations.
+/// A node this far from its cluster, about 6 standard deviations, is an outlier even in a large cluster.
 const STRAY_GAP: f64 = 2.0;
 
 /// The values of k to try on so many points.
@@ -56,7 +56,7 @@ impl Splitter<'_> {
     }
 
     fn best_of_sweep(&self, members: &[usize]) -> Option<Vec<Cluster>> {
-        let data = Data::new(self.points, members, self.axes);
+        let data = PointMatrix::new(self.points, members, self.axes);
         let mut candidates: Vec<Vec<Cluster>> = sweep(members.len())
             .map(|k| self.merge(cluster::from_labels(self.points, members, &data.labels(k))))
             .filter(|parts| parts.len() > 1)
@@ -71,7 +71,7 @@ impl Splitter<'_> {
         best.map(|(parts, _)| parts)
     }
 
-    /// Parts off the few nodes that are far out but too rare to draw a centroid.
+    /// Separates outliers, which are too few for k-means to give them a centroid.
     fn strays(&self, members: &[usize]) -> Option<Vec<Cluster>> {
         let whole = Cluster::of(self.points, members.to_vec());
         let is_stray =
@@ -90,7 +90,7 @@ impl Splitter<'_> {
             .iter()
             .map(|cluster| self.axes.iter().filter_map(|axis| cluster.centre(axis)).collect())
             .collect();
-        let data = Data::new(self.points, &members, self.axes);
+        let data = PointMatrix::new(self.points, &members, self.axes);
         let nearest = |row: usize| {
             let distances =
                 centres.iter().map(|centre| quality::squared_distance(centre, data.row(row)));

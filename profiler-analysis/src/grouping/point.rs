@@ -5,7 +5,7 @@ use profiler_core::metric::Metric;
 use crate::Settings;
 
 /// Coordinates are rounded to this, so that a change of unit leaves no trace in their last bits.
-const GRID: f64 = 1.0 / 65_536.0;
+const ROUNDING_STEP: f64 = 1.0 / 65_536.0;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Point {
@@ -85,7 +85,8 @@ impl<'a> Scale<'a> {
             let (weight, noise) = (self.settings.weight(metric), self.settings.noise(metric));
             if let Some(axis) = self.axes.binary_search(&metric).ok().filter(|_| weight > 0.0) {
                 let origin = *self.origin[axis].get_or_insert(speed);
-                let position = ((speed - origin) * weight / noise / GRID).round() * GRID;
+                let position =
+                    ((speed - origin) * weight / noise / ROUNDING_STEP).round() * ROUNDING_STEP;
                 let looseness = (own_noise / noise).max(1.0);
                 point.coordinates[axis] = Some(Coordinate { position, looseness });
             }

@@ -2,14 +2,14 @@
 //!
 //! linfa's silhouette scores a lone point 1 where the definition says 0, and gives NaN for duplicates.
 
-use super::kmeans::{Data, sample};
+use super::kmeans::{PointMatrix, sample};
 use crate::Quality;
 
 /// The silhouette takes time quadratic in its points, so above this it is taken on a sample.
 const SILHOUETTE_SAMPLE: usize = 2_000;
 
 /// A score for each labelling; higher is better.
-pub(super) fn scores(quality: Quality, data: &Data, labellings: &[Vec<usize>]) -> Vec<f64> {
+pub(super) fn scores(quality: Quality, data: &PointMatrix, labellings: &[Vec<usize>]) -> Vec<f64> {
     match quality {
         Quality::Silhouette => {
             silhouettes(data, labellings).into_iter().map(|s| s.unwrap_or(-1.0)).collect()
@@ -21,7 +21,7 @@ pub(super) fn scores(quality: Quality, data: &Data, labellings: &[Vec<usize>]) -
 }
 
 /// The mean silhouette of each labelling, or `None` where it has one cluster.
-pub(super) fn silhouettes(data: &Data, labellings: &[Vec<usize>]) -> Vec<Option<f64>> {
+pub(super) fn silhouettes(data: &PointMatrix, labellings: &[Vec<usize>]) -> Vec<Option<f64>> {
     let rows = sample(data.len(), SILHOUETTE_SAMPLE);
     let columns: Vec<Vec<f64>> = (0..rows.first().map_or(0, |&row| data.row(row).len()))
         .map(|axis| rows.iter().map(|&row| data.row(row)[axis]).collect())
@@ -85,7 +85,7 @@ impl Tally {
 }
 
 /// The variance between clusters over the variance within them.
-fn calinski_harabasz(data: &Data, labels: &[usize]) -> f64 {
+fn calinski_harabasz(data: &PointMatrix, labels: &[usize]) -> f64 {
     let all: Vec<usize> = (0..data.len()).collect();
     let k = labels.iter().max().map_or(0, |last| last + 1);
     let members =
@@ -96,7 +96,7 @@ fn calinski_harabasz(data: &Data, labels: &[usize]) -> f64 {
 }
 
 /// The sum of the rows' squared distances from their mean.
-fn scatter(data: &Data, rows: &[usize]) -> f64 {
+fn scatter(data: &PointMatrix, rows: &[usize]) -> f64 {
     let mean_of =
         |axis: usize| rows.iter().map(|&row| data.row(row)[axis]).sum::<f64>() / rows.len() as f64;
     let mean: Vec<f64> = (0..data.row(0).len()).map(mean_of).collect();
@@ -113,20 +113,23 @@ mod tests {
 
     #[test]
     fn a_lone_point_scores_zero() {
-        let data = Data::line(&[0.0, 1.0, 2.0, 10.0, 11.0, 30.0]);
+        let data = PointMatrix::line(&[0.0, 1.0, 2.0, 10.0, 11.0, 30.0]);
         let score = silhouettes(&data, &[vec![0, 0, 0, 1, 1, 2]])[0].unwrap();
         assert!((score - 0.7274).abs() < 5e-5, "{score}");
     }
 
     #[test]
     fn duplicates_score_zero_and_one_cluster_has_no_score() {
-        let data = Data::line(&[1.0; 4]);
+        let data = PointMatrix::line(&[1.0; 4]);
         assert_eq!(silhouettes(&data, &[vec![0, 0, 1, 1], vec![0; 4]]), [Some(0.0), None]);
     }
 
     #[test]
     fn calinski_harabasz_follows_its_definition() {
         // Between: 4 x 5^2 over 1 degree of freedom. Within: 4 x 1^2 over 2.
-        assert_eq!(calinski_harabasz(&Data::line(&[0.0, 2.0, 10.0, 12.0]), &[0, 0, 1, 1]), 50.0);
+        assert_eq!(
+            calinski_harabasz(&PointMatrix::line(&[0.0, 2.0, 10.0, 12.0]), &[0, 0, 1, 1]),
+            50.0
+        );
     }
 }

@@ -132,7 +132,7 @@ impl Parts {
         }
     }
 
-    /// A balloon must not part a virtual machine from its twins.
+    /// A balloon driver changes a virtual machine's memory, which must not separate it from its twins.
     pub(super) fn ignore_balloon(&mut self, before: &Self) {
         if self.is_virtual {
             self.equipment.keep_larger_memory(&before.equipment);
@@ -183,8 +183,8 @@ impl Parts {
         [Some(self.logical_cpus.into()), memory, gpus, link]
     }
 
-    /// The same for nodes of a family that are fitted alike.
-    pub(crate) fn outfit(&self) -> Outfit {
+    /// Equal for nodes of one CPU model that have the same amount of each part.
+    pub(crate) fn part_counts(&self) -> PartCounts {
         let [cpus, memory, gpus, link] = self.sizes();
         [cpus, memory.and(self.nominal_memory()), gpus, link].map(|size| Some(size? as u64))
     }
@@ -212,7 +212,7 @@ impl Parts {
     }
 }
 
-pub(crate) type Outfit = [Option<u64>; 4];
+pub(crate) type PartCounts = [Option<u64>; 4];
 
 /// The size that was fitted: the next that needs three binary digits, such as 96, 112 or 128.
 pub(crate) fn nominal_gib(total_bytes: u64) -> f64 {

@@ -28,10 +28,10 @@ const DIP_MARGIN: f64 = 1.5;
 
 /// However a node's runs scatter, its noise is at most this many times the metric's. Otherwise a
 /// node that is often slow would teach us to overlook it.
-const LOOSEST: f64 = 2.5;
+const LARGEST_NODE_NOISE_FACTOR: f64 = 2.5;
 
 /// So many of the latest runs are searched for the start of a drop.
-const TRAIL_RUNS: usize = 12;
+const RECENT_RUNS: usize = 12;
 
 /// Ordinary runs in a row that end a confirmed drop: one might be the odd one.
 pub(crate) const RECOVERY_RUNS: usize = 2;
@@ -64,12 +64,12 @@ pub(crate) struct Series {
     /// These two sum up `learning`, which a read-only series does not keep.
     shown_noise: f64,
     baseline_runs: u8,
-    learning: Option<Box<Learning>>,
+    learning: Option<Box<RecentRuns>>,
 }
 
 /// What the baseline and the node's own noise are learnt from.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Learning {
+struct RecentRuns {
     /// The baseline before a gain, while the new one is still settling.
     former: Option<f64>,
     /// Which of the latest runs were drops.
@@ -127,12 +127,12 @@ impl Series {
             departure: None,
             shown_noise: 0.0,
             baseline_runs: 0,
-            learning: Some(Box::new(Learning {
+            learning: Some(Box::new(RecentRuns {
                 settling: vec![speed],
                 spread: score.spread.unwrap_or(0.0),
                 ordinary: [speed].into(),
                 jitter: Jitter::new(score.has_warning(WarningKind::StealTime)),
-                ..Learning::default()
+                ..RecentRuns::default()
             })),
         };
         series.set_latest(score);
@@ -152,7 +152,7 @@ impl Series {
         self.trail.shrink_to_fit();
     }
 
-    fn learning(&mut self) -> &mut Learning {
+    fn learning(&mut self) -> &mut RecentRuns {
         debug_assert!(self.learning.is_some(), "this series is read-only");
         self.learning.get_or_insert_default()
     }
@@ -160,8 +160,11 @@ impl Series {
     fn summarise(&mut self) {
         let Some(learning) = &self.learning else { return };
         // A hypervisor that takes time away also shares the cores, caches and disks.
-        let of_sharing =
-            if learning.jitter.has_met_steal() { LOOSEST * self.usual_noise } else { 0.0 };
+        let of_sharing = if learning.jitter.has_met_steal() {
+            LARGEST_NODE_NOISE_FACTOR * self.usual_noise
+        } else {
+            0.0
+        };
         let of_dips = learning.dip * DIP_MARGIN / BAND;
         self.shown_noise =
             learning.spread.ln_1p().max(of_dips).max(learning.jitter.noise()).max(of_sharing);
@@ -227,7 +230,7 @@ impl Series {
         let step = self.trail.back().map_or(0.0, |last| speed - last.speed);
         self.learning().jitter.push(step, score.has_warning(WarningKind::StealTime));
         self.summarise();
-        push_bounded(&mut self.trail, run, TRAIL_RUNS.max(confirm_runs));
+        push_bounded(&mut self.trail, run, RECENT_RUNS.max(confirm_runs));
         self.recent_runs = confirm_runs as u8;
         let band = BAND * self.usual_noise.max(self.own_noise());
         let is_low = self.baseline - speed > band;
@@ -342,7 +345,7 @@ impl Series {
 
     /// As much of that as one node's word is taken for.
     pub(crate) fn own_noise(&self) -> f64 {
-        self.shown_noise().min(LOOSEST * self.usual_noise)
+        self.shown_noise().min(LARGEST_NODE_NOISE_FACTOR * self.usual_noise)
     }
 
     /// How many runs the baseline rests on.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::equipment::Loss;
 use super::failures::{self, Failures};
-use super::hardware::{Difference, Hardware, Outfit, Parts};
+use super::hardware::{Difference, Hardware, PartCounts, Parts};
 use super::series::{RECOVERY_RUNS, Run, Series};
 use super::setup::Setup;
 use crate::Settings;
@@ -48,10 +48,10 @@ pub(crate) struct Track {
     pub(crate) undeclared: BTreeMap<Metric, Score>,
     /// The benchmarks whose latest run failed. Their earlier scores do not count meanwhile.
     pub(crate) failed: Failures,
-    /// How it is fitted, since when, and for how many profiles in a row.
-    pub(crate) outfit: Option<(Outfit, Time, usize)>,
-    /// An admin has accepted that it is fitted in this way.
-    pub(crate) accepted_outfit: Option<Outfit>,
+    /// How much it has of each part, since when, and for how many profiles in a row.
+    pub(crate) part_counts: Option<(PartCounts, Time, usize)>,
+    /// An admin has accepted that it has these amounts.
+    pub(crate) accepted_outfit: Option<PartCounts>,
     setup: Setup,
     /// How many of the latest profiles in a row were taken on a busy node.
     pub(crate) busy_runs: u32,
@@ -114,10 +114,13 @@ impl Track {
             self.basis = Some(profile::basis(inventory, &profile.suite, &profile.versions));
             self.forget_removed_benchmarks(profile, settings.confirm_runs);
             self.setup.observe(inventory, time);
-            self.outfit = self.parts().map(Parts::outfit).map(|outfit| match self.outfit {
-                Some((before, since, runs)) if before == outfit => (outfit, since, runs + 1),
-                _ => (outfit, time, 1),
-            });
+            self.part_counts =
+                self.parts().map(Parts::part_counts).map(|part_counts| match self.part_counts {
+                    Some((before, since, runs)) if before == part_counts => {
+                        (part_counts, since, runs + 1)
+                    }
+                    _ => (part_counts, time, 1),
+                });
         }
         self.first_profiled_at.get_or_insert(time);
         self.profiled_at = time;
@@ -187,7 +190,7 @@ impl Track {
         }
         self.failed.values_mut().for_each(|failure| failure.accepted = true);
         self.hardware = shortage.map(|shortage| shortage.remaining).or(self.hardware.take());
-        self.accepted_outfit = self.parts().map(Parts::outfit);
+        self.accepted_outfit = self.parts().map(Parts::part_counts);
         self.begin_baseline(time, "an admin accepted its new baseline");
     }
 

@@ -81,13 +81,13 @@ fn a_busy_run_is_no_evidence_but_a_throttled_one_is() {
 
 #[test]
 fn an_unreliable_score_counts_only_while_no_node_has_a_reliable_one() {
-    let mut spoilt = cpu("a", 0, 50.0);
-    warned(WarningKind::UnoptimisedBuild)(&mut spoilt);
-    let alone = analyse([spoilt.clone()]);
+    let mut unreliable = cpu("a", 0, 50.0);
+    warned(WarningKind::UnoptimisedBuild)(&mut unreliable);
+    let alone = analyse([unreliable.clone()]);
     assert_eq!(label(&alone, "a", "cpu-single-score"), "50");
     assert_eq!(alone.assessment.to_groups().unreliable, [Metric::CpuSingle]);
-    assert_eq!(members(&analyse([spoilt.clone(), cpu("b", 0, 100.0)])), "b");
-    assert_eq!(members(&analyse([spoilt, cpu("b", 0, 100.0), cpu("a", 1, 100.0)])), "a b");
+    assert_eq!(members(&analyse([unreliable.clone(), cpu("b", 0, 100.0)])), "b");
+    assert_eq!(members(&analyse([unreliable, cpu("b", 0, 100.0), cpu("a", 1, 100.0)])), "a b");
 }
 
 #[test]

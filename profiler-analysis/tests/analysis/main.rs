@@ -11,6 +11,7 @@ mod grouping;
 mod history;
 mod incremental;
 mod kinds;
+mod label_plans;
 mod week;
 
 use profiler_analysis::{Replay, Settings, replay};

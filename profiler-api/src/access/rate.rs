@@ -35,14 +35,14 @@ pub(crate) enum Allowance {
 }
 
 /// A steady rate, and how much a client that has been quiet may use at once.
-struct Terms {
+struct RateLimit {
     per_second: f64,
     burst: f64,
 }
 
 impl Allowance {
     /// `None` is no limit.
-    fn terms(self, client: &Client) -> Option<Terms> {
+    fn terms(self, client: &Client) -> Option<RateLimit> {
         let role = match client {
             Client::Known(identity) => identity.role,
             Client::Anonymous(_) => Role::Reader,
@@ -58,12 +58,14 @@ impl Allowance {
             Self::ProfileBytes => daily(f64::from(8 << 20)),
             Self::HistoryEntries => daily(factor * 20_000.0),
         };
-        (role != Role::Admin).then_some(Terms { per_second, burst })
+        (role != Role::Admin).then_some(RateLimit { per_second, burst })
     }
 
     /// What a client that is over it has exceeded.
     pub(crate) fn describe(self, client: &Client) -> String {
-        let Some(Terms { per_second, burst }) = self.terms(client) else { return String::new() };
+        let Some(RateLimit { per_second, burst }) = self.terms(client) else {
+            return String::new();
+        };
         match self {
             Self::Requests => format!("{per_second} requests a second"),
             Self::WrongTokens => format!("{per_second} wrong tokens a second"),

@@ -24,7 +24,7 @@ const LINGER: Duration = Duration::from_secs(5);
 static ROOM: Semaphore = Semaphore::const_new(256 << 20);
 
 #[derive(Clone, Copy)]
-pub(super) struct Arrived(pub(super) Time);
+pub(super) struct ArrivalTime(pub(super) Time);
 
 /// The room that a request holds until it has been answered. It takes room as its bytes arrive, so
 /// that an upload that has stalled holds next to none.
@@ -62,7 +62,7 @@ pub(super) async fn admit(request: Request, next: Next) -> Response {
         chunks: Arc::new(body.into_data_stream().into()),
     };
     let reservation = Reservation::default();
-    parts.extensions.insert(Arrived(chrono::Utc::now()));
+    parts.extensions.insert(ArrivalTime(chrono::Utc::now()));
     parts.extensions.insert(reservation.clone());
     parts.extensions.insert(upload.clone());
     let response = next.run(Request::from_parts(parts, Body::empty())).await;

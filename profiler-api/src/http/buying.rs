@@ -47,7 +47,7 @@ fn selection(list: Option<&str>) -> Result<Option<BTreeSet<NodeName>>, Failure> 
         .map(Some)
 }
 
-/// Hold nodes to a specification
+/// Check nodes against a specification
 ///
 /// It changes nothing. A node that is missing, or has only unreliable or stale scores, does not pass.
 #[utoipa::path(post, path = "/check", tag = "buying", request_body = DeliveryRequest, responses((status = 200, body = DeliveryReport)))]

@@ -87,9 +87,9 @@ impl Reporter {
 }
 
 /// The holder of any valid token.
-pub(super) struct Holder(pub(super) Identity);
+pub(super) struct TokenHolder(pub(super) Identity);
 
-impl FromRequestParts<App> for Holder {
+impl FromRequestParts<App> for TokenHolder {
     type Rejection = Failure;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Failure> {
@@ -103,7 +103,7 @@ impl FromRequestParts<App> for Holder {
 async fn admit(parts: &mut Parts, app: &App, needed: Role) -> Result<Client, Failure> {
     let client = authenticate(parts, app).await?;
     match &client {
-        _ if needed == Role::Reader && app.gate.open_reads => Ok(client),
+        _ if needed == Role::Reader && app.access.open_reads => Ok(client),
         Client::Known(Identity { role, .. }) if [needed, Role::Admin].contains(role) => Ok(client),
         Client::Known(Identity { role, .. }) => {
             let detail = format!(
@@ -144,8 +144,8 @@ fn bearer_token(parts: &Parts) -> Option<&str> {
 
 /// A valid token is accepted however many wrong ones come from its address, as they may through a proxy.
 async fn identify(app: &App, token: &str, address: &Client) -> Result<Identity, Failure> {
-    let among_guesses = app.gate.limiter.is_over(address, Allowance::WrongTokens, Instant::now());
-    match app.gate.check(token, among_guesses).await? {
+    let among_guesses = app.access.limiter.is_over(address, Allowance::WrongTokens, Instant::now());
+    match app.access.check(token, among_guesses).await? {
         Verdict::Valid(identity) => return Ok(identity),
         // The check has taken a moment, which must not earn the address a free guess.
         Verdict::Wrong if among_guesses => return Err(too_many(address, Allowance::WrongTokens)),
@@ -167,7 +167,7 @@ pub(super) fn spend(
     allowance: Allowance,
     amount: impl FnOnce() -> usize,
 ) -> Result<(), Failure> {
-    let (limiter, now) = (&app.gate.limiter, Instant::now());
+    let (limiter, now) = (&app.access.limiter, Instant::now());
     if limiter.is_over(client, allowance, now) {
         return Err(too_many(client, allowance));
     }

@@ -47,7 +47,7 @@ async fn add_slurm(
     let pools = snapshot.pools().map(|(name, _)| name);
     let users = snapshot.users.iter().flat_map(|user| user.accounts.keys().chain([&user.name]));
     let names = pools.chain(users.map(String::as_str));
-    let cost = || app.gate.rollup_costs.of(&client, chrono::Utc::now(), 0.0, names);
+    let cost = || app.access.rollup_costs.of(&client, chrono::Utc::now(), 0.0, names);
     spend(&app, &client, Allowance::HistoryEntries, cost)?;
     let nodes = app.store.live_nodes(Slice::ALL).await?;
     let is_new = app.store.add_slurm(&snapshot, &nodes, chrono::Utc::now()).await?;
@@ -56,18 +56,18 @@ async fn add_slurm(
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Wanted {
+struct DrainQuery {
     /// List the healthy nodes too.
     #[serde(default)]
     healthy: bool,
 }
 
 /// Which nodes a collector should drain, or may resume
-#[utoipa::path(get, path = "/slurm/health", tag = "utilisation", params(Wanted), responses((status = 200, body = FleetHealth)))]
+#[utoipa::path(get, path = "/slurm/health", tag = "utilisation", params(DrainQuery), responses((status = 200, body = FleetHealth)))]
 async fn get_fleet_health(
     _: Collector,
     State(app): State<App>,
-    Query(wanted): Query<Wanted>,
+    Query(wanted): Query<DrainQuery>,
 ) -> Reply<FleetHealth> {
     let mut health = FleetHealth::default();
     if wanted.healthy {

@@ -69,7 +69,7 @@ async fn page(State(app): State<App>) -> Result<Response, Failure> {
     // The page's one inline script recovers when another cannot be loaded, so it cannot be a file itself.
     let nonce = format!("{:x}", getrandom::u64().map_err(|error| anyhow::anyhow!("{error}"))?);
     let html = include_str!("../../dashboard/index.html")
-        .replace("{reads}", if app.gate.open_reads { "open" } else { "token" })
+        .replace("{reads}", if app.access.open_reads { "open" } else { "token" })
         .replace("{demo}", &app.config.is_demo.to_string())
         .replace("{nonce}", &nonce);
     let headers = [

@@ -33,24 +33,24 @@ fn require_labeller(app: &App) -> Result<(), Failure> {
 
 /// The halted plan that each admin was last shown and has not confirmed.
 #[derive(Default, Serialize, Deserialize)]
-struct Reviewed(BTreeMap<String, String>);
+struct ShownPlans(BTreeMap<String, String>);
 
-impl Document for Reviewed {
+impl Document for ShownPlans {
     const NAME: &str = "reviewed_plans";
 }
 
 async fn note_review(app: &App, admin: &str, plan: Option<&String>) -> sqlx::Result<()> {
-    let Reviewed(mut plans) = app.store.document().await?;
+    let ShownPlans(mut plans) = app.store.document().await?;
     if plans.remove(admin).as_ref() == plan {
         return Ok(());
     }
     plans.extend(plan.map(|plan| (admin.into(), plan.clone())));
-    app.store.put(&Reviewed(plans)).await
+    app.store.put(&ShownPlans(plans)).await
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Purpose {
+struct LabelsQuery {
     /// Unless false, an admin who reads the first page has reviewed the halted plan on it.
     review: Option<bool>,
 }
@@ -63,12 +63,12 @@ struct Confirmation {
 }
 
 /// Each node's labels, and how Kubernetes differs from them
-#[utoipa::path(get, path = "/labels", tag = "labels", params(Paging, Purpose), responses((status = 200, body = LabelPage)))]
+#[utoipa::path(get, path = "/labels", tag = "labels", params(Paging, LabelsQuery), responses((status = 200, body = LabelPage)))]
 async fn list_labels(
     reader: Reader,
     State(app): State<App>,
     Query(paging): Query<Paging>,
-    Query(purpose): Query<Purpose>,
+    Query(purpose): Query<LabelsQuery>,
 ) -> Reply<LabelPage> {
     let (nodes, next_cursor) =
         paging.cut(app.store.nodes(paging.slice()?, false).await?, |node| node.name.to_string());
@@ -91,7 +91,7 @@ async fn confirm_labels(
     Query(Confirmation { plan }): Query<Confirmation>,
 ) -> Reply<Done> {
     require_labeller(&app)?;
-    let Reviewed(mut plans) = app.store.document().await?;
+    let ShownPlans(mut plans) = app.store.document().await?;
     let done = command::run(
         &app,
         &admin,

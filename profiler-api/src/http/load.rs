@@ -10,7 +10,7 @@ use profiler_core::load::{LoadReply, LoadReport};
 use profiler_core::status::NodeStatus;
 use utoipa_axum::routes;
 
-use super::admission::Arrived;
+use super::admission::ArrivalTime;
 use super::caller::{Admin, Reader, Reporter, spend};
 use super::extract::{Body, DryRun, Query};
 use super::nodes::Named;
@@ -40,7 +40,7 @@ pub(super) fn routes() -> Routes {
 async fn add_load(
     reporter: Reporter,
     State(app): State<App>,
-    Extension(Arrived(arrived)): Extension<Arrived>,
+    Extension(ArrivalTime(arrived)): Extension<ArrivalTime>,
     Query(DryRun { dry_run }): Query<DryRun>,
     Body(report): Body<LoadReport>,
 ) -> Reply<LoadReply> {
@@ -54,7 +54,7 @@ async fn add_load(
             history_entries(&app, &reporter.0, &report, arrived)
         })?;
     }
-    Ok(Json(app.intake.submit(report, arrived).await?))
+    Ok(Json(app.ingest_queue.submit(report, arrived).await?))
 }
 
 /// How many rows that are kept for long a report adds.
@@ -64,7 +64,7 @@ fn history_entries(app: &App, client: &Client, report: &LoadReport, arrived: Tim
         let of_users = sample.users.iter().flat_map(|user| user.groups.iter().chain([&user.name]));
         let names =
             of_users.chain(&report.agent.owners).map(String::as_str).chain([report.node.as_str()]);
-        app.gate.rollup_costs.of(client, sample.taken_at + clock_error, sample.seconds, names)
+        app.access.rollup_costs.of(client, sample.taken_at + clock_error, sample.seconds, names)
     });
     totals.sum::<usize>() + report.actions.len()
 }

@@ -22,7 +22,7 @@ pub(super) fn routes() -> Routes {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Needs {
+struct PickQuery {
     /// Free cores that the job needs on each node; by default 1.
     cores: Option<u32>,
     /// Free memory that it needs on each node.
@@ -48,8 +48,8 @@ struct Picked {
 }
 
 /// The nodes that would run a job fastest now
-#[utoipa::path(get, path = "/pick", tag = "load", params(Needs), responses((status = 200, body = Picked)))]
-async fn pick(_: Reader, State(app): State<App>, Query(needs): Query<Needs>) -> Reply<Picked> {
+#[utoipa::path(get, path = "/pick", tag = "load", params(PickQuery), responses((status = 200, body = Picked)))]
+async fn pick(_: Reader, State(app): State<App>, Query(needs): Query<PickQuery>) -> Reply<Picked> {
     let catalogue = &app.config.grouping.catalogue;
     let job = Job {
         cores: needs.cores.unwrap_or(1),

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use super::admission::Arrived;
+use super::admission::ArrivalTime;
 use super::caller::{Admin, Reader, Reporter, spend};
 use super::extract::{Body, DryRun, Query};
 use super::nodes::Named;
@@ -40,7 +40,7 @@ fn check(profile: &Profile) -> Result<(), Failure> {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Sending {
+struct ProfileQuery {
     /// The present time by the sender's clock. The server corrects `taken_at` by how far off it is.
     #[param(value_type = Option<String>, format = DateTime)]
     sent_at: Option<Time>,
@@ -49,12 +49,12 @@ struct Sending {
 /// Report the JSON that `profiler-client profile` prints
 ///
 /// A success means that it is committed. Sent twice, it is stored once.
-#[utoipa::path(post, path = "/profiles", tag = "profiles", request_body = Profile, params(Sending), responses((status = 200, body = Receipt)))]
+#[utoipa::path(post, path = "/profiles", tag = "profiles", request_body = Profile, params(ProfileQuery), responses((status = 200, body = Receipt)))]
 async fn add_profile(
     reporter: Reporter,
     State(app): State<App>,
-    Extension(Arrived(arrived)): Extension<Arrived>,
-    Query(Sending { sent_at }): Query<Sending>,
+    Extension(ArrivalTime(arrived)): Extension<ArrivalTime>,
+    Query(ProfileQuery { sent_at }): Query<ProfileQuery>,
     Query(DryRun { dry_run }): Query<DryRun>,
     Body(profile): Body<Profile>,
 ) -> Reply<Receipt> {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::caller::{Admin, Holder};
+use super::caller::{Admin, TokenHolder};
 use super::extract::Body;
 use super::{Reply, Routes};
 use crate::access::{self, Issued};
@@ -45,6 +45,6 @@ async fn issue_token(
 
 /// Whom the token of this request stands for
 #[utoipa::path(get, path = "/tokens/self", tag = "server", responses((status = 200, body = Identity)))]
-async fn own_token(Holder(identity): Holder) -> Json<Identity> {
+async fn own_token(TokenHolder(identity): TokenHolder) -> Json<Identity> {
     Json(identity)
 }

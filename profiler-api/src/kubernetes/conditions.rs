@@ -16,7 +16,7 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use super::REQUEST_TIMEOUT;
-use super::view::{Seen, View};
+use super::view::{CachedNode, View};
 use crate::config::Config;
 use crate::errors::causes;
 
@@ -28,13 +28,13 @@ const LONGEST_MESSAGE: usize = 1000;
 pub(super) type Degraded = Option<BTreeMap<String, String>>;
 
 struct Change {
-    seen: Seen,
+    seen: CachedNode,
     is_degraded: bool,
     message: String,
 }
 
 impl Change {
-    fn of(seen: &Seen, degraded: &BTreeMap<String, String>, rules: &Rules) -> Option<Self> {
+    fn of(seen: &CachedNode, degraded: &BTreeMap<String, String>, rules: &Rules) -> Option<Self> {
         let shown = seen.condition.as_ref().filter(|condition| condition.status == "True");
         let has_label = || {
             seen.node
@@ -117,7 +117,7 @@ pub(super) async fn keep_up(
         let mut trouble = None;
         while let Some(outcome) = outcomes.next().await {
             match outcome {
-                Ok(node) => view.update(Seen::new(node, rules), false),
+                Ok(node) => view.update(CachedNode::new(node, rules), false),
                 Err(error) => trouble = Some(causes(error.as_ref())),
             }
         }

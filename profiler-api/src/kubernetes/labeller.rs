@@ -17,7 +17,7 @@ use tokio::time::sleep;
 use super::approval::Approvals;
 use super::conditions::{self, Degraded};
 use super::patch::{self, Request};
-use super::view::{Seen, View};
+use super::view::{CachedNode, View};
 use crate::app::{App, Shared};
 use crate::command::{Command, LabelCommand};
 use crate::errors::causes;
@@ -249,7 +249,7 @@ impl Labeller<'_> {
     async fn patch(&self, requests: Vec<Request>) -> BTreeMap<String, String> {
         let config = &self.app.config;
         patch::send(self.api, requests, config, |node| {
-            self.view.update(Seen::new(node, &config.labels), false)
+            self.view.update(CachedNode::new(node, &config.labels), false)
         })
         .await
     }

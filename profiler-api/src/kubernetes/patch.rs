@@ -13,14 +13,14 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::REQUEST_TIMEOUT;
-use super::view::{HELD, Seen};
+use super::view::{CachedNode, HELD};
 use crate::config::Config;
 use crate::errors::causes;
 
 /// A Node's name, and the merge patch to send it.
 pub(super) type Request = (String, Value);
 
-pub(super) fn request(patch: &NodePatch, seen: &Seen, rules: &Rules) -> Request {
+pub(super) fn request(patch: &NodePatch, seen: &CachedNode, rules: &Rules) -> Request {
     let mut body = json!({ "metadata": { "labels": patch.labels } });
     if patch.taint.is_some() || patch.gate.is_some() {
         let mut taints = seen.taints.clone();

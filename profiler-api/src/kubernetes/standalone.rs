@@ -12,7 +12,7 @@ use profiler_analysis::kubernetes::{ClusterNode, prune, release_overdue};
 use profiler_core::kubernetes::NodePatch;
 use profiler_core::text::count;
 
-use super::view::{Seen, View};
+use super::view::{CachedNode, View};
 use super::{conditions, patch};
 use crate::config::Config;
 
@@ -71,7 +71,7 @@ pub(crate) async fn unlabel(flags: ClusterFlags, dry_run: bool, mut config: Conf
     let (mut nodes, mut page) = (BTreeMap::new(), ListParams::default().limit(250));
     loop {
         let list = api.list(&page).await?;
-        let seen = list.items.into_iter().map(|node| Seen::new(node, &config.labels));
+        let seen = list.items.into_iter().map(|node| CachedNode::new(node, &config.labels));
         nodes.extend(seen.map(|seen| (seen.node.name.clone(), seen)));
         page.continue_token = list.metadata.continue_.filter(|token| !token.is_empty());
         if page.continue_token.is_none() {
@@ -100,7 +100,7 @@ pub(crate) async fn unlabel(flags: ClusterFlags, dry_run: bool, mut config: Conf
 }
 
 fn requests(
-    nodes: &BTreeMap<String, Seen>,
+    nodes: &BTreeMap<String, CachedNode>,
     plan: impl Fn(&[&ClusterNode]) -> Vec<NodePatch>,
     config: &Config,
 ) -> Vec<patch::Request> {

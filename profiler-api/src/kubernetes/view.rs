@@ -28,7 +28,7 @@ pub(super) const HELD: &str = "slow";
 
 /// A Node, without the parts that are of no concern here.
 #[derive(Clone)]
-pub(super) struct Seen {
+pub(super) struct CachedNode {
     pub(super) node: ClusterNode,
     pub(super) taints: Vec<Taint>,
     pub(super) resource_version: String,
@@ -37,7 +37,7 @@ pub(super) struct Seen {
     pub(super) condition: Option<Box<NodeCondition>>,
 }
 
-impl Seen {
+impl CachedNode {
     pub(super) fn new(node: Node, rules: &Rules) -> Self {
         let status = node.status.unwrap_or_default();
         let addresses = status.addresses.unwrap_or_default();
@@ -89,7 +89,7 @@ impl Seen {
 #[derive(Default)]
 pub(super) struct State {
     /// `None` until a whole list has arrived: unknown is not empty.
-    pub(super) nodes: Option<BTreeMap<String, Seen>>,
+    pub(super) nodes: Option<BTreeMap<String, CachedNode>>,
     pub(super) unreachable: Option<String>,
     /// When Kubernetes last answered anything.
     pub(super) answered_at: Option<Time>,
@@ -107,7 +107,7 @@ impl View {
     }
 
     /// Takes in a Node, unless a newer copy is here, as it is when an event trails our own patch.
-    pub(super) fn update(&self, mut seen: Seen, may_add: bool) {
+    pub(super) fn update(&self, mut seen: CachedNode, may_add: bool) {
         let mut state = self.state();
         let Some(nodes) = &mut state.nodes else { return };
         let before = nodes.get(&seen.node.name);
@@ -186,14 +186,14 @@ impl View {
                     continue;
                 }
                 Ok(Event::InitApply(node)) => {
-                    let seen = Seen::new(node, rules);
+                    let seen = CachedNode::new(node, rules);
                     listed.insert(seen.node.name.clone(), seen);
                 }
                 Ok(Event::InitDone) => {
                     self.state().nodes = Some(std::mem::take(&mut listed));
                     self.changed.notify_one();
                 }
-                Ok(Event::Apply(node)) => self.update(Seen::new(node, rules), true),
+                Ok(Event::Apply(node)) => self.update(CachedNode::new(node, rules), true),
                 Ok(Event::Delete(node)) => {
                     self.state()
                         .nodes

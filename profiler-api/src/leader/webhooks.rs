@@ -20,7 +20,7 @@ const EVENTS_A_PAGE: i64 = 500;
 
 /// A rack's nodes are missed one after another, within one interval of their agents. So a message waits
 /// until nothing more has happened for the first of these times, but no longer than the second.
-const QUIET: Duration = Duration::from_secs(6);
+const QUIET_PERIOD: Duration = Duration::from_secs(6);
 const LONGEST_GATHERING: Duration = Duration::from_secs(20);
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
@@ -52,18 +52,18 @@ pub(crate) async fn states(app: &Shared) -> sqlx::Result<Vec<WebhookState>> {
 
 pub(super) async fn run(app: App) {
     let writing = Mutex::new(());
-    let courier = |webhook| Courier { app: &app, webhook, writing: &writing }.run();
-    join_all(app.webhooks.iter().map(courier)).await;
+    let sender = |webhook| WebhookSender { app: &app, webhook, writing: &writing }.run();
+    join_all(app.webhooks.iter().map(sender)).await;
 }
 
-struct Courier<'a> {
+struct WebhookSender<'a> {
     app: &'a Shared,
     webhook: &'a Webhook,
     /// The couriers share one document.
     writing: &'a Mutex<()>,
 }
 
-impl Courier<'_> {
+impl WebhookSender<'_> {
     async fn run(self) {
         loop {
             let Err(error) = self.keep_up().await;
@@ -121,7 +121,7 @@ impl Courier<'_> {
                 first_and_latest = Some((first_and_latest.map_or(now, |(first, _)| first), now));
             }
             let is_complete = first_and_latest.map_or(last_id > after, |(first, latest)| {
-                latest.elapsed() > QUIET
+                latest.elapsed() > QUIET_PERIOD
                     || first.elapsed() > LONGEST_GATHERING
                     || wanted.len() as i64 >= EVENTS_A_PAGE
             });

@@ -168,7 +168,7 @@ impl Store {
     }
 
     /// The stored assessments of these nodes, as far as they can be read.
-    pub(crate) async fn stored_nodes(&self, names: &[&NodeName]) -> sqlx::Result<Vec<StoredNode>> {
+    pub(crate) async fn stored_nodes(&self, names: &[NodeName]) -> sqlx::Result<Vec<StoredNode>> {
         let sql =
             self.with_names("SELECT node, CAST(body AS TEXT) FROM assessments WHERE node NAMES");
         let rows: Vec<(String, String)> =

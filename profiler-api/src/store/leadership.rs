@@ -28,7 +28,7 @@ impl Store {
                     return Ok(None);
                 }
                 let mut session = session.detach();
-                // Postgres then ends the session of a leader that is frozen or cut off. It needs 14.
+                // Postgres then ends the session of a leader that is frozen or cut off. This needs PostgreSQL 14.
                 query("SET idle_session_timeout = '10s'").execute(&mut session).await.ok();
                 Ok(Some(Leadership::Session(Box::new(session))))
             }

@@ -50,7 +50,7 @@ const NOTE_PROFILE: &str = "
 const AGENT_LINGERS_FOR: TimeDelta = TimeDelta::minutes(10);
 
 /// Whether anything later than a time is known of a node. Scores with no time may be of any age.
-const HAS_LATER_NEWS: &str = "
+const HAS_LATER_REPORT: &str = "
     SELECT EXISTS (SELECT 1 FROM profiles WHERE node = $1 AND ordered_at > $2)
         OR EXISTS (SELECT 1 FROM latest WHERE node = $1 AND (seen_at > $2 OR $3))
         OR EXISTS (SELECT 1 FROM nodes WHERE name = $1 AND profiled_at IS NOT NULL AND $3)";
@@ -201,7 +201,7 @@ impl Store {
                     .execute(&mut *tx)
                     .await?;
                 let newest = &of_node[of_node.len() - 1].0;
-                let later_news = query_scalar(HAS_LATER_NEWS)
+                let later_news = query_scalar(HAS_LATER_REPORT)
                     .bind(name)
                     .bind(ordered_at(newest))
                     .bind(newest.taken_at.is_none());

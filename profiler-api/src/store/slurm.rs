@@ -22,7 +22,7 @@ use super::usage::record_usage;
 pub(super) const STALE_AFTER: TimeDelta = TimeDelta::seconds(100);
 
 /// How many snapshots' times are remembered, to know one that is sent again.
-const REMEMBERED: usize = 50;
+const REMEMBERED_SNAPSHOTS: usize = 50;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -95,7 +95,7 @@ impl Store {
                 (stored.snapshot, stored.received_at) = (snapshot.clone(), Some(now));
             }
             stored.seen.insert(0, snapshot.taken_at);
-            stored.seen.truncate(REMEMBERED);
+            stored.seen.truncate(REMEMBERED_SNAPSHOTS);
             let (drains, events) = self.document::<Drains>().await?.next(snapshot, now);
             let is_stored = in_transaction!(self, |tx| {
                 let replace = query(REPLACE_IF_UNCHANGED)

@@ -9,7 +9,7 @@ use profiler_core::text::{join, printable};
 use serde_json::{Value, json};
 
 use super::Fleet;
-use crate::export::affinity::Wish;
+use crate::export::affinity::AffinityOptions;
 use crate::export::nextflow::groovy;
 
 const RETRIES: u32 = 2;
@@ -48,8 +48,8 @@ impl Format {
             }
             Self::Nextflow => {
                 let labels = fleet.labels.as_ref().filter(|_| has_preference);
-                let affinity =
-                    labels.map(|labels| Wish::for_metric(Metric::CpuSingle).affinity(labels));
+                let affinity = labels
+                    .map(|labels| AffinityOptions::for_metric(Metric::CpuSingle).affinity(labels));
                 Ok(nextflow(
                     processes,
                     &format!("pod = [[affinity: {}]]", groovy(&affinity.unwrap_or_default(), 2)),

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 const FULL_WEIGHT: usize = 100;
 
 #[derive(Default, clap::Args)]
-pub(crate) struct Wish {
+pub(crate) struct AffinityOptions {
     /// What the Pod needs to be fast at; may be repeated [default: cpu_single, unless --group]
     #[arg(long = "for", value_name = "METRIC", value_delimiter = ',', value_parser = Metric::named)]
     pub(super) metrics: Vec<Metric>,
@@ -22,7 +22,7 @@ pub(crate) struct Wish {
     required: bool,
 }
 
-impl Wish {
+impl AffinityOptions {
     pub(crate) fn for_metric(metric: Metric) -> Self {
         Self { metrics: vec![metric], ..Self::default() }
     }

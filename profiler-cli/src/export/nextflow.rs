@@ -5,7 +5,7 @@ use profiler_core::metric::Metric;
 use profiler_core::text::join;
 use serde_json::Value;
 
-use super::affinity::{self, Wish};
+use super::affinity::{self, AffinityOptions};
 
 const PROCESS_LABELS: [(&str, Metric); 3] = [
     ("cpu_bound", Metric::CpuSingle),
@@ -18,7 +18,7 @@ pub(super) fn config(labels: &LabelPage) -> String {
     let selectors = PROCESS_LABELS.map(|(label, metric)| {
         format!(
             "    withLabel: {label} {{\n        {}\n    }}",
-            pod(&Wish::for_metric(metric).affinity(labels), 2)
+            pod(&AffinityOptions::for_metric(metric).affinity(labels), 2)
         )
     });
     let names = join(PROCESS_LABELS.map(|(label, _)| label), ", ");

@@ -24,19 +24,19 @@ const DEFAULT_WEIGHT: u32 = 1;
 const WEIGHT_STEP: usize = 10;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum First {
+enum FillOrder {
     Fast,
     Slow,
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Wish {
+pub(crate) struct SlurmOptions {
     /// The site's configuration
     #[arg(long, env = "SLURM_CONF", value_name = "FILE", default_value = "/etc/slurm/slurm.conf")]
     slurm_conf: PathBuf,
     /// Which of the nodes that the site weighs alike Slurm should fill first. Degraded ones come last
     #[arg(long, default_value = "fast")]
-    first: First,
+    first: FillOrder,
 }
 
 #[derive(Default, Serialize)]
@@ -48,7 +48,7 @@ pub(super) struct Export {
     not_in_slurm: Vec<String>,
 }
 
-impl Wish {
+impl SlurmOptions {
     pub(super) fn export(&self, nodes: &[Node], groups: &Groups) -> Result<Export> {
         let lines = conf::read(&self.slurm_conf)?;
         ensure!(
@@ -112,8 +112,8 @@ impl Wish {
     fn place(&self, node: &Node, rank: usize, groups: &Groups) -> usize {
         match self.first {
             _ if Health::of(&node.labels) == Some(Health::Degraded) => groups.groups.len(),
-            First::Fast => rank,
-            First::Slow => groups.groups.len() - 1 - rank,
+            FillOrder::Fast => rank,
+            FillOrder::Slow => groups.groups.len() - 1 - rank,
         }
     }
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use profiler_core::hardware::{Price, Prices};
 use profiler_core::text::join;
 
-use crate::spreadsheet::numbers::{self, Mark};
+use crate::spreadsheet::numbers::{self, DecimalMark};
 use crate::spreadsheet::{self, HeaderLine, header_lines, plain_heading};
 
 /// The headings that each column may have, best first.
@@ -40,7 +40,7 @@ fn split_currency(cell: &str) -> (&str, Option<&'static str>) {
 
 pub(super) fn parse(
     text: &str,
-    decimal: Option<Mark>,
+    decimal: Option<DecimalMark>,
     mut notice: impl FnMut(String),
 ) -> Result<Prices> {
     let text = spreadsheet::with_plain_line_ends(text);

@@ -9,7 +9,7 @@ use profiler_core::metric::{Catalogue, Metric};
 use profiler_core::profile::{Profile, WarningKind};
 use profiler_core::text::{FORMULA_STARTS, join, spreadsheet_text};
 
-use super::Hints;
+use super::TableOptions;
 use super::dates::{self, Order};
 use super::header::{self, Column, Header};
 use crate::spreadsheet::{self, numbers};
@@ -62,7 +62,7 @@ impl Row<'_> {
         }
     }
 
-    fn profile(&self, hints: Hints) -> Result<Profile> {
+    fn profile(&self, hints: TableOptions) -> Result<Profile> {
         self.header.line.check_width(&self.cells)?;
         let node = self.get(Column::Node).context("it has scores but no node")?.parse()?;
         let scores = self.scores().map(|(metric, cell)| {
@@ -117,7 +117,7 @@ impl Row<'_> {
 
 pub(super) fn read(
     text: &str,
-    hints: Hints,
+    hints: TableOptions,
     catalogue: &Catalogue,
     mut notice: impl FnMut(String),
 ) -> Result<Vec<Profile>> {
@@ -139,9 +139,9 @@ pub(super) fn read(
 }
 
 /// Fills in what the user left open from what the whole table shows.
-fn complete(hints: Hints, rows: &[Row], header: &Header) -> Hints {
+fn complete(hints: TableOptions, rows: &[Row], header: &Header) -> TableOptions {
     let numbers: Vec<&str> = rows.iter().flat_map(Row::scores).map(|(_, cell)| cell).collect();
-    Hints {
+    TableOptions {
         decimal: hints.decimal.or_else(|| header.line.decimal_mark(numbers.iter().copied())),
         sizes: hints.sizes,
         date_order: hints

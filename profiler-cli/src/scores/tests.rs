@@ -8,7 +8,7 @@ use super::*;
 const CLEAN: &str = "node,time,cpu_single,seq_read\na1,2026-01-02,1234.5,80\na2,2026-01-31,2000,\n";
 
 fn read(text: &str) -> Result<Vec<Profile>> {
-    parse(text, Hints::default(), &Catalogue::default(), drop)
+    parse(text, TableOptions::default(), &Catalogue::default(), drop)
 }
 
 fn refusal(text: &str) -> String {
@@ -58,8 +58,8 @@ fn what_is_ambiguous_or_wrong_is_refused_with_its_line_and_cause() {
 
 #[test]
 fn a_hint_settles_what_the_table_leaves_open() {
-    let hints = Hints {
-        decimal: Some(numbers::Mark::Comma),
+    let hints = TableOptions {
+        decimal: Some(numbers::DecimalMark::Comma),
         date_order: Some(dates::Order::Mdy),
         sizes: false,
     };

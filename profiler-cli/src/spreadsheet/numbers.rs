@@ -3,12 +3,12 @@
 use anyhow::{Result, bail};
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-pub(crate) enum Mark {
+pub(crate) enum DecimalMark {
     Point,
     Comma,
 }
 
-impl Mark {
+impl DecimalMark {
     const BOTH: [Self; 2] = [Self::Point, Self::Comma];
 
     /// The value of `text` if this is its decimal mark.
@@ -46,11 +46,12 @@ impl Mark {
 }
 
 /// `mark` decides only what the text leaves open.
-pub(crate) fn parse(text: &str, mark: Option<Mark>) -> Result<f64> {
-    match (Mark::BOTH.map(|mark| mark.read(text)), mark) {
+pub(crate) fn parse(text: &str, mark: Option<DecimalMark>) -> Result<f64> {
+    match (DecimalMark::BOTH.map(|mark| mark.read(text)), mark) {
         ([None, None], _) => bail!("{text:?} is not a number"),
         ([Some(value), None] | [None, Some(value)], _) => Ok(value),
-        ([Some(value), _], Some(Mark::Point)) | ([_, Some(value)], Some(Mark::Comma)) => Ok(value),
+        ([Some(value), _], Some(DecimalMark::Point))
+        | ([_, Some(value)], Some(DecimalMark::Comma)) => Ok(value),
         ([Some(point), Some(comma)], None) if point.total_cmp(&comma).is_eq() => Ok(point),
         ([Some(point), Some(comma)], None) => {
             bail!("{text:?} could be {point} or {comma}: say --decimal point or --decimal comma")

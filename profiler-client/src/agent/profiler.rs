@@ -191,7 +191,7 @@ impl Profiler {
         if let Some(run) = self.run.take() {
             // Stopped, it starts no further benchmark while those that it has started are ended.
             kill(Pid::from_raw(run.child.pid().cast_signed()), Signal::SIGSTOP).ok();
-            tree::Offspring::of(run.child.pid()).kill();
+            tree::NewDescendants::of(run.child.pid()).kill();
             log!("the profile gives way: {reason}");
         }
     }
@@ -237,7 +237,9 @@ fn others_during(time: Duration, cpus: &CpuSet, own_ticks: impl Fn() -> Option<u
     thread::sleep(time);
     // Over less than a whole poll, a tick or two would look like a core.
     before.zip(ticks()).map_or(0.0, |(before, after)| {
-        (after - before) / procfs::ticks_per_second() as f64 / POLL_INTERVAL.as_secs_f64()
+        (after - before)
+            / rustix::param::clock_ticks_per_second() as f64
+            / POLL_INTERVAL.as_secs_f64()
     })
 }
 

@@ -42,7 +42,7 @@ impl Counters {
     fn read(machine: &Machine) -> Self {
         let mut counters =
             Self { quota_hits: machine.cgroup.throttled_periods() as f64, ..Self::default() };
-        let tick = 1.0 / procfs::ticks_per_second() as f64;
+        let tick = 1.0 / rustix::param::clock_ticks_per_second() as f64;
         [counters.user, counters.system, counters.steal] =
             CpuTimes::read(&machine.root).totals(&machine.allowed).map(|ticks| ticks as f64 * tick);
         // The children are the site's benchmarks.
@@ -134,13 +134,13 @@ impl Counters {
     }
 }
 
-pub(super) struct Watch<'a> {
+pub(super) struct InterferenceMonitor<'a> {
     machine: &'a Machine,
     before: Counters,
     since: Instant,
 }
 
-impl<'a> Watch<'a> {
+impl<'a> InterferenceMonitor<'a> {
     pub(super) fn start(machine: &'a Machine) -> Self {
         Self { machine, before: Counters::read(machine), since: Instant::now() }
     }
@@ -205,7 +205,7 @@ fn power_saving(cpufreq: &crate::root::Dir) -> Option<Warning> {
 pub(super) fn wait_for_quiet(machine: &Machine, longest_wait: Duration, waiting: impl Fn()) {
     let start = Instant::now();
     while start.elapsed() < longest_wait {
-        let watch = Watch::start(machine);
+        let watch = InterferenceMonitor::start(machine);
         std::thread::sleep(POLL_INTERVAL);
         if watch.rates().busy(machine.allowed.len(), Part::Cpu).is_none() {
             return;

@@ -21,9 +21,9 @@ const INPUTS: usize = 16;
 /// One operation on one input. It returns whether its result was right.
 type Operation = Box<dyn FnMut() -> bool>;
 
-type Prepare = fn(&mut Random) -> Operation;
+type OperationFactory = fn(&mut Random) -> Operation;
 
-const KERNELS: [(&str, Prepare); 4] = [
+const KERNELS: [(&str, OperationFactory); 4] = [
     ("hash", hash::prepare),
     ("sort", sort::prepare),
     ("compress", compress::prepare),

@@ -11,7 +11,7 @@ pub(super) const WINDOW: Duration = Duration::from_millis(100);
 /// Enough to fill caches and queues, and to wake a core.
 const SHORT_WARM_UP: Duration = Duration::from_millis(10);
 /// Windows are steady when the standard error of their mean is below this fraction of it.
-const STEADY: f64 = 0.002;
+const STEADY_BELOW_ERROR: f64 = 0.002;
 
 #[derive(Clone, Copy)]
 pub(super) struct Budget {
@@ -85,7 +85,7 @@ pub(super) fn collect(
         }
         counted.0.push(sample);
         let steady = counted.0.len() >= budget.fewest
-            && counted.spread() / (counted.0.len() as f64).sqrt() < STEADY;
+            && counted.spread() / (counted.0.len() as f64).sqrt() < STEADY_BELOW_ERROR;
         if steady || counted.took() >= budget.longest {
             break;
         }

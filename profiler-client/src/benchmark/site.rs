@@ -128,7 +128,7 @@ fn run(words: &[String], timeout: Duration) -> Result<(Output, bool)> {
     tree::adopt_orphans()?;
     let termination = Termination::postpone()?;
     let mut child = Captured::start_keeping(&mut site_command(words), KEPT_BYTES)?;
-    let (started, leftovers) = (Instant::now(), tree::Offspring::of_child(child.pid()));
+    let (started, leftovers) = (Instant::now(), tree::NewDescendants::of_child(child.pid()));
     while child.is_running() && started.elapsed() < timeout && !termination.is_requested() {
         std::thread::sleep(POLL_INTERVAL);
     }

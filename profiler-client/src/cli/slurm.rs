@@ -10,7 +10,7 @@ use crate::slurm::drain::{Drainer, Mode};
 use crate::slurm::{self, Settings};
 
 /// How often the server is asked whether a node has become degraded, or has recovered.
-const NEWS_INTERVAL: Duration = Duration::from_secs(3);
+const HEALTH_POLL_INTERVAL: Duration = Duration::from_secs(3);
 
 pub(super) fn run(config: &Config, json: bool) -> Result<()> {
     let snapshot = slurm::snapshot(&config.slurm)?;
@@ -49,7 +49,7 @@ fn collect(remote: &Remote, settings: &Settings) -> ! {
         }
         last_trouble = trouble;
         while let Some(left) = next.checked_duration_since(Instant::now()) {
-            std::thread::sleep(left.min(NEWS_INTERVAL));
+            std::thread::sleep(left.min(HEALTH_POLL_INTERVAL));
             if drainer.as_mut().is_some_and(Drainer::has_news) {
                 break;
             }

@@ -64,7 +64,7 @@ impl Pages {
 /// An estimate of a user's pages, with its bounds: `least` if their processes share all that they can,
 /// and `most` if they share nothing.
 #[derive(Default)]
-struct Holding {
+struct PageEstimate {
     least: u64,
     likely: u64,
     most: u64,
@@ -72,9 +72,9 @@ struct Holding {
 
 /// The kernel knows how many pages all processes hold between them. What the guesses miss of that is
 /// shared out by how far each could be wrong.
-fn fit_to_total(users: &mut BTreeMap<u32, Holding>, total: u64) {
+fn fit_to_total(users: &mut BTreeMap<u32, PageEstimate>, total: u64) {
     let guessed: u64 = users.values().map(|user| user.likely).sum();
-    let room = |user: &Holding| {
+    let room = |user: &PageEstimate| {
         (if guessed < total { user.most } else { user.least }) as f64 - user.likely as f64
     };
     let all_room = users.values().map(room).sum::<f64>().abs().max(1.0);
@@ -93,7 +93,7 @@ impl UserMemory {
         for process in processes.iter() {
             programs.entry((process.uid, &process.program)).or_default().push(process);
         }
-        let mut users = BTreeMap::<u32, Holding>::new();
+        let mut users = BTreeMap::<u32, PageEstimate>::new();
         for ((uid, _), workers) in programs {
             let pages = || workers.iter().map(|worker| self.known[&worker.pid]);
             let own: u64 = workers.iter().map(|worker| self.own_pages(worker, processes)).sum();
@@ -108,9 +108,9 @@ impl UserMemory {
         if let Some((anonymous, mapped)) =
             field(&meminfo, "AnonPages").zip(field(&meminfo, "Mapped"))
         {
-            fit_to_total(&mut users, (anonymous + mapped) * 1024 / procfs::page_size());
+            fit_to_total(&mut users, (anonymous + mapped) * 1024 / page_bytes());
         }
-        users.into_iter().map(|(uid, user)| (uid, user.likely * procfs::page_size())).collect()
+        users.into_iter().map(|(uid, user)| (uid, user.likely * page_bytes())).collect()
     }
 
     fn pages(&self, root: &Dir, process: &Process) -> Pages {
@@ -135,6 +135,10 @@ impl UserMemory {
             None => anonymous,
         }
     }
+}
+
+fn page_bytes() -> u64 {
+    rustix::param::page_size() as u64
 }
 
 #[cfg(test)]
@@ -165,7 +169,7 @@ mod tests {
         };
         let processes = table([(1, 0), (2, 1), (3, 1)].map(worker));
         let (_kept, root) = fixture(&files);
-        UserMemory::default().estimate(&root, &processes)[&0] / procfs::page_size()
+        UserMemory::default().estimate(&root, &processes)[&0] / page_bytes()
     }
 
     #[test]
@@ -179,8 +183,8 @@ mod tests {
     #[test]
     fn the_nodes_total_corrects_those_guesses_that_could_be_wrong() {
         let fitted = |total| {
-            let one_process = Holding { least: 500, likely: 500, most: 500 };
-            let workers = Holding { least: 100, likely: 300, most: 800 };
+            let one_process = PageEstimate { least: 500, likely: 500, most: 500 };
+            let workers = PageEstimate { least: 100, likely: 300, most: 800 };
             let mut users = BTreeMap::from([(1, one_process), (2, workers)]);
             fit_to_total(&mut users, total);
             [users[&1].likely, users[&2].likely]

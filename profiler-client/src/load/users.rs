@@ -34,7 +34,8 @@ pub(super) fn summarise(
     let describe = |(uid, programs): (u32, BTreeMap<&str, (u64, u64)>)| {
         let ticks: u64 = programs.values().map(|(ticks, _)| ticks).sum();
         let cpu_percent =
-            (ticks as f64 / procfs::ticks_per_second() as f64 / seconds * 1e3).round() / 10.0;
+            (ticks as f64 / rustix::param::clock_ticks_per_second() as f64 / seconds * 1e3).round()
+                / 10.0;
         (is_person(root, uid, first_user_uid) || cpu_percent >= NOTABLE_PERCENT).then_some(())?;
         let mut programs: Vec<_> = programs.into_iter().collect();
         programs.sort_by_key(|(_, usage)| Reverse(*usage));

@@ -61,23 +61,23 @@ pub(super) struct Change {
     pub(super) since: u64,
 }
 
-/// Where a process stands, beyond its threads' nice values.
-struct Standing {
+/// The groups whose priorities apply to a process, besides its threads' nice values.
+struct SchedulingGroups {
     cgroup: Option<Place>,
     /// Its name and its nice value.
     autogroup: Option<(String, i64)>,
 }
 
-/// The processes of one pass. Their standings are read only if some guest is busy.
+/// The processes of one pass. Their scheduling groups are read only if some guest is busy.
 pub(super) struct ProcessSnapshot<'a> {
     root: &'a Dir,
     processes: &'a Processes,
-    standings: OnceCell<HashMap<u32, Standing>>,
+    scheduling_groups: OnceCell<HashMap<u32, SchedulingGroups>>,
 }
 
 impl<'a> ProcessSnapshot<'a> {
     pub(super) fn new(root: &'a Dir, processes: &'a Processes) -> Self {
-        Self { root, processes, standings: OnceCell::new() }
+        Self { root, processes, scheduling_groups: OnceCell::new() }
     }
 
     fn folder(&self, pid: u32) -> Dir {
@@ -89,15 +89,15 @@ impl<'a> ProcessSnapshot<'a> {
         text.split_once(" nice ").and_then(|(name, nice)| Some((name.into(), nice.parse().ok()?)))
     }
 
-    fn standing(&self, pid: u32) -> &Standing {
+    fn groups(&self, pid: u32) -> &SchedulingGroups {
         let read = |mounts: &[Mount], pid| {
             let cgroup = self
                 .folder(pid)
                 .text("cgroup")
                 .and_then(|text| Place::find(self.root, mounts, &text, "cpu"));
-            (pid, Standing { cgroup, autogroup: self.autogroup(pid) })
+            (pid, SchedulingGroups { cgroup, autogroup: self.autogroup(pid) })
         };
-        &self.standings.get_or_init(|| {
+        &self.scheduling_groups.get_or_init(|| {
             let mounts = self.root.mounts();
             self.processes.iter().map(|process| read(&mounts, process.pid)).collect()
         })[&pid]
@@ -122,10 +122,10 @@ impl<'a> ProcessSnapshot<'a> {
                 (process.pid, process.start) == (*pid, *start)
             }
             PriorityTarget::Autogroup { name } => {
-                self.standing(process.pid).autogroup.as_ref().is_some_and(|(own, _)| own == name)
+                self.groups(process.pid).autogroup.as_ref().is_some_and(|(own, _)| own == name)
             }
             PriorityTarget::Weight { cgroup, .. } => self
-                .standing(process.pid)
+                .groups(process.pid)
                 .cgroup
                 .as_ref()
                 .is_some_and(|own| Path::new(&own.path).starts_with(cgroup)),
@@ -141,8 +141,8 @@ impl<'a> ProcessSnapshot<'a> {
 
     /// The targets that rank the process's login or cgroup, widest first.
     fn shared_targets(&self, process: &Process) -> Vec<PriorityTarget> {
-        let standing = self.standing(process.pid);
-        let weights = standing.cgroup.iter().flat_map(|place| {
+        let groups = self.groups(process.pid);
+        let weights = groups.cgroup.iter().flat_map(|place| {
             let below_root =
                 Path::new(&place.path).ancestors().filter(|cgroup| cgroup.parent().is_some());
             below_root.filter_map(|cgroup| {
@@ -163,7 +163,7 @@ impl<'a> ProcessSnapshot<'a> {
             && self.root.number("proc/sys/kernel/sched_autogroup_enabled") == Some(1)
         {
             targets.extend(
-                standing.autogroup.clone().map(|(name, _)| PriorityTarget::Autogroup { name }),
+                groups.autogroup.clone().map(|(name, _)| PriorityTarget::Autogroup { name }),
             );
         }
         targets
@@ -187,7 +187,7 @@ impl<'a> ProcessSnapshot<'a> {
             .root
             .text("proc/uptime")
             .and_then(|text| text.split(' ').next()?.parse::<f64>().ok());
-        let since = (uptime.unwrap_or(0.0) * procfs::ticks_per_second() as f64) as u64;
+        let since = (uptime.unwrap_or(0.0) * rustix::param::clock_ticks_per_second() as f64) as u64;
         let change = |target: PriorityTarget| {
             let from = self.read(&target)?;
             let to = match &target {

@@ -38,13 +38,13 @@ pub(crate) fn user_ticks(pid: u32) -> u64 {
 }
 
 /// The children that a process has had since some time, and their descendants.
-pub(crate) struct Offspring {
+pub(crate) struct NewDescendants {
     parent: u32,
     /// In ticks since boot. A shell that became this process may have left it older children.
     started_from: u64,
 }
 
-impl Offspring {
+impl NewDescendants {
     /// All the descendants of a process.
     pub(crate) fn of(parent: u32) -> Self {
         Self { parent, started_from: 0 }

@@ -10,7 +10,7 @@ use super::parse;
 const MOST_PROBLEMS: usize = 20;
 
 /// The states in which a job holds what it was given.
-const HOLDING: [&str; 3] = ["RUNNING", "COMPLETING", "CONFIGURING"];
+const ALLOCATED_STATES: [&str; 3] = ["RUNNING", "COMPLETING", "CONFIGURING"];
 
 /// How many jobs have each list of partitions and each state.
 type JobCounts<'a> = HashMap<(&'a str, &'a str), u32>;
@@ -53,7 +53,7 @@ pub(super) fn snapshot(
             .entry(job.user)
             .or_insert_with(|| SlurmUser { name: job.user.into(), ..SlurmUser::default() });
         *user.jobs.entry(job.state.to_lowercase()).or_default() += 1;
-        if HOLDING.contains(&job.state) {
+        if ALLOCATED_STATES.contains(&job.state) {
             add_allocation(user, &job);
         }
     }

@@ -57,8 +57,9 @@ fn a_revoked_token_stops_working_and_no_list_shows_a_secret() {
 #[test]
 fn guessing_tokens_is_slowed_and_a_good_token_still_works() {
     let server = Server::start();
+    let good = server.issue("reader", "ada");
     eventually("guesses are refused", || {
         (0..100).any(|_| server.request(Some("guess"), "nodes", None).status == 429)
     });
-    server.get("nodes");
+    server.request(Some(&good), "nodes", None).ok();
 }

@@ -43,6 +43,13 @@ fn open(release: &Path) -> Server {
     server
 }
 
+/// Whether a value describes the machine that runs the test, which may lack what the recording one had.
+fn depends_on_the_machine(place: &str) -> bool {
+    place.starts_with("profiler-client inventory")
+        || place.starts_with("profiler-client profile")
+            && (place.contains(".inventory.") || place.ends_with(".warnings"))
+}
+
 /// Every field of `old` is in `new`, with the same type. Null stands for unknown, and so fits any.
 fn assert_shape(old: &Value, new: &Value, place: &str) {
     match (old, new) {
@@ -56,9 +63,14 @@ fn assert_shape(old: &Value, new: &Value, place: &str) {
             }
         }
         (Value::Array(old), Value::Array(new)) => {
+            assert!(
+                old.is_empty() || !new.is_empty() || depends_on_the_machine(place),
+                "{place} has become empty"
+            );
             old.iter().zip(new).for_each(|(old, new)| assert_shape(old, new, place))
         }
-        (Value::Null, _) | (_, Value::Null) => {}
+        (Value::Null, _) => {}
+        (_, Value::Null) => assert!(depends_on_the_machine(place), "{place} has become null"),
         _ => assert_eq!(std::mem::discriminant(old), std::mem::discriminant(new), "{place}"),
     }
 }
@@ -206,4 +218,13 @@ fn each_side_ignores_the_fields_of_a_newer_other() {
             .and_then(|_| write!(stream, "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{status}"))
     });
     assert!(server.profiler(&["status", "--server", &url]).ok().contains("7/8"));
+}
+
+#[test]
+fn the_check_of_shapes_refuses_a_field_that_is_gone_null_or_empty() {
+    let old = serde_json::json!({"a": [1]});
+    for new in ["{}", r#"{"a": null}"#, r#"{"a": []}"#, r#"{"a": ["1"]}"#] {
+        let new: Value = serde_json::from_str(new).unwrap();
+        assert!(std::panic::catch_unwind(|| assert_shape(&old, &new, "test")).is_err(), "{new}");
+    }
 }

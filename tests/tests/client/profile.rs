@@ -37,10 +37,8 @@ fn threads_drive_the_disk_where_io_uring_may_not() {
         env!("CARGO_TARGET_TMPDIR"),
     ];
     let profile = Home::default().run("profiler-client", &args).json();
-    assert!(
-        profile["scores"]["rand_read"]["method"] == "threads"
-            || profile["skipped"]["rand_read"].is_string()
-    );
+    let score = &profile["scores"]["rand_read"];
+    assert!(score["method"] == "threads" && score["value"].as_f64() > Some(0.0), "{profile}");
 }
 
 #[test]

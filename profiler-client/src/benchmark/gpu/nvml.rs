@@ -13,7 +13,7 @@ const FAULTS: ThrottleReasons = ThrottleReasons::HW_SLOWDOWN
     .union(ThrottleReasons::SW_THERMAL_SLOWDOWN)
     .union(ThrottleReasons::HW_POWER_BRAKE_SLOWDOWN);
 
-pub(super) struct Observer<'a> {
+pub(super) struct NvmlObserver<'a> {
     id: &'a str,
     device: Option<Device<'a>>,
     reasons: ThrottleReasons,
@@ -25,7 +25,7 @@ fn names(reasons: ThrottleReasons) -> Vec<String> {
     reasons.iter_names().map(|(name, _)| name.to_lowercase()).collect()
 }
 
-impl<'a> Observer<'a> {
+impl<'a> NvmlObserver<'a> {
     pub(super) fn new(nvml: Option<&'a Nvml>, id: &'a str) -> Self {
         let device = nvml.and_then(|nvml| nvml.device_by_pci_bus_id(id).ok());
         Self { id, device, reasons: ThrottleReasons::empty(), link: [None; 2] }

@@ -7,7 +7,7 @@ use profiler_core::metric::Metric;
 use profiler_core::profile::DeviceScore;
 
 use super::kernels::Session;
-use super::nvml::Observer;
+use super::nvml::NvmlObserver;
 use super::{ALL, DeviceType, GpuSettings, Message};
 use crate::load::gpu::read_use;
 
@@ -34,7 +34,7 @@ pub(crate) fn run(settings: GpuSettings) -> Result<()> {
         }
         let session = Session::open(device);
         for metric in ALL.iter().map(|benchmark| benchmark.0) {
-            let mut observer = Observer::new(nvml.as_ref(), &id);
+            let mut observer = NvmlObserver::new(nvml.as_ref(), &id);
             let outcome = match &session {
                 Ok(session) if metric == Metric::GpuFp64 && !session.has_doubles() => {
                     say(&Message::Unsupported(metric))?;

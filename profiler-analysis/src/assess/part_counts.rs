@@ -7,7 +7,7 @@ use profiler_core::finding::{Finding, FindingKind};
 
 use super::health::Subject;
 use crate::Settings;
-use crate::history::{Outfit, Parts};
+use crate::history::{PartCounts, Parts};
 
 /// How many nodes must be fitted in the usual way, for so many that are not to be odd. Three that
 /// agree were more likely ordered so.
@@ -18,8 +18,8 @@ fn fewest_usual(odd: usize) -> usize {
 /// A CPU model, the GPUs' models, and an instance type where there is one.
 type Family = (String, String, Option<String>);
 
-/// Each family's ways of fitting a node, with an example and the number of nodes.
-pub(super) struct Outfits(HashMap<Family, HashMap<Outfit, (Parts, usize)>>);
+/// For each family, the combinations of parts that its nodes have, with an example and the number of nodes.
+pub(super) struct PartCountsByFamily(HashMap<Family, HashMap<PartCounts, (Parts, usize)>>);
 
 fn place<'a>(subject: &Subject<'a>) -> Option<(Family, &'a Parts)> {
     let (parts, instance_type) = (subject.track.parts()?, subject.history.instance_type.as_ref());
@@ -27,14 +27,14 @@ fn place<'a>(subject: &Subject<'a>) -> Option<(Family, &'a Parts)> {
     Some(((model.into(), parts.gpus().models.clone(), instance_type.cloned()), parts))
 }
 
-impl Outfits {
+impl PartCountsByFamily {
     pub(super) fn of(subjects: &[Subject]) -> Self {
         let mut families = HashMap::<_, HashMap<_, _>>::new();
         for (family, parts) in subjects.iter().filter_map(place) {
             families
                 .entry(family)
                 .or_default()
-                .entry(parts.outfit())
+                .entry(parts.part_counts())
                 .or_insert_with(|| (parts.clone(), 0))
                 .1 += 1;
         }
@@ -42,15 +42,17 @@ impl Outfits {
     }
 
     pub(super) fn examine(&self, subject: &Subject, settings: &Settings) -> Option<Finding> {
-        let ((family, parts), (outfit, since, runs)) = (place(subject)?, subject.track.outfit?);
-        let outfits = self
+        let ((family, parts), (part_counts, since, runs)) =
+            (place(subject)?, subject.track.part_counts?);
+        let part_counts_by_family = self
             .0
             .get(&family)
-            .filter(|_| subject.track.accepted_outfit != Some(parts.outfit()))?;
-        let (_, alike) = outfits.get(&outfit)?;
-        let usual = outfits.iter().filter(|(_, (_, count))| *count >= fewest_usual(*alike));
-        let lacks = usual.filter_map(|(outfit, (example, count))| {
-            Some(((Reverse(*count), outfit), parts.lack(example, *count)?))
+            .filter(|_| subject.track.accepted_outfit != Some(parts.part_counts()))?;
+        let (_, alike) = part_counts_by_family.get(&part_counts)?;
+        let usual =
+            part_counts_by_family.iter().filter(|(_, (_, count))| *count >= fewest_usual(*alike));
+        let lacks = usual.filter_map(|(part_counts, (example, count))| {
+            Some(((Reverse(*count), part_counts), parts.lack(example, *count)?))
         });
         let (_, lack) = lacks.min_by_key(|(rank, _)| *rank)?;
         Some(Finding {
