@@ -73,7 +73,7 @@ fn a_default_trace_is_advised_on_and_says_what_to_record() {
     ) + &line(
         "1|ab/12|7|WF:ALIGN (s1)|COMPLETED|0|2026-01-01 10:00:00.120|1m 3s|58.2s|390.1%|1.5 GB|2 GB|1 MB|0",
     ) + &line(
-        "2|ab/13|8|WF:QUICK (1)|COMPLETED|0|2026-01-01 10:01:04.000|300ms|0ms|-|-|-|-|-",
+        "2|ab/13|8|WF:QUICK (1)|COMPLETED|0|2026-01-01 10:01:04.000|-300ms|0ms|-|-|-|-|-",
     );
     let ran = advise(&trace, &["--json"]);
     assert!(

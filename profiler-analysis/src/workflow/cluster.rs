@@ -12,6 +12,8 @@ use super::replay::{Machine, Size};
 
 /// A trace with no hosts is replayed on at most this many of the fleet's nodes, chosen evenly by speed.
 const MOST_NODES: usize = 256;
+/// Tasks count as having queued if they waited for this share of the time that they ran.
+const QUEUED_SHARE: f64 = 0.05;
 
 pub(super) struct Cluster {
     pub(super) machines: Vec<Machine>,
@@ -71,9 +73,12 @@ impl Cluster {
             by_host.keys().filter_map(|&host| Some((host, index.find(host?)?))).collect();
         let usual = crate::stats::median(scored.values().map(|node| node.speed)).unwrap_or(1.0);
         let speed = |host| scored.get(&host).map_or(usual, |node| node.speed);
+        // If tasks queued, the run had no more room than it held, however many cores the nodes have.
+        let total = |time: fn(&Recorded) -> f64| tasks.iter().map(time).sum::<f64>();
+        let has_queued = total(|task| task.started - task.submitted) > QUEUED_SHARE * total(|task| task.completed - task.started);
         let machine = |(&host, tasks): (_, &Vec<&Recorded>)| {
             let (seen, node) = (peak_size(tasks), scored.get(&host));
-            let cpus = node.and_then(|node| node.cores).map_or(seen.cpus, u64::from).max(seen.cpus);
+            let cpus = node.and_then(|node| node.cores).filter(|_| !has_queued).map_or(seen.cpus, u64::from).max(seen.cpus);
             let memory = (seen.memory as f64 * cpus as f64 / seen.cpus.max(1) as f64) as u64;
             Machine {
                 size: Size { cpus, memory },
@@ -84,7 +89,7 @@ impl Cluster {
         let unscored = by_host.len() - scored.len();
         let assumptions = [
             Some(format!(
-                "The cluster is the run's {}, with no other work. Each has its known cores, or else the most CPUs and memory that the run held there.",
+                "The cluster is the run's {}, with no other work. Each has the most CPUs and memory that the run held there, or all its known cores if the tasks did not queue.",
                 count(by_host.len(), "host")
             )),
             (unscored > 0).then(|| format!("There are no scores for {unscored} of the hosts, so each is taken to be of the usual speed.")),

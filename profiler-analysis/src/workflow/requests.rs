@@ -1,6 +1,6 @@
 //! The CPUs and memory that a process should ask for.
 
-use profiler_core::text::{bytes, count, join, number};
+use profiler_core::text::{bytes, count, join};
 
 use super::{Outcome, ProcessAdvice, Task};
 use crate::stats::{sorted, upper_median};
@@ -53,7 +53,7 @@ pub(super) fn learn(name: &str, all: &[&Task]) -> ProcessAdvice {
     };
 
     let used = [
-        cpus.map(|(_, cores)| format!("{} cores", number((cores * 10.0).round() / 10.0))),
+        cpus.map(|(_, cores)| format!("{cores:.1} cores")),
         memory.map(|(_, peak)| bytes(peak as u64)),
     ];
     let used = join(used.into_iter().flatten(), " and ");

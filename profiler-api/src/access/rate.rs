@@ -28,7 +28,7 @@ pub(crate) enum Allowance {
     /// node that is delivering a backlog is still heard.
     SmallBodyBytes,
     LargeBodyBytes,
-    /// Profiles are kept for ever.
+    /// Profiles are kept for as long as their node.
     ProfileBytes,
     /// What is kept for months: an action, a reading, or an hour's totals for one name.
     HistoryEntries,

@@ -84,14 +84,17 @@ impl<'a> Cell<'a> {
         self.read("a number from 0 up", |text| plain(text.trim_end_matches('%')))
     }
 
-    /// In seconds. With no unit it is in milliseconds.
+    /// In seconds. With no unit it is in milliseconds. Where a node's clock is behind the workflow
+/// engine's, a short task's duration is negative, and is taken as zero.
     pub(super) fn duration(self) -> Result<Option<f64>> {
         const UNITS: [(&str, f64); 5] =
             [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0), ("d", 86_400.0)];
         self.read("a time such as 1h 2m, or milliseconds", |text| {
-            plain(text)
+            let length = text.strip_prefix('-').unwrap_or(text);
+            let seconds = plain(length)
                 .map(|milliseconds| milliseconds / 1e3)
-                .or_else(|| text.split_whitespace().map(|part| with_unit(part, &UNITS)).sum())
+                .or_else(|| length.split_whitespace().map(|part| with_unit(part, &UNITS)).sum())?;
+            Some(if length == text { seconds } else { 0.0 })
         })
     }
 
