@@ -2,13 +2,12 @@
 
 mod commands;
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use profiler_analysis::kubernetes::{Binding, Fleet, KnownNode};
-use profiler_analysis::stored::StoredNode;
 use profiler_analysis::{History, Regrouper};
 use profiler_core::name::NodeName;
 use profiler_core::node::{Node, Standing};
@@ -28,7 +27,6 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const REST_FACTOR: u32 = 8;
 const LONGEST_REST: Duration = Duration::from_secs(3);
 const NODES_AT_ONCE: usize = 200;
-const READS_AT_ONCE: usize = 3;
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Some rules depend on how long ago things happened, so a pass over the fleet also runs this often.
@@ -44,7 +42,7 @@ pub(super) async fn run(app: App, publish: watch::Sender<Published>) {
 }
 
 async fn keep_up(
-    app: &App,
+    app: &Shared,
     publish: &watch::Sender<Published>,
 ) -> Result<std::convert::Infallible> {
     let (assessment, version) = app.store.versioned_assessment().await?;
@@ -75,20 +73,11 @@ async fn keep_up(
             app.store.put(&RegroupProgress { caught_up_at }).await?;
             noted_at = Some(start);
         }
-        if is_due {
+        if is_due && !is_refresh {
             sleep((start.elapsed() * REST_FACTOR).min(LONGEST_REST)).await;
         }
         timeout(POLL_INTERVAL, app.changed.notified()).await.ok();
     }
-}
-
-/// What the database has of some nodes.
-struct ReadNodes {
-    rows: Vec<NodeRow>,
-    /// The last assessments of those that the regrouper does not hold.
-    stored: Vec<StoredNode>,
-    /// In the order of `rows`.
-    histories: Vec<History>,
 }
 
 /// What the leader keeps between regroupings, so as to read only what has changed.
@@ -120,43 +109,34 @@ impl RegroupCache {
         Ok(())
     }
 
-    /// Starts to read the nodes, as a task of its own so that two cores can share a large fleet.
-    fn read(
-        &self,
-        app: &App,
-        names: &[NodeName],
-    ) -> impl Future<Output = Result<ReadNodes>> + use<> {
-        let unknown =
-            Vec::from_iter(names.iter().filter(|name| !self.regrouper.holds(name)).cloned());
-        let (app, names) = (app.clone(), names.to_vec());
-        let task = tokio::spawn(async move {
-            let rows = app.store.node_rows(&names).await?;
-            let stored = if unknown.is_empty() {
-                Vec::new()
-            } else {
-                app.store.stored_nodes(&unknown).await?
-            };
-            let histories = app.store.histories(&rows, &app.config.grouping).await?;
-            Ok(ReadNodes { rows, stored, histories })
-        });
-        async { task.await? }
-    }
-
     /// The nodes' histories, each with whether its stored assessment is out of date.
-    fn take_in(&mut self, app: &Shared, nodes: ReadNodes) -> Vec<(NodeName, History, bool)> {
-        nodes.stored.into_iter().for_each(|node| self.regrouper.restore(node));
+    async fn read(
+        &mut self,
+        app: &Shared,
+        names: &[NodeName],
+    ) -> sqlx::Result<Vec<(NodeName, History, bool)>> {
+        let rows = app.store.node_rows(names).await?;
+        let unknown = Vec::from_iter(names.iter().filter(|name| !self.regrouper.holds(name)).cloned());
+        if !unknown.is_empty() {
+            app.store
+                .stored_nodes(&unknown)
+                .await?
+                .into_iter()
+                .for_each(|node| self.regrouper.restore(node));
+        }
+        let histories = app.store.histories(&rows, &app.config.grouping).await?;
         let note = |(row, history): (NodeRow, History)| {
             self.revisions.insert(row.name.clone(), row.revision);
             self.bindings
                 .extend(app.config.kubernetes.labels.then(|| (row.name.clone(), row.binding)));
             (row.name, history, !row.is_assessed)
         };
-        nodes.rows.into_iter().zip(nodes.histories).map(note).collect()
+        Ok(rows.into_iter().zip(histories).map(note).collect())
     }
 
     async fn regroup(
         &mut self,
-        app: &App,
+        app: &Shared,
         mut changed: Vec<NodeName>,
         queued: &[Queued<FleetCommand>],
     ) -> Result<()> {
@@ -164,24 +144,15 @@ impl RegroupCache {
         let named: BTreeSet<NodeName> =
             queued.iter().flat_map(|queued| queued.command.nodes()).collect();
         changed.retain(|name| !named.contains(name));
-        let (mut chunks, mut reading) = (changed.chunks(NODES_AT_ONCE), VecDeque::new());
-        loop {
-            reading.extend(
-                chunks
-                    .by_ref()
-                    .take(READS_AT_ONCE - reading.len())
-                    .map(|names| self.read(app, names)),
-            );
-            let Some(nodes) = reading.pop_front() else { break };
-            for (name, history, is_outdated) in self.take_in(app, nodes.await?) {
+        for names in changed.chunks(NODES_AT_ONCE) {
+            for (name, history, is_outdated) in self.read(app, names).await? {
                 self.regrouper.set_history(name, history, is_outdated);
             }
         }
         let histories = if named.is_empty() {
             Vec::new()
         } else {
-            let nodes = self.read(app, &Vec::from_iter(named)).await?;
-            self.take_in(app, nodes)
+            self.read(app, &Vec::from_iter(named)).await?
         };
         let mut histories =
             histories.into_iter().map(|(name, history, _)| (name, history)).collect();
