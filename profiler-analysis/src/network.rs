@@ -57,11 +57,13 @@ pub fn batches(mut nodes: Vec<Participant>, size: usize) -> Vec<Vec<Participant>
 pub struct Batch {
     pub nodes: Vec<Participant>,
     outcomes: Vec<(Pair, Result<Measurement, String>)>,
+    /// The pairs that could not be tried. They count against neither node.
+    untried: Vec<PairProblem>,
 }
 
 impl Batch {
     pub fn new(nodes: Vec<Participant>) -> Self {
-        Self { nodes, outcomes: Vec::new() }
+        Self { nodes, outcomes: Vec::new(), untried: Vec::new() }
     }
 
     /// The first rounds of a round-robin tournament. No node is in two pairs of a round.
@@ -161,8 +163,15 @@ impl Batch {
             .collect()
     }
 
+    pub fn note_untried(&mut self, pair: Pair, problem: String) {
+        self.untried.push(PairProblem {
+            nodes: pair.map(|index| self.nodes[index].name.clone()).into(),
+            problem,
+        });
+    }
+
     pub fn problems(&self) -> Vec<PairProblem> {
-        let mut problems = Vec::new();
+        let mut problems = self.untried.clone();
         for (pair, outcome) in &self.outcomes {
             let [a, b] = pair.map(|index| &self.nodes[index]);
             let mtus = a.mtu.zip(b.mtu).filter(|(first, second)| first != second).map(

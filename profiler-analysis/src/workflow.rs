@@ -15,6 +15,7 @@ pub use forecast::Forecast;
 
 /// With no times to find a critical path by, a process counts as on it from this share of the longest task's run time.
 const LONG_SHARE: f64 = 0.5;
+const LARGEST_TRUSTED_ERROR: f64 = 0.1;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Outcome {
@@ -92,13 +93,34 @@ pub fn advise(runs: &[Vec<Task>], fleet: &[ScoredNode]) -> Advice {
         None => (longest_processes(by_process.values()), "its tasks are among the longest"),
     };
     let has_choice = fleet.iter().any(|node| node.tier != Tier::FAST);
-    for (process, _) in
-        processes.iter_mut().zip(is_critical).filter(|(_, is_critical)| has_choice && *is_critical)
+    for (process, is_critical) in processes.iter_mut().zip(is_critical) {
+        process.prefers_fast_nodes = has_choice && is_critical;
+    }
+    let mut forecast = recording.map(|recording| recording.forecast(&processes, fleet));
+    // On a full cluster, a preference can crowd the fast nodes with the wrong tasks.
+    if let Some(forecast) =
+        forecast.as_mut().filter(|forecast| forecast.advised_s > forecast.with_requests_only_s)
     {
-        process.prefers_fast_nodes = true;
+        processes.iter_mut().for_each(|process| process.prefers_fast_nodes = false);
+        (forecast.advised_s, forecast.with_placement_only_s) =
+            (forecast.with_requests_only_s, forecast.replayed_s);
+        forecast
+            .assumptions
+            .push("No process prefers the fast nodes, because that made the replay longer.".into());
+    }
+    for process in processes.iter_mut().filter(|process| process.prefers_fast_nodes) {
         process.reason += &format!("; {why}");
     }
-    Advice { forecast: recording.map(|recording| recording.forecast(&processes, fleet)), processes }
+    if let Some(forecast) = &mut forecast {
+        let is_far_off = (forecast.replayed_s - forecast.recorded_s).abs()
+            > LARGEST_TRUSTED_ERROR * forecast.recorded_s;
+        let notes = [
+            (runs.len() > 1).then_some("Only the trace with the most tasks is replayed, and decides which processes prefer the fast nodes."),
+            is_far_off.then_some("The replay is far from the recorded length, so the expected gain is only a rough guide."),
+        ];
+        forecast.assumptions.extend(notes.into_iter().flatten().map(String::from));
+    }
+    Advice { forecast, processes }
 }
 
 fn longest_processes<'a>(processes: impl Iterator<Item = &'a Vec<&'a Task>>) -> Vec<bool> {

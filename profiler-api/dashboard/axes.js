@@ -3,7 +3,9 @@
 import { compact } from "./format.js";
 
 const MINUTE = 60e3;
-const TIME_STEPS = [1, 2, 5, 15, 30, 60, 180, 360, 720, 1440, 2880, 10080, 20160, 43200, 131400, 525600];
+const TIME_STEPS = [
+  1, 2, 5, 15, 30, 60, 180, 360, 720, 1440, 2880, 5760, 10080, 20160, 28800, 43200, 86400, 131400, 262800, 525600,
+];
 
 const extent = (values) =>
   values.reduce(([low, high], v) => [Math.min(low, v), Math.max(high, v)], [Infinity, -Infinity]);

@@ -147,7 +147,7 @@ export function scoreChart({ runs, baseline, twins, events, unit }) {
   return plot(
     timeline(
       [...runs, ...inView].map(([t]) => t),
-      3,
+      4,
     ),
     linear(values, unit),
     width,

@@ -54,7 +54,9 @@ function signIn(reason) {
       "Sign in",
       reason && h("p", { class: "bad", role: "alert" }, reason),
       form(submit, controls(input, h("button", { class: "primary" }, "Use this token"))),
-      note("An admin makes one with: profiler-api token issue reader NAME. It is kept until this tab closes."),
+      note(
+        "An admin makes one with: profiler-api token issue reader NAME, or admin in place of reader. It is kept until this tab closes.",
+      ),
     ),
   );
   main.querySelector("input").focus();
@@ -109,6 +111,7 @@ if (document.body.dataset.demo === "true") {
   document.querySelector("#demo").hidden = false;
   if (location.hash.startsWith("#token=")) token.set(location.hash.slice("#token=".length));
   history.replaceState(null, "", location.pathname + location.search);
+  addEventListener("hashchange", () => location.hash.startsWith("#token=") && location.reload());
 }
 setUpHeader();
 addEventListener("redraw", draw);

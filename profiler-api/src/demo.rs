@@ -57,6 +57,7 @@ async fn add_the_past(app: &Shared, machines: &[Machine]) -> Result<()> {
     app.store
         .add_profiles(profiles.collect::<Result<_>>()?, Source::Import { actor: "demo" }, now)
         .await?;
+    app.store.put(&cluster::network_test(machines, now - TimeDelta::hours(2), now)?).await?;
     leader::settled(app).await?;
 
     let (nodes, mut rollups) = (app.store.live_nodes(Slice::ALL).await?, Rollups::default());

@@ -114,13 +114,17 @@ impl Fleet {
     }
 }
 
-/// The file itself, or all the files beneath a folder.
+/// The file itself, or all the files beneath a folder. A job that was cut off may have left an empty one.
 fn files(path: &Path) -> Result<Vec<PathBuf>> {
     if !path.is_dir() {
         return Ok(vec![path.into()]);
     }
     let pattern = format!("{}/**/[!.]*", glob::Pattern::escape(&path.to_string_lossy()));
-    let found = Vec::from_iter(glob::glob(&pattern)?.flatten().filter(|path| path.is_file()));
+    let found = Vec::from_iter(
+        glob::glob(&pattern)?
+            .flatten()
+            .filter(|path| path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)),
+    );
     ensure!(!found.is_empty(), "{}: the folder has no files", path.display());
     Ok(found)
 }

@@ -101,7 +101,7 @@ fn describe(report: &HardwareReport) -> String {
     let notes = [
         Some("A score is the median of the kind's nodes, retired ones too, with their spread.".into()),
         report.metric.filter(|_| has_prices).map(|metric| {
-            format!("SPEED/PRICE is {metric} over the price of a node. CORE SPEED/PRICE is cpu_single over the price of one core.")
+            format!("SPEED/PRICE is the speed in {metric} over the price of a node. CORE SPEED/PRICE is cpu_single over the price of one core.")
         }),
         (!report.unused_prices.is_empty()).then(|| printable(&format!("These prices name no kind and no group: {}", names(&report.unused_prices)))),
     ];

@@ -149,14 +149,19 @@ fn take_turns(
             thread::sleep(POLL_INTERVAL);
             continue;
         };
+        let declined = |error: anyhow::Error| Step::Declined { cause: format!("{error:#}") };
         let step = match peer {
-            Some(peer) => check_peer(peer, ports)
-                .and_then(|()| transfer::measure(peer, &secret, interface.link_mbps))
-                .map(Step::Measured),
+            Some(peer) => check_peer(peer, ports).map_or_else(declined, |()| {
+                transfer::measure(peer, &secret, interface.link_mbps).map_or_else(
+                    |error| Step::Failed { cause: format!("{error:#}") },
+                    Step::Measured,
+                )
+            }),
             None => Listener::start(interface.address, ports.0.clone(), &secret)
-                .map(|started| Step::Listening { port: listener.insert(started).port }),
+                .map_or_else(declined, |started| Step::Listening {
+                    port: listener.insert(started).port,
+                }),
         };
-        let step = step.unwrap_or_else(|error| Step::Failed { cause: format!("{error:#}") });
         request.progress = Some(Progress { secret, step });
     }
     Ok(())

@@ -42,7 +42,7 @@ impl TurnRequest {
             Step::Measured(Measurement { sent, received, round_trip }) => {
                 bounds::numbers("a measurement", [*sent, *received, *round_trip], SCORE_RANGE)
             }
-            Step::Failed { cause } => bounds::messages("cause", [cause]),
+            Step::Failed { cause } | Step::Declined { cause } => bounds::messages("cause", [cause]),
         }
     }
 }
@@ -57,9 +57,17 @@ pub struct Progress {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Step {
-    Listening { port: u16 },
+    Listening {
+        port: u16,
+    },
     Measured(Measurement),
-    Failed { cause: String },
+    Failed {
+        cause: String,
+    },
+    /// Its own settings kept it from trying, which says nothing of the link.
+    Declined {
+        cause: String,
+    },
 }
 
 /// One pair's figures, as the node that connected saw them.

@@ -6,7 +6,7 @@ source tests/system/common.sh
 need_debian curl jq sqlite3
 snapshot=$ROOT/tests/releases/${1:?NAME}
 mkdir "$snapshot"
-cp tests/releases/inputs/* examples/fleet.csv "$snapshot"
+cp tests/releases/inputs/* examples/fleet.csv examples/trace.tsv "$snapshot"
 cd "$snapshot" || exit
 export PATH=$snapshot:$PATH PROFILER_STATE_DIR=$WORK/state
 # Nothing that identifies this machine is kept.

@@ -45,3 +45,11 @@ expect "a node that reaches nobody" "$(jq -c .suspects "$WORK/result")" '["n2"]'
 for problem in "cannot connect to" "MTUs disagree"; do
   expect "a pair that $problem" "$(jq --arg text "$problem" 'any(.problems[].problem; contains($text))' "$WORK/result")" true
 done
+
+printf 'agent.quiet_cores = 1000\nnetwork = {enabled = true, ports = "6000-6009"}\n' >"$WORK/other-ports.toml"
+tests/rigs/links.sh exec "$WORK/links" 17 profiler-client agent --config "$WORK/other-ports.toml" --node n18 --no-profile \
+  --state-dir "$WORK/state18" >"$WORK/n18.log" 2>&1 &
+at_exit kill $!
+eventually "another agent reports" ask node n18
+ask network test 'n[6-7,18]' --json >"$WORK/result"
+expect "a node with other ports is no suspect" "$(jq -c '[.suspects, [.passed_over[].name]]' "$WORK/result")" '[[],["n18"]]'

@@ -115,7 +115,7 @@ fn a_process_name_stays_text_in_both_formats() {
     assert!(
         profile.stderr.contains("is left out")
             && !profile.stdout.contains("=b")
-            && profile.stdout.contains("plain: 2"),
+            && profile.stdout.contains("plain: 1"),
         "{profile:?}"
     );
 }
@@ -124,14 +124,15 @@ fn a_process_name_stays_text_in_both_formats() {
 fn snakemakes_benchmarks_are_read_in_each_form() {
     let home = Home::default();
     home.write(
-        "benchmarks/align/a.tsv",
+        "benchmarks/align/a/run.tsv",
         line("s|h:m:s|max_rss|mean_load|cpu_time") + &line("100.0|0:01:40|2048.00|290.00|300.00"),
     );
     home.write(
-        "benchmarks/sort.a.txt",
+        "benchmarks/a.sort.benchmark.txt",
         line("s|h:m:s|max_rss|mean_load|cpu_time") + &line("0.01|0:00:00|NA|NA|NA"),
     );
     home.write("benchmarks/x.jsonl", r#"{"s": 9.5, "max_rss": 100, "cpu_time": 9, "rule_name": "count", "threads": 4, "resources": {"mem_mb": 300}}"#);
+    home.write("benchmarks/cut-off.tsv", "");
     home.write("fleet.csv", FLEET);
     let processes = &home
         .run("profiler", &["advise", "benchmarks", "--fleet", "fleet.csv", "--json"])
@@ -141,6 +142,20 @@ fn snakemakes_benchmarks_are_read_in_each_form() {
         json!(figures),
         json!([["align", "count", "sort"], [4, 1, null], [null, 300 << 20, null]])
     );
+}
+
+#[test]
+fn failed_sampling_and_a_very_short_task_give_no_advice() {
+    let rows = line("name|realtime|%cpu|peak_rss")
+        + &line("SHORT|12ms|1600%|1 GB")
+        + &line("ZERO|1h|0.0%|0");
+    let processes = &advise(&rows, &["--json"]).json()["processes"];
+    assert_eq!(
+        json!([each(processes, "cpus"), processes[1]["memory_bytes"]]),
+        json!([[null, null], null])
+    );
+    advise(&rows.replace("SHORT", "WF:SHORT"), &["--format", "snakemake"])
+        .fails_with("--format nextflow");
 }
 
 fn on_published(trace: &str) -> Value {
@@ -160,7 +175,8 @@ fn published_runs_are_replayed_within_a_tenth_and_rnaseq_gains_a_quarter() {
         println!("{name}: recorded {recorded}, replayed {replayed}, advised {advised}");
         assert!(
             (replayed / recorded - 1.0).abs() <= 0.1
-                && (name != "rnaseq" || advised <= 0.75 * replayed),
+                && (name != "rnaseq" || advised <= 0.75 * replayed)
+                && advice["advised_s"].as_f64() <= advice["with_requests_only_s"].as_f64(),
             "{name}"
         );
     }

@@ -55,9 +55,10 @@ pub fn specification_of(
         let worst =
             spec.speed(score.normal).min(spec.speed(score.value)) - BAND * settings.noise(metric);
         format!(
-            "{metric} = {:?}   # it scores {}",
+            "{metric} = {:?}   # it scores {}; this allows {} less speed",
             significant(spec.score(worst), 3),
-            printable(&spec.display(score.normal))
+            printable(&spec.display(score.normal)),
+            profiler_core::text::percent(1.0 - (worst - spec.speed(score.normal)).exp()),
         )
         .replace(".0   #", "   #")
     });
@@ -68,7 +69,7 @@ pub fn specification_of(
         Some(format!("{key} = {}\n", value(key, reading, inventory?)?))
     });
     Some(format!(
-        "# Written from {}. Remove any line that should not count.\n{}\n# Each bound allows for twice the metric's ordinary noise.\n[scores]\n{bounds}\n",
+        "# Written from {}. Remove any line that should not count.\n{}\n# Each bound allows for the noise of one run on a shared machine. Tighten them for steady hardware.\n[scores]\n{bounds}\n",
         node.name,
         parts.collect::<String>(),
     ))

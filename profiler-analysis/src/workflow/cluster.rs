@@ -75,10 +75,15 @@ impl Cluster {
         let speed = |host| scored.get(&host).map_or(usual, |node| node.speed);
         // If tasks queued, the run had no more room than it held, however many cores the nodes have.
         let total = |time: fn(&Recorded) -> f64| tasks.iter().map(time).sum::<f64>();
-        let has_queued = total(|task| task.started - task.submitted) > QUEUED_SHARE * total(|task| task.completed - task.started);
+        let has_queued = total(|task| task.started - task.submitted)
+            > QUEUED_SHARE * total(|task| task.completed - task.started);
         let machine = |(&host, tasks): (_, &Vec<&Recorded>)| {
             let (seen, node) = (peak_size(tasks), scored.get(&host));
-            let cpus = node.and_then(|node| node.cores).filter(|_| !has_queued).map_or(seen.cpus, u64::from).max(seen.cpus);
+            let cpus = node
+                .and_then(|node| node.cores)
+                .filter(|_| !has_queued)
+                .map_or(seen.cpus, u64::from)
+                .max(seen.cpus);
             let memory = (seen.memory as f64 * cpus as f64 / seen.cpus.max(1) as f64) as u64;
             Machine {
                 size: Size { cpus, memory },
@@ -121,7 +126,7 @@ impl Cluster {
         let machines = Vec::from_iter((0..nodes).map(machine));
         let mean = machines.iter().map(|machine| machine.speed).sum::<f64>() / nodes as f64;
         let assumption = format!(
-            "The trace names no hosts. So the {} that the run held at most are spread over {}, memory is no limit, and each task is taken to have run at the mean speed.",
+            "The trace names no hosts. So the {} that the run is estimated to have held are spread over {}, memory is no limit, and each task is taken to have run at the mean speed.",
             count(whole.cpus as usize, "CPU"),
             count(nodes, "node"),
         );

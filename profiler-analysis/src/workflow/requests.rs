@@ -9,7 +9,7 @@ const MIB: f64 = (1 << 20) as f64;
 /// The request covers the cores that were in use for this share of the process's time.
 const CPU_QUANTILE: f64 = 0.9;
 /// A process that wants this little over a whole number of cores loses less than another core would cost.
-const CPU_OVERDRAFT: f64 = 0.2;
+const CPU_OVERDRAFT: f64 = 0.25;
 /// The CPU use of a shorter task is mostly that of starting up, so it never raises a request.
 const SHORTEST_TELLING_RUN_S: f64 = 10.0;
 /// For the shell, the page tables and the like.
@@ -35,7 +35,9 @@ pub(super) fn learn(name: &str, all: &[&Task]) -> ProcessAdvice {
     let memory_bytes = if killed.is_empty() {
         // No task has needed more than it had, so the margin alone is no reason to ask for more.
         memory.map(|(request, peak)| {
-            memory_before
+            let largest_before = tasks.iter().filter_map(|task| task.memory_requested).max();
+            largest_before
+                .map(|bytes| bytes as f64)
                 .filter(|&before| before >= peak)
                 .map_or(request, |before| request.min(before))
         })
@@ -53,15 +55,15 @@ pub(super) fn learn(name: &str, all: &[&Task]) -> ProcessAdvice {
     };
 
     let used = [
-        cpus.map(|(_, cores)| format!("{cores:.1} cores")),
-        memory.map(|(_, peak)| bytes(peak as u64)),
+        cpus.map(|(_, cores)| format!("{cores:.1} cores or less for most of the time")),
+        memory.map(|(_, peak)| format!("at most {}", bytes(peak as u64))),
     ];
-    let used = join(used.into_iter().flatten(), " and ");
+    let used = join(used.into_iter().flatten(), ", and ");
     let reasons = [
         Some(match () {
             () if tasks.is_empty() => "no task completed".into(),
             () if used.is_empty() => "the trace does not say what it used".into(),
-            () => format!("{} used up to {used}", count(tasks.len(), "task")),
+            () => format!("{} used {used}", count(tasks.len(), "task")),
         }),
         (!killed.is_empty())
             .then(|| format!("{} ran out of memory", count(killed.len(), "attempt"))),
@@ -78,13 +80,14 @@ pub(super) fn learn(name: &str, all: &[&Task]) -> ProcessAdvice {
     }
 }
 
-/// The request, and the cores that it is to cover.
+/// The request, and the cores that it is to cover. Here and for memory, a use of zero means that sampling failed.
 fn cpus(tasks: &[&Task], before: Option<f64>) -> Option<(u32, f64)> {
-    let mut uses = Vec::from_iter(
-        tasks
-            .iter()
-            .filter_map(|task| Some((task.cores_used?, task.run_time.unwrap_or(1.0).max(0.001)))),
-    );
+    let mut uses = Vec::from_iter(tasks.iter().filter_map(|task| {
+        Some((
+            task.cores_used.filter(|&cores| cores > 0.0)?,
+            task.run_time.unwrap_or(1.0).max(0.001),
+        ))
+    }));
     uses.sort_by(|a, b| a.0.total_cmp(&b.0));
     let (time, mut passed) = (uses.iter().map(|(_, time)| time).sum::<f64>(), 0.0);
     let &(cores, _) = uses.iter().find(|(_, own)| {
@@ -92,8 +95,11 @@ fn cpus(tasks: &[&Task], before: Option<f64>) -> Option<(u32, f64)> {
         passed >= CPU_QUANTILE * time
     })?;
     let request = (cores * (1.0 + 0.25 / uses.len() as f64) - CPU_OVERDRAFT).ceil().max(1.0);
-    let may_rise =
-        |before: f64| cores > before + 0.5 && time / uses.len() as f64 >= SHORTEST_TELLING_RUN_S;
+    let is_telling = time / uses.len() as f64 >= SHORTEST_TELLING_RUN_S;
+    if before.is_none() && !is_telling {
+        return None;
+    }
+    let may_rise = |before: f64| cores > before + 0.5 && is_telling;
     let request = before
         .filter(|&before| !may_rise(before))
         .map_or(request, |before| request.min(before.max(1.0)));
@@ -102,7 +108,13 @@ fn cpus(tasks: &[&Task], before: Option<f64>) -> Option<(u32, f64)> {
 
 /// The request, and the highest peak. The next task may top that, the more so if there have been few and they varied.
 fn memory(tasks: &[&Task]) -> Option<(f64, f64)> {
-    let peaks = sorted(tasks.iter().filter_map(|task| task.peak_memory).map(|bytes| bytes as f64));
+    let peaks = sorted(
+        tasks
+            .iter()
+            .filter_map(|task| task.peak_memory)
+            .filter(|&bytes| bytes > 0)
+            .map(|bytes| bytes as f64),
+    );
     let (highest, typical) = (*peaks.last()?, peaks[(peaks.len() - 1) / 2]);
     let doubt = (peaks.len() as f64).sqrt().recip();
     let margin = highest * (0.05 + 0.6 * doubt) + (highest - typical) * (4.0 * doubt).min(1.0);

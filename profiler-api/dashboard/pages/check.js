@@ -60,11 +60,11 @@ async function copyFrom({ node }) {
 export async function draw({ spec, nodes, page }) {
   const submit = (values) => {
     last = null;
-    go({ ...values, spec: values.spec || "\n" });
+    go(values);
   };
   const text = h(
     "textarea",
-    { name: "spec", rows: 10, placeholder: EXAMPLE, "aria-label": "Specification", "data-key": spec },
+    { name: "spec", required: true, rows: 10, placeholder: EXAMPLE, "aria-label": "Specification", "data-key": spec },
     spec,
   );
   return [

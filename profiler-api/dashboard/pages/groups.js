@@ -66,7 +66,11 @@ function groupCard(group, about, metrics) {
   ];
   const others = group.count - group.nodes.length;
   return card(
-    [group.name, " ", faint(count(group.count, "node"), group.price && `, ${number(group.price)} an hour each`)],
+    [
+      group.name,
+      " ",
+      faint(count(group.count, "node"), group.price && `, each priced at ${number(group.price)} an hour`),
+    ],
     hardware
       .slice(0, 3)
       .map((kind) => h("p", {}, kind.name, hardware.length > 1 && faint(` (${count(kind.nodes, "node")})`))),

@@ -3,8 +3,10 @@
 import { testNetwork } from "../actions.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { count, number, time } from "../format.js";
+import { count, number, percent, time } from "../format.js";
 import { card, controls, nodeLink, note, pager, spaced, table } from "../parts.js";
+
+const shareOfLink = (node) => (node.net_bandwidth && node.link_mbps ? (8 * node.net_bandwidth) / node.link_mbps : null);
 
 function progress(test) {
   if (!test.started_at)
@@ -35,6 +37,7 @@ export async function draw({ page }) {
     { title: "Node", cell: (node) => nodeLink(node.name) },
     figure("Bandwidth, MB/s", "net_bandwidth"),
     figure("Link, Mb/s", "link_mbps"),
+    { title: "Of link", kind: "number", cell: (node) => percent(shareOfLink(node)) },
     figure("Round trip, µs", "net_latency"),
     figure("MTU", "mtu"),
     { title: "Suspect", kind: "prose", cell: (node) => node.suspicion && h("span", { class: "warn" }, node.suspicion) },

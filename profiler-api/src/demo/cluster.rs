@@ -10,6 +10,7 @@ use profiler_core::inventory::Inventory;
 use profiler_core::load::{GpuUse, Power, Sample, UserUse};
 use profiler_core::metric::{Metric, Part};
 use profiler_core::name::NodeName;
+use profiler_core::network::{NetworkTest, NodeResult};
 use profiler_core::profile::{DeviceScore, Profile, Score, WarningKind};
 use profiler_core::slurm::{Allocation, Pool, Resources, SlurmNode, SlurmUser, Snapshot};
 use profiler_core::text::significant;
@@ -73,6 +74,35 @@ pub(super) fn machines() -> Result<Vec<Machine>> {
         Ok(Machine { name: format!("demo-{}{number}", kind.name).parse()?, fault, kind, index })
     };
     numbered.enumerate().map(machine).collect()
+}
+
+pub(super) fn network_test(machines: &[Machine], time: Time, now: Time) -> Result<NetworkTest> {
+    let result = |machine: &Machine| {
+        let profile = machine.profile(time, now)?;
+        let score = |metric| Some(profile.scores.get(&metric)?.value);
+        let net_bandwidth = score(Metric::NetBandwidth);
+        Ok(NodeResult {
+            name: machine.name.clone(),
+            net_bandwidth,
+            net_latency: score(Metric::NetLatency),
+            sent: net_bandwidth,
+            received: net_bandwidth,
+            link_mbps: profile
+                .inventory
+                .as_ref()
+                .and_then(|inventory| inventory.network.as_ref()?.first()?.speed_mbps),
+            mtu: Some(9000),
+            partners: 2,
+            suspicion: None,
+        })
+    };
+    let nodes = machines.iter().map(result).collect::<Result<_>>()?;
+    Ok(NetworkTest {
+        started_at: Some(time),
+        finished_at: Some(time),
+        nodes,
+        ..NetworkTest::default()
+    })
 }
 
 /// By each kind's hardware, as its twins' text has it.

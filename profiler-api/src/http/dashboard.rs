@@ -84,6 +84,7 @@ async fn page(State(app): State<App>) -> Result<Response, Failure> {
 pub(super) fn routes() -> Router<App> {
     let mut router = Router::new()
         .route("/", get(page))
+        .route("/nodes/", get(async || axum::response::Redirect::temporary("/")))
         .route("/dashboard/summary", get(fleet::summary))
         .route("/dashboard/nodes", get(fleet::nodes))
         .route("/dashboard/nodes/{name}", get(node::history))

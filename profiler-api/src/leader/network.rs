@@ -99,6 +99,10 @@ async fn due(app: &Shared, every: Duration, now: Time) -> sqlx::Result<Option<Ve
     if last.finished_at > Some(ago(now, app.config.profiles.confirm_after)) {
         return Ok(None);
     }
+    // A test that found every node busy does not use up the schedule's turn.
+    if last.nodes.is_empty() {
+        return Ok(Some(Vec::new()));
+    }
     let findings =
         app.store.nodes(Slice::ALL, true).await?.into_iter().flat_map(|node| node.findings);
     let doubtful = findings.filter(|finding| finding.is_about_network() && !finding.confirmed);
@@ -225,6 +229,9 @@ async fn finish(app: &Shared, mut test: NetworkTest) -> sqlx::Result<()> {
     test.finished_at = Some(chrono::Utc::now());
     let verdict = match (&test.interrupted, &test.suspects[..]) {
         (Some(cause), _) => format!("It ended early, because {cause}"),
+        (None, []) if test.nodes.is_empty() => {
+            format!("It had to pass over {}: see `profiler network`", test.passed_over.len())
+        }
         (None, []) => "None is a suspect".into(),
         (None, suspects) => format!(
             "{}: {}",

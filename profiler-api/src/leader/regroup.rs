@@ -116,7 +116,8 @@ impl RegroupCache {
         names: &[NodeName],
     ) -> sqlx::Result<Vec<(NodeName, History, bool)>> {
         let rows = app.store.node_rows(names).await?;
-        let unknown = Vec::from_iter(names.iter().filter(|name| !self.regrouper.holds(name)).cloned());
+        let unknown =
+            Vec::from_iter(names.iter().filter(|name| !self.regrouper.holds(name)).cloned());
         if !unknown.is_empty() {
             app.store
                 .stored_nodes(&unknown)

@@ -85,7 +85,7 @@ impl<'a> Cell<'a> {
     }
 
     /// In seconds. With no unit it is in milliseconds. Where a node's clock is behind the workflow
-/// engine's, a short task's duration is negative, and is taken as zero.
+    /// engine's, a short task's duration is negative, and is taken as zero.
     pub(super) fn duration(self) -> Result<Option<f64>> {
         const UNITS: [(&str, f64); 5] =
             [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0), ("d", 86_400.0)];

@@ -129,6 +129,10 @@ fn snakemake(processes: &[ProcessAdvice], features: &str) -> Result<String> {
             resources.entry(&process.name).or_default().insert(key, value.into());
         }
     }
+    ensure!(
+        !(threads.is_empty() && resources.is_empty()),
+        "there is no advice for any Snakemake rule: for a Nextflow trace, use --format nextflow"
+    );
     let profile = serde_saphyr::to_string(
         &json!({"retries": RETRIES, "set-threads": threads, "set-resources": resources}),
     )?;

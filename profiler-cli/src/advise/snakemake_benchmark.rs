@@ -46,18 +46,23 @@ pub(super) fn read_json(text: &str, path: &Path) -> Result<Trace> {
 }
 
 fn trace(tasks: Vec<Task>, has_rule_names: bool) -> Trace {
-    let advice = "some benchmarks do not name their rule, so it is taken from the path: benchmarks/RULE/FILE or benchmarks/RULE.FILE. \
+    let advice = "some benchmarks do not name their rule, so it is taken from the path: benchmarks/RULE/..., benchmarks/RULE.FILE or SAMPLE.RULE.benchmark.txt. \
                   Run snakemake with --benchmark-extended to record the rule and its requests";
     Trace { tasks, notices: Vec::from_iter((!has_rule_names).then(|| advice.into())) }
 }
 
+/// The first folder under the benchmarks' own, or else the part of the file's name that is likeliest to be the rule.
 fn rule_in(path: &Path) -> Option<&str> {
-    let folder = path.parent().and_then(Path::file_name).and_then(|name| name.to_str());
+    let folders = Vec::from_iter(path.parent()?.iter().filter_map(|name| name.to_str()));
     let is_general =
         |name: &&str| name.to_lowercase().starts_with("bench") || ["log", "logs"].contains(name);
-    folder
-        .filter(|name| !is_general(name))
-        .or_else(|| path.file_name()?.to_str()?.split('.').next())
+    let folder =
+        folders.iter().rposition(is_general).map_or(folders.last(), |index| folders.get(index + 1));
+    let name = path.file_name()?.to_str()?;
+    let in_name = name
+        .split_once(".benchmark")
+        .map_or(name.split('.').next(), |(before, _)| before.rsplit('.').next());
+    folder.copied().or(in_name)
 }
 
 /// From a dictionary as Python or JSON writes it, such as `{'_cores': 4, 'mem_mb': 1000}`.

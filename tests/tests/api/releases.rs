@@ -43,6 +43,19 @@ fn open(release: &Path) -> Server {
     server
 }
 
+/// Sends the stored sample and Slurm snapshot as new, since they were fresh when the commands were recorded.
+fn report_again(server: &Server) {
+    let (mut samples, mut slurm) =
+        (server.get("nodes/demo-new1/load")["samples"].clone(), server.get("slurm"));
+    let now = serde_json::json!(chrono::Utc::now());
+    (samples[0]["taken_at"], slurm["taken_at"]) = (now.clone(), now);
+    let agent = serde_json::json!({"interval_s": 3600, "owners": ["physics"]});
+    server
+        .post("load", &serde_json::json!({"node": "demo-new1", "agent": agent, "samples": samples}))
+        .ok();
+    server.post("slurm", &slurm).ok();
+}
+
 /// Whether a value describes the machine that runs the test, which may lack what the recording one had.
 fn depends_on_the_machine(place: &str) -> bool {
     place.starts_with("profiler-client inventory")
@@ -50,7 +63,7 @@ fn depends_on_the_machine(place: &str) -> bool {
             && (place.contains(".inventory.") || place.ends_with(".warnings"))
 }
 
-/// Every field of `old` is in `new`, with the same type. Null stands for unknown, and so fits any.
+/// Every field of `old` is in `new`, with the same type. A value that was known must not have become null or empty.
 fn assert_shape(old: &Value, new: &Value, place: &str) {
     match (old, new) {
         (Value::Object(old), Value::Object(_)) if !place.ends_with(".unavailable") => {
@@ -81,6 +94,14 @@ fn an_old_database_opens_whole_and_each_command_keeps_its_json() {
         let server = open(&release);
         // A command is answered by a regrouping, so what follows is this release's own result.
         server.profiler(&["reprofile", "demo-old1"]).ok();
+        let kept = [
+            ("nodes/demo-new1/load", "samples"),
+            ("actions", "actions"),
+            ("readings", "readings"),
+            ("slurm", "nodes"),
+        ];
+        assert!(kept.iter().all(|(path, list)| items(&server.get(path)[list]).len() == 1));
+        report_again(&server);
         for line in fs::read_to_string(release.join("commands.jsonl")).unwrap().lines() {
             let Value::Object(recorded) = serde_json::from_str(line).unwrap() else {
                 panic!("{line}")
@@ -111,13 +132,6 @@ fn an_old_database_opens_whole_and_each_command_keeps_its_json() {
                 _ => {}
             }
         }
-        let kept = [
-            ("nodes/demo-new1/load", "samples"),
-            ("actions", "actions"),
-            ("readings", "readings"),
-            ("slurm", "nodes"),
-        ];
-        assert!(kept.iter().all(|(path, list)| items(&server.get(path)[list]).len() == 1));
     }
 }
 

@@ -27,6 +27,7 @@ const MEASURE_TIMEOUT: Duration = Duration::from_secs(15);
 enum Outcome {
     Measured(Measurement),
     Failed(String),
+    Declined(String),
     /// The agent of the pair's first or second node has stopped asking for tasks.
     Left(usize),
 }
@@ -51,6 +52,7 @@ pub(super) async fn test(
                 match outcome {
                     Outcome::Measured(figures) => batch.record(pair, Ok(figures)),
                     Outcome::Failed(cause) => batch.record(pair, Err(cause)),
+                    Outcome::Declined(cause) => batch.note_untried(pair, cause),
                     Outcome::Left(side) => left.push(pair[side]),
                 }
             }
@@ -117,10 +119,13 @@ async fn take_turn(
                 Some(Step::Failed { cause }) => {
                     Outcome::Failed(format!("{connects} says: {cause}"))
                 }
+                Some(Step::Declined { cause }) => {
+                    Outcome::Declined(format!("{connects} says: {cause}"))
+                }
                 _ => Outcome::Left(0),
             }
         }
-        Some(Step::Failed { cause }) => Outcome::Failed(format!("{listens} says: {cause}")),
+        Some(Step::Declined { cause }) => Outcome::Declined(format!("{listens} says: {cause}")),
         _ => Outcome::Left(1),
     };
     store.assign(listens, &Task::Wait).await?;
