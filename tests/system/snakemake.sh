@@ -5,7 +5,12 @@ need_debian slurmctld slurmd slurm-client munge jq
 need_python snakemake==9.27.2 snakemake-executor-plugin-slurm==2.8.0
 rig slurm
 export SLURM_CONF=$WORK/slurm/slurm.conf XDG_CACHE_HOME=$WORK/cache
-start_server
+# Snakemake removes SLURM_CONF from a job's environment, so srun must be told of the rig again.
+mkdir "$WORK/bin"
+printf '#!/bin/sh\nSLURM_CONF=%s exec %s "$@"\n' "$SLURM_CONF" "$(command -v srun)" >"$WORK/bin/srun"
+chmod +x "$WORK/bin/srun"
+PATH=$WORK/bin:$PATH
+start_server --config /dev/null
 printf 'node,cpu_single\nn1,100\nn2,200\nn3,100\n' | profiler import - >/dev/null
 # Slurm then fills the slow node first, so only the advice can bring a job to the fast one.
 profiler export slurm --first slow >"$WORK/nodes.conf"
@@ -17,7 +22,7 @@ eventually "Slurm has the features" has_features
 mkdir -p "$WORK/workflow/advice"
 cd "$WORK/workflow"
 cat >Snakefile <<'END'
-REPORT = "echo $SLURMD_NODENAME $SLURM_CPUS_PER_TASK $SLURM_MEM_PER_NODE >{output}"
+REPORT = "echo $SLURM_JOB_ID >{output}"
 
 rule all:
     input: "long.txt", "short.txt"
@@ -27,25 +32,27 @@ rule long:
     benchmark: "benchmarks/long.tsv"
     threads: 2
     resources: mem_mb=3000
-    shell: "python3 -c 'import time; held = b\"x\" * 300_000_000; time.sleep(5)'; " + REPORT
+    shell: "python3 -c 'import time; held = b\"x\" * 300_000_000; time.sleep(8)'; " + REPORT
 
 rule short:
     output: "short.txt"
     benchmark: "benchmarks/short.tsv"
     threads: 2
     resources: mem_mb=3000
-    shell: "sleep 1.5; " + REPORT
+    shell: "timeout 2 sha256sum /dev/zero || true; " + REPORT
 END
 run() {
   snakemake --executor slurm --jobs 2 --forceall --benchmark-extended --slurm-no-account --slurm-status-command squeue \
     --slurm-init-seconds-before-status-checks 5 --seconds-between-status-checks 3 "$@" >>"$WORK/snakemake.log" 2>&1 ||
     fail "snakemake: $(tail -n 20 "$WORK/snakemake.log")"
 }
+# The node, CPUs and MiB that Slurm gave each of the two jobs.
+given() { cat long.txt short.txt | xargs -n 1 squeue --noheader --noconvert --states all --format '%N %C %m' --jobs | tr -d M | xargs; }
 run
-expect "without advice" "$(cat long.txt short.txt | xargs)" "n1 2 3000 n1 2 3000"
+expect "without advice" "$(given)" "n1 2 3000 n1 2 3000"
 
 profiler advise benchmarks --format snakemake | tee advice/config.yaml
 advised=$(profiler advise benchmarks --json | jq -r '[.processes[] | "\(.cpus) \(.memory_bytes / 1048576)"] | "n2 \(.[0]) n1 \(.[1])"')
 run --workflow-profile advice
-expect "with the advice" "$(cat long.txt short.txt | xargs)" "$advised"
+expect "with the advice" "$(given)" "$advised"
 [[ $advised != *3000* ]] || fail "the requests did not shrink"
