@@ -154,8 +154,11 @@ fn failed_sampling_and_a_very_short_task_give_no_advice() {
         json!([each(processes, "cpus"), processes[1]["memory_bytes"]]),
         json!([[null, null], null])
     );
-    advise(&rows.replace("SHORT", "WF:SHORT"), &["--format", "snakemake"])
-        .fails_with("--format nextflow");
+    advise(
+        &rows.replace("\nSHORT", "\nWF:SHORT").replace("ZERO", "WF:ZERO"),
+        &["--format", "snakemake"],
+    )
+    .fails_with("--format nextflow");
 }
 
 fn on_published(trace: &str) -> Value {
