@@ -118,7 +118,13 @@ fn an_old_database_opens_whole_and_each_command_keeps_its_json() {
                 matches!(ran.code, Some(0 | 3)) && !ran.stderr.contains("unknown key"),
                 "{command}: {ran:?}"
             );
-            let new: Value = serde_json::from_str(&ran.stdout).unwrap();
+            let mut new: Value = serde_json::from_str(&ran.stdout).unwrap();
+            // More has happened since, so each old event is compared with itself.
+            if let Some(events) = new.get_mut("events").and_then(Value::as_array_mut) {
+                events.retain(|event| {
+                    items(&old["events"]).iter().any(|old| old["id"] == event["id"])
+                });
+            }
             assert_shape(old, &new, command);
             match command {
                 "profiler labels" => assert_eq!(old["nodes"], new["nodes"]),
