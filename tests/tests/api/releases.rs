@@ -129,7 +129,19 @@ fn an_old_database_opens_whole_and_each_command_keeps_its_json() {
             match command {
                 "profiler labels" => assert_eq!(old["nodes"], new["nodes"]),
                 "profiler nodes" => {
-                    let scores = |page: &Value| profiler_tests::each(&page["nodes"], "scores");
+                    // A score with no time has that of its import, and the two databases were filled at different times.
+                    let scores = |page: &Value| {
+                        let mut all = profiler_tests::each(&page["nodes"], "scores");
+                        for score in all
+                            .as_array_mut()
+                            .unwrap()
+                            .iter_mut()
+                            .flat_map(|node| node.as_object_mut().unwrap().values_mut())
+                        {
+                            score.as_object_mut().unwrap().remove("taken_at");
+                        }
+                        all
+                    };
                     assert_contract(&scores(old), &scores(&new), "scores");
                 }
                 "profiler export csv" => {
