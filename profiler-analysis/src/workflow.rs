@@ -15,6 +15,7 @@ pub use forecast::Forecast;
 
 /// With no times to find a critical path by, a process counts as on it from this share of the longest task's run time.
 const LONG_SHARE: f64 = 0.5;
+/// A replay that differs from the recorded length by more than this share gets a warning.
 const LARGEST_TRUSTED_ERROR: f64 = 0.1;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Real faults under real agents, to a webhook and to a real Slurm. It measures speed, so it needs a quiet
-# machine, and runs only when it is asked for by name. Its mounts are in a namespace of its own.
+# machine, and runs only by name or under --all. Its mounts are in a namespace of its own.
 if [ -z "${IN_NAMESPACE:-}" ]; then IN_NAMESPACE=1 exec unshare --mount bash "$0" "$@"; fi
 source tests/system/common.sh
 need_debian slurmctld slurmd slurm-client munge

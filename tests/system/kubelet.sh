@@ -1,6 +1,6 @@
 #!/bin/bash
 # The chart on two real Nodes, with Postgres and the start-up gate. The Nodes are emulated, so this
-# takes about a quarter of an hour, and runs only when it is asked for by name.
+# takes about a quarter of an hour, and runs only by name or under --all.
 source tests/system/common.sh
 need_debian etcd-server postgresql curl openssl openssh-client iproute2 jq socat mmdebstrap e2fsprogs buildah debootstrap
 need_conda kubernetes-server kubernetes-client kubernetes-node kubernetes-helm coredns

@@ -1,6 +1,6 @@
 #!/bin/bash
 # What a release offers: programs for glibc 2.17 on two architectures, and packages that the playbook
-# installs. It takes two more builds, so it runs only when it is asked for by name.
+# installs. It takes two more builds, so it runs only by name or under --all.
 source tests/system/common.sh
 need_debian qemu-user libc6-arm64-cross binutils jq rpm postgresql openssl
 need_cargo cargo-deb cargo-generate-rpm

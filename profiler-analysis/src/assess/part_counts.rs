@@ -9,8 +9,8 @@ use super::health::Subject;
 use crate::Settings;
 use crate::history::{PartCounts, Parts};
 
-/// How many nodes must be fitted in the usual way, for so many that are not to be odd. Three that
-/// agree were more likely ordered so.
+/// How many nodes must have the usual parts before `odd` nodes with fewer are reported. If three or
+/// more have the same smaller set, they were more likely ordered that way, so it takes many more.
 fn fewest_usual(odd: usize) -> usize {
     odd * if odd < 3 { 4 } else { 20 }
 }
@@ -44,13 +44,12 @@ impl PartCountsByFamily {
     pub(super) fn examine(&self, subject: &Subject, settings: &Settings) -> Option<Finding> {
         let ((family, parts), (part_counts, since, runs)) =
             (place(subject)?, subject.track.part_counts?);
-        let part_counts_by_family = self
+        let combinations = self
             .0
             .get(&family)
-            .filter(|_| subject.track.accepted_outfit != Some(parts.part_counts()))?;
-        let (_, alike) = part_counts_by_family.get(&part_counts)?;
-        let usual =
-            part_counts_by_family.iter().filter(|(_, (_, count))| *count >= fewest_usual(*alike));
+            .filter(|_| subject.track.accepted_part_counts != Some(parts.part_counts()))?;
+        let (_, alike) = combinations.get(&part_counts)?;
+        let usual = combinations.iter().filter(|(_, (_, count))| *count >= fewest_usual(*alike));
         let lacks = usual.filter_map(|(part_counts, (example, count))| {
             Some(((Reverse(*count), part_counts), parts.lack(example, *count)?))
         });

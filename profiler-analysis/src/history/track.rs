@@ -51,7 +51,7 @@ pub(crate) struct Track {
     /// How much it has of each part, since when, and for how many profiles in a row.
     pub(crate) part_counts: Option<(PartCounts, Time, usize)>,
     /// An admin has accepted that it has these amounts.
-    pub(crate) accepted_outfit: Option<PartCounts>,
+    pub(crate) accepted_part_counts: Option<PartCounts>,
     setup: Setup,
     /// How many of the latest profiles in a row were taken on a busy node.
     pub(crate) busy_runs: u32,
@@ -190,7 +190,7 @@ impl Track {
         }
         self.failed.values_mut().for_each(|failure| failure.accepted = true);
         self.hardware = shortage.map(|shortage| shortage.remaining).or(self.hardware.take());
-        self.accepted_outfit = self.parts().map(Parts::part_counts);
+        self.accepted_part_counts = self.parts().map(Parts::part_counts);
         self.begin_baseline(time, "an admin accepted its new baseline");
     }
 
