@@ -179,7 +179,7 @@ pub(crate) fn run(options: &Options, progress: impl Fn(usize, usize, &str)) -> R
 /// Makes the passes, and gives each metric's outcome.
 fn measure(
     machine: &Machine,
-    steps: &[(&dyn Benchmark, usize)],
+    steps: &[passes::Step],
     progress: impl Fn(usize, &str),
 ) -> BTreeMap<Metric, Result<Score>> {
     let mut outcomes = BTreeMap::<Metric, Vec<Result<Score>>>::new();
@@ -187,6 +187,16 @@ fn measure(
     for (done, &(benchmark, pass)) in steps.iter().enumerate() {
         let metric = benchmark.metric();
         progress(done, metric.spec().title);
+        if !passes::is_disk_next(&steps[done..]) {
+            machine.disk.release();
+        } else if done > 0 {
+            // The disk's benchmarks try again, and report a failure.
+            machine.disk.prepare().ok();
+            has_used_disk = true;
+        }
+        if !metric.is_basic() {
+            machine.disk.wait().ok();
+        }
         // What else runs on the CPUs does not slow a GPU.
         if metric.part() == Part::Gpu {
             outcomes.entry(metric).or_default().push(benchmark.measure(machine, pass));
@@ -205,6 +215,7 @@ fn measure(
         }
         outcomes.entry(metric).or_default().push(outcome);
     }
+    machine.disk.wait().ok();
     outcomes.into_iter().map(|(metric, passes)| (metric, passes::best(passes))).collect()
 }
 
