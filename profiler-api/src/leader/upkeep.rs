@@ -10,8 +10,7 @@ use crate::errors::causes;
 
 /// After an outage of the server or its database, agents get this long before any is retired.
 const RETIREMENT_GRACE: Duration = Duration::from_mins(10);
-/// The pause between rounds is fifty times as long as one takes, within these limits.
-const PRESENCE_INTERVALS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(3)];
+const PRESENCE_INTERVAL: Duration = Duration::from_secs(1);
 const PRUNE_INTERVAL: Duration = Duration::from_secs(10);
 const FOLD_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -45,43 +44,43 @@ pub(super) async fn add_up_usage(app: App) {
 
 pub(super) async fn watch_presence(app: App) {
     let (mut listening_since, mut last_round) = (chrono::Utc::now(), chrono::Utc::now());
-    let (mut last_retirements, mut pause) = (Time::UNIX_EPOCH, PRESENCE_INTERVALS[0]);
+    let mut position = Vec::new();
     loop {
-        tokio::time::sleep(pause).await;
+        tokio::time::sleep(PRESENCE_INTERVAL).await;
         let now = chrono::Utc::now();
         if last_round < ago(now, LONGEST_ROUND) || app.store.recent_failure().await.is_some() {
             listening_since = now;
         }
-        let round = async {
-            if app.store.retire_deleted(now).await? > 0 {
-                app.changed.notify_one();
-            }
-            if !app.store.has_reports().await? {
-                return Ok(());
-            }
-            app.store.note_presence(listening_since, now).await?;
-            app.store.note_shared_names().await?;
-            if last_retirements
-                < ago(now, PRUNE_INTERVAL.min(app.config.retention.retire_after / 2))
-            {
-                last_retirements = now;
-                retire_silent(&app, listening_since, now).await?;
-            }
-            Ok::<(), sqlx::Error>(())
-        };
-        match round.await {
+        match look_at_next_nodes(&app, &mut position, listening_since, now).await {
             Ok(()) => last_round = now,
             Err(error) => tracing::debug!("cannot look for silent nodes: {}", causes(&error)),
         }
-        let took = (chrono::Utc::now() - now).to_std().unwrap_or_default();
-        pause = (took * 50).clamp(PRESENCE_INTERVALS[0], PRESENCE_INTERVALS[1]);
     }
 }
 
-async fn retire_silent(app: &Shared, listening_since: Time, now: Time) -> sqlx::Result<()> {
-    let retire_after = app.config.retention.retire_after;
+/// `position` is the sort key at which the last round stopped.
+async fn look_at_next_nodes(
+    app: &Shared,
+    position: &mut Vec<u8>,
+    listening_since: Time,
+    now: Time,
+) -> sqlx::Result<()> {
+    let (store, retire_after) = (&app.store, app.config.retention.retire_after);
+    if store.retire_deleted(now).await? > 0 {
+        app.changed.notify_one();
+    }
+    if !store.has_reports().await? {
+        return Ok(());
+    }
+    let round = store.round(position, ago(now, retire_after), now).await?;
+    *position = round.last_key;
+    if round.unusual.is_empty() {
+        return Ok(());
+    }
+    store.note_presence(&round.unusual, listening_since, now).await?;
+    store.note_shared_names(&round.unusual).await?;
     if listening_since < ago(now, RETIREMENT_GRACE.min(retire_after)) {
-        let retired = app.store.retire_silent(ago(now, retire_after)).await?;
+        let retired = store.retire_silent(&round.unusual, ago(now, retire_after)).await?;
         if retired > 0 {
             tracing::info!(nodes = retired, "retired for silence");
             app.changed.notify_one();

@@ -6,12 +6,23 @@ use profiler_core::Time;
 use profiler_core::event::{EventKind, NewEvent};
 use profiler_core::name::NodeName;
 use profiler_core::text::duration;
-use sqlx::{query, query_as, query_scalar};
+use sqlx::{AssertSqlSafe, query, query_as, query_scalar};
 
-use super::{Store, from_json};
+use super::{Store, from_json, to_json};
 
 /// A backlog, or a clock that is set back, gives one overlap. Two agents give one after another.
 pub(super) const OVERLAPS_OF_A_SHARED_NAME: i64 = 3;
+
+/// How many nodes one round looks at, so that its cost does not grow with the fleet.
+const NODES_A_ROUND: usize = 2500;
+
+/// A round of the nodes in service, in natural order.
+pub(crate) struct Round {
+    /// Those that are or were offline, have been silent for long, or may share their name.
+    pub(crate) unusual: Vec<String>,
+    /// The sort key after which the next round begins. It is empty after the last one.
+    pub(crate) last_key: Vec<u8>,
+}
 
 impl Store {
     /// Whether any node has had an agent.
@@ -21,15 +32,42 @@ impl Store {
             .await)
     }
 
-    /// Logs who has gone offline or returned. Agents could not be heard before `listening_since`.
-    pub(crate) async fn note_presence(&self, listening_since: Time, now: Time) -> sqlx::Result<()> {
+    /// Looks at the nodes that come `after` a sort key. A long silence is one since before `cutoff`.
+    pub(crate) async fn round(&self, after: &[u8], cutoff: Time, now: Time) -> sqlx::Result<Round> {
+        let last = format!(
+            "SELECT sort_key FROM nodes WHERE NOT retired AND sort_key > $1
+             ORDER BY sort_key LIMIT 1 OFFSET {NODES_A_ROUND}"
+        );
         // A replica of release 0.1.0 does not write `fresh_until`, so this only narrows the search.
-        let sql = "SELECT name, offline_since, body FROM nodes JOIN latest ON node = name
-                   WHERE NOT retired AND deleted_at IS NULL AND (seen_at > offline_since
-                       OR (offline_since IS NULL AND COALESCE(fresh_until, seen_at) < $1))
-                   ORDER BY sort_key";
+        let unusual = "
+            SELECT name FROM nodes WHERE NOT retired AND sort_key > $1 AND sort_key <= $2
+            AND (SELECT offline_since IS NOT NULL OR COALESCE(fresh_until, seen_at) < $4 OR seen_at < $3
+                        OR name_shared OR overlap_count > 0
+                 FROM latest WHERE node = name)";
+        with_pool!(self, |pool| {
+            let last_key: Option<Vec<u8>> =
+                query_scalar(AssertSqlSafe(last)).bind(after).fetch_optional(pool).await?;
+            let unusual =
+                query_scalar(unusual).bind(after).bind(last_key.as_deref().unwrap_or(&[u8::MAX]));
+            let unusual = unusual.bind(cutoff).bind(now).fetch_all(pool).await?;
+            Ok(Round { unusual, last_key: last_key.unwrap_or_default() })
+        })
+    }
+
+    /// Logs which of these have gone offline or returned. Agents could not be heard before `listening_since`.
+    pub(crate) async fn note_presence(
+        &self,
+        names: &[String],
+        listening_since: Time,
+        now: Time,
+    ) -> sqlx::Result<()> {
+        let sql = self.with_names(
+            "SELECT name, offline_since, body FROM nodes JOIN latest ON node = name
+             WHERE name NAMES AND NOT retired AND deleted_at IS NULL
+             AND (offline_since IS NULL OR seen_at > offline_since) ORDER BY sort_key",
+        );
         let rows: Vec<(String, Option<Time>, String)> =
-            with_pool!(self, |pool| query_as(sql).bind(now).fetch_all(pool).await?);
+            with_pool!(self, |pool| query_as(sql).bind(to_json(&names)?).fetch_all(pool).await?);
         let (mut changes, mut events) = (Vec::new(), Vec::new());
         for (name, offline_since, body) in &rows {
             let (Ok(node), Some(latest)) = (name.parse::<NodeName>(), from_json::<Latest>(body))
@@ -72,11 +110,14 @@ impl Store {
         Ok(())
     }
 
-    /// Logs the names under which more than one agent has begun to report.
-    pub(crate) async fn note_shared_names(&self) -> sqlx::Result<()> {
-        let sql = "SELECT name, NOT name_shared FROM nodes JOIN latest ON node = name
-                   WHERE NOT retired AND name_shared <> (overlap_count >= $1) ORDER BY sort_key";
+    /// Logs those of these names under which more than one agent has begun to report.
+    pub(crate) async fn note_shared_names(&self, names: &[String]) -> sqlx::Result<()> {
+        let sql = self.with_names(
+            "SELECT name, NOT name_shared FROM nodes JOIN latest ON node = name
+             WHERE name NAMES AND NOT retired AND name_shared <> (overlap_count >= $2) ORDER BY sort_key",
+        );
         let changes: Vec<(String, bool)> = with_pool!(self, |pool| query_as(sql)
+            .bind(to_json(&names)?)
             .bind(OVERLAPS_OF_A_SHARED_NAME)
             .fetch_all(pool)
             .await?);
@@ -103,12 +144,18 @@ impl Store {
         Ok(())
     }
 
-    /// Retires the nodes that have had an agent, and have sent nothing since `cutoff`.
-    pub(crate) async fn retire_silent(&self, cutoff: Time) -> sqlx::Result<usize> {
-        let sql = "UPDATE nodes SET retired = TRUE, offline_since = NULL, revision = revision + 1
-                   WHERE NOT retired AND EXISTS (SELECT 1 FROM latest WHERE node = name AND seen_at < $1)
-                   AND NOT EXISTS (SELECT 1 FROM profiles WHERE node = name AND received_at >= $1)
-                   RETURNING name";
+    /// Retires those of these nodes that have had an agent, and have sent nothing since `cutoff`.
+    pub(crate) async fn retire_silent(
+        &self,
+        names: &[String],
+        cutoff: Time,
+    ) -> sqlx::Result<usize> {
+        let sql = self.with_names(
+            "UPDATE nodes SET retired = TRUE, offline_since = NULL, revision = revision + 1
+             WHERE name NAMES AND NOT retired AND (SELECT seen_at < $2 FROM latest WHERE node = name)
+             AND NOT EXISTS (SELECT 1 FROM profiles WHERE node = name AND received_at >= $2)
+             RETURNING name",
+        );
         let event = |node: NodeName| {
             let text = format!(
                 "{node} is retired: it has sent nothing since before {}.",
@@ -117,7 +164,8 @@ impl Store {
             NewEvent::new(EventKind::NodeRetired, text).about(&node)
         };
         Ok(in_transaction!(self, |tx| {
-            let names: Vec<String> = query_scalar(sql).bind(cutoff).fetch_all(&mut *tx).await?;
+            let names: Vec<String> =
+                query_scalar(sql).bind(to_json(&names)?).bind(cutoff).fetch_all(&mut *tx).await?;
             record_events!(
                 tx,
                 &Vec::from_iter(names.iter().flat_map(|name| name.parse()).map(event))
