@@ -28,6 +28,7 @@ use profiler_core::metric::Metric;
 use profiler_core::name::{GroupName, NodeName};
 use profiler_core::node::Node;
 use profiler_core::profile::FIRST_VERSION;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::history::{Method, Track};
@@ -101,18 +102,16 @@ impl Assessment {
         with_fit: bool,
     ) -> (Self, Vec<LabelChange>) {
         let (mut next, context) = self.survey(histories, settings, now, with_fit);
-        let mut changes = Vec::new();
-        let nodes =
-            histories.iter().map(|(name, history)| {
-                let before = self.nodes.get(name);
-                let node = context.assess(name, history, before, &next);
-                changes.extend(before.into_iter().flat_map(|before| {
-                    changes::between(self, &next, [before, &node], history, now)
-                }));
-                (name.clone(), node)
-            });
-        next.nodes = nodes.collect();
-        (next, changes)
+        let assess = |(name, history): (&NodeName, &History)| {
+            let before = self.nodes.get(name);
+            let node = context.assess(name, history, before, &next);
+            let changes =
+                before.map(|before| changes::between(self, &next, [before, &node], history, now));
+            ((name.clone(), node), changes.unwrap_or_default())
+        };
+        let (nodes, changes): (Vec<_>, Vec<_>) = histories.par_iter().map(assess).unzip();
+        next.nodes = nodes.into_iter().collect();
+        (next, changes.concat())
     }
 
     /// The pass over the whole fleet. It gives the next assessment without its nodes, and needs neither

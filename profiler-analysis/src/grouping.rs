@@ -211,8 +211,7 @@ pub(crate) fn fit(points: &[Point], clusters: &[Cluster]) -> Fit {
         return Fit::default();
     }
     let (data, labels) = kmeans::PointMatrix::completed(points, clusters);
-    let mut labellings: Vec<Vec<usize>> =
-        partition::sweep(data.len()).map(|k| data.labels(k)).collect();
+    let mut labellings = data.labellings(partition::sweep(data.len()));
     labellings.push(labels);
     let mut scores = quality::silhouettes(&data, &labellings);
     let silhouette = scores.pop().flatten();

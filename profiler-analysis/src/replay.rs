@@ -24,14 +24,14 @@ pub fn replay(mut profiles: Vec<Profile>, settings: &Settings, now: Time) -> Rep
     let mut replay = Replay { assessment: Assessment::default(), changes: Vec::new() };
     let mut histories = BTreeMap::<NodeName, History>::new();
     let mut unassessed = 0;
-    let mut moments = profiles.chunk_by(|a, b| a.taken_at == b.taken_at).peekable();
-    while let Some(moment) = moments.next() {
-        let time = moment[0].taken_at.unwrap_or(now);
-        for profile in moment {
-            histories.entry(profile.node.clone()).or_default().push(profile, time, settings);
+    let mut profiles = profiles.into_iter().peekable();
+    while let Some(taken_at) = profiles.peek().map(|profile| profile.taken_at) {
+        let time = taken_at.unwrap_or(now);
+        while let Some(profile) = profiles.next_if(|profile| profile.taken_at == taken_at) {
+            histories.entry(profile.node.clone()).or_default().push(&profile, time, settings);
+            unassessed += 1;
         }
-        unassessed += moment.len();
-        let last = moments.peek().is_none();
+        let last = profiles.peek().is_none();
         if last || unassessed >= histories.len().pow(2) / BATCH_DIVISOR {
             let (next, changes) = replay.assessment.step(&histories, settings, time, last);
             replay.assessment = next;

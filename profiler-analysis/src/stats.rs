@@ -2,15 +2,21 @@
 
 /// The median, or `None` of nothing.
 pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let sorted = sorted(values);
-    let upper = *sorted.get(sorted.len() / 2)?;
-    Some(f64::midpoint(sorted[(sorted.len() - 1) / 2], upper))
+    middle_values(values).map(|[lower, upper]| f64::midpoint(lower, upper))
 }
 
 /// The higher of the two middle values. Noise mostly slows a run, so of two speeds it is the truer.
 pub(crate) fn upper_median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let sorted = sorted(values);
-    sorted.get(sorted.len() / 2).copied()
+    middle_values(values).map(|[_, upper]| upper)
+}
+
+/// Of an odd number of values, the two are the same.
+fn middle_values(values: impl IntoIterator<Item = f64>) -> Option<[f64; 2]> {
+    let mut values = Some(Vec::from_iter(values)).filter(|values| !values.is_empty())?;
+    let count = values.len();
+    let (below, &mut upper, _) = values.select_nth_unstable_by(count / 2, f64::total_cmp);
+    let lower = below.iter().copied().max_by(f64::total_cmp).filter(|_| count % 2 == 0);
+    Some([lower.unwrap_or(upper), upper])
 }
 
 /// An estimate of the standard deviation that a few wild values do not move.

@@ -32,6 +32,10 @@ use tracing_subscriber::EnvFilter;
 
 use kubernetes::standalone::{self, ClusterFlags};
 
+/// A large fleet is millions of small values, and the C library's allocator takes a third of the time for them.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Keeps the nodes' profiles, groups the nodes, and serves the result.
 #[derive(Parser)]
 #[command(name = "profiler-api", version)]

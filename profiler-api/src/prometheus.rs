@@ -2,8 +2,6 @@
 //!
 //! The prometheus-client crate does not escape the values of labels, which here come from users.
 
-use std::fmt::Write;
-
 use profiler_analysis::Assessment;
 use profiler_core::kubernetes::LabellerReport;
 use profiler_core::label::Health;
@@ -15,6 +13,9 @@ use crate::app::Shared;
 use crate::errors::causes;
 use crate::snapshot::ClusterSnapshot;
 use crate::store::RegroupProgress;
+
+/// More than most nodes need, so that a large fleet's text is not copied as it grows.
+const BYTES_A_NODE: usize = 2000;
 
 #[derive(Default)]
 struct Gauges(String);
@@ -34,7 +35,7 @@ impl Gauges {
             self.0.extend(["profiler_", name, "{"]);
             for (index, (key, value)) in keys.iter().zip(values).enumerate() {
                 self.0.extend([if index > 0 { "," } else { "" }, key, "=\""]);
-                if value.contains(['\\', '"', '\n']) {
+                if value.bytes().any(|byte| b"\\\"\n".contains(&byte)) {
                     self.0 +=
                         &value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
                 } else {
@@ -42,7 +43,9 @@ impl Gauges {
                 }
                 self.0.push('"');
             }
-            writeln!(self.0, "}} {number}").ok();
+            let mut digits = zmij::Buffer::new();
+            let digits = digits.format(number);
+            self.0.extend(["} ", digits.strip_suffix(".0").unwrap_or(digits), "\n"]);
         }
     }
 
@@ -51,6 +54,7 @@ impl Gauges {
     }
 
     fn nodes(&mut self, nodes: &[NodeStatus]) {
+        self.0.reserve(nodes.len() * BYTES_A_NODE);
         let mut each = |name, help, figure: fn(&NodeStatus) -> Option<f64>| {
             self.add(
                 name,

@@ -20,27 +20,17 @@ use crate::{demo, http, ingest, kubernetes, leader, local, tls};
 /// Agents that reconnect all at once wait in this queue; the kernel may shorten it.
 const BACKLOG: u32 = 8192;
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
+/// Free memory goes back to the system in pieces of this size.
+const SMALLEST_RETURN_KIB: std::ffi::c_long = 64;
 
 pub(crate) fn run(config: Config) -> Result<()> {
-    // Regrouping moves between threads, and glibc would keep its peak in the arena of each. With
-    // `--local` the benchmarks run in this process, and their threads must not share one.
-    #[cfg(target_env = "gnu")]
-    #[expect(unsafe_code, reason = "mallopt has no safe wrapper")]
+    // In huge pages a small fleet would take twice the memory, and little would be given back after a
+    // peak. With `--local` the benchmarks run in this process, and they need huge pages.
     if !config.local {
-        // SAFETY: it takes two integers, and no other thread has started.
-        unsafe { nix::libc::mallopt(nix::libc::M_ARENA_MAX, 1) };
+        nix::sys::prctl::set_thp_disable(true).ok();
+        mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_min_size, SMALLEST_RETURN_KIB);
     }
     serve(config)
-}
-
-/// Gives back to the system what a regrouping or an import has freed.
-pub(crate) fn release_free_memory() {
-    #[cfg(target_env = "gnu")]
-    #[expect(unsafe_code, reason = "malloc_trim has no safe wrapper")]
-    // SAFETY: it takes an integer, and locks the allocator itself.
-    unsafe {
-        nix::libc::malloc_trim(0);
-    }
 }
 
 #[tokio::main]

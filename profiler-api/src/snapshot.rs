@@ -13,10 +13,7 @@ use profiler_core::status::{NodeStatus, State};
 use profiler_core::usage::{Scope, Utilisation};
 
 use crate::app::Shared;
-use crate::store::Slice;
-
-/// Nodes are read this many at a time, so that their whole reports are never all in memory.
-const PAGE: i64 = 1000;
+use crate::store::{ROWS_AT_ONCE, Slice};
 
 /// Each node's state now, in the same order.
 pub(crate) async fn statuses(
@@ -81,15 +78,16 @@ impl ClusterSnapshot {
         } else {
             app.store.slurm_membership().await?
         };
+        // A page at a time, so that the nodes' whole reports are never all in memory.
         loop {
             let page = app
                 .store
                 .live_nodes(Slice {
                     after: nodes.last().map(|node| node.name.clone()),
-                    limit: PAGE,
+                    limit: ROWS_AT_ONCE as i64,
                 })
                 .await?;
-            let is_last = (page.len() as i64) < PAGE;
+            let is_last = page.len() < ROWS_AT_ONCE;
             for (record, latest) in &page {
                 if let Some(latest) = latest.as_ref().filter(|latest| latest.is_fresh(now)) {
                     totals.add_sample(record, &latest.agent.owners, &latest.sample, 1.0);

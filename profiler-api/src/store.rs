@@ -94,11 +94,19 @@ pub(crate) use rows::Rows;
 const CONNECTIONS: u32 = 8;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// So many rows are read at a time where a whole fleet is read. SQLite's thread hands that many over
+/// without waiting for the reader, and waking either of them costs more than a row does.
+pub(crate) const ROWS_AT_ONCE: usize = 250;
+
 /// How long a writer waits for SQLite's one write lock: longer than the largest import takes.
 const SQLITE_LOCK_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Postgres ends a transaction whose server has frozen, which would hold its locks for ever.
-const END_ABANDONED_TRANSACTIONS: &str = "SET idle_in_transaction_session_timeout = '8s'";
+/// For each connection. SQLite empties it whenever another has written, and the system caches the file too.
+const SQLITE_CACHE_KIB: u32 = 256;
+
+/// Postgres ends a transaction whose server has frozen, which would hold its locks for ever. It also
+/// does not compile our statements, since that takes longer than any of them runs.
+const SESSION_SETTINGS: &str = "SET idle_in_transaction_session_timeout = '8s'; SET jit = off";
 
 #[derive(Clone)]
 pub(crate) struct Store {
@@ -200,9 +208,9 @@ async fn postgres(url: &str) -> Result<Pool> {
         .max_connections(CONNECTIONS)
         .acquire_timeout(CONNECT_TIMEOUT)
         .after_connect(|connection, _| {
-            Box::pin(async move {
-                sqlx::query(END_ABANDONED_TRANSACTIONS).execute(connection).await.map(drop)
-            })
+            Box::pin(
+                async move { sqlx::raw_sql(SESSION_SETTINGS).execute(connection).await.map(drop) },
+            )
         });
     Ok(Pool::Postgres(pool.connect_lazy_with(options)))
 }
@@ -212,6 +220,8 @@ async fn sqlite(options: SqliteConnectOptions) -> Result<Pool> {
     let options = options
         .create_if_missing(true)
         .journal_mode(SqliteJournalMode::Wal)
+        .pragma("cache_size", format!("-{SQLITE_CACHE_KIB}"))
+        .row_buffer_size(ROWS_AT_ONCE + 1)
         .busy_timeout(SQLITE_LOCK_TIMEOUT);
     let pool = SqlitePoolOptions::new().max_connections(CONNECTIONS).connect_with(options);
     Ok(Pool::Sqlite(pool.await.context(place)?))

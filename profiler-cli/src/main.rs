@@ -27,6 +27,10 @@ use std::process::ExitCode;
 
 use clap::FromArgMatches;
 
+/// A large fleet is millions of small values, and the C library's allocator takes a third of the time for them.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     profiler_remote::install_tls();
     let cli = args::Cli::from_arg_matches(&help::command().get_matches())

@@ -123,6 +123,13 @@ macro_rules! built_in {
                 }
             }
 
+            fn built_in_named(name: &str) -> Option<Self> {
+                match name {
+                    $($name => Some(Self::$variant),)*
+                    _ => None,
+                }
+            }
+
             const fn built_in_spec(self) -> Option<MetricSpec> {
                 match self {
                     $(Self::$variant => Some(MetricSpec {
@@ -169,6 +176,9 @@ pub struct InvalidMetricName(String);
 impl Metric {
     /// The metric of this name, built in or not. Letter case is ignored, and `-` stands for `_`.
     pub fn named(text: &str) -> Result<Self, InvalidMetricName> {
+        if let Some(metric) = Self::built_in_named(text) {
+            return Ok(metric);
+        }
         let is_valid = text.len() <= MAX_NAME_BYTES
             && text.starts_with(|c: char| c.is_ascii_alphabetic())
             && text.ends_with(|c: char| c.is_ascii_alphanumeric())
@@ -180,9 +190,7 @@ impl Metric {
         for (place, byte) in name.0.iter_mut().zip(text.bytes()) {
             *place = if byte == b'-' { b'_' } else { byte.to_ascii_lowercase() };
         }
-        let bytes = &name.0[..text.len()];
-        let built_in = Self::ALL.into_iter().find(|metric| metric.as_str().as_bytes() == bytes);
-        Ok(built_in.unwrap_or(Self::Site(name)))
+        Ok(Self::built_in_named(name.as_str()).unwrap_or(Self::Site(name)))
     }
 
     pub const fn is_built_in(self) -> bool {

@@ -1,11 +1,14 @@
 //! Seeded k-means++, from linfa.
 
+use std::ops::RangeInclusive;
+
 use linfa::DatasetBase;
-use linfa::traits::{Fit, Predict};
+use linfa::traits::Fit;
 use linfa_clustering::{KMeans, KMeansInit};
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array2, Axis};
 use rand_xoshiro::Xoshiro256Plus;
 use rand_xoshiro::rand_core::{RngCore, SeedableRng};
+use rayon::prelude::*;
 
 use super::cluster::Cluster;
 use super::point::{Axes, Point};
@@ -56,6 +59,12 @@ impl PointMatrix {
         self.0.as_slice().map_or(&[], |all| &all[index * width..][..width])
     }
 
+    /// The [`Self::labels`] for each k. They are worked out side by side, since one sample is too
+    /// small for linfa to share among threads with any gain.
+    pub(super) fn labellings(&self, ks: RangeInclusive<usize>) -> Vec<Vec<usize>> {
+        ks.into_par_iter().map(|k| self.labels(k)).collect()
+    }
+
     /// A label below `k` for each row. Some labels go unused where there are few distinct rows.
     pub(super) fn labels(&self, k: usize) -> Vec<usize> {
         let k = k.min(self.len());
@@ -69,8 +78,25 @@ impl PointMatrix {
             .tolerance(0.05)
             .fit(&DatasetBase::from(self.0.select(Axis(0), &rows)));
         // With valid parameters and finite rows, linfa fails only to improve on no clustering at all.
-        model.map_or_else(|_| vec![0; self.len()], |model| Array1::to_vec(&model.predict(&self.0)))
+        let centres = model.iter().flat_map(|model| model.centroids().rows());
+        self.nearest(&Vec::from_iter(centres.map(|centre| centre.to_vec())))
     }
+
+    /// For each row, the index of the nearest of the `centres`, or 0 if there are none.
+    pub(super) fn nearest(&self, centres: &[Vec<f64>]) -> Vec<usize> {
+        let nearest = |row: usize| {
+            let distances = centres.iter().map(|centre| squared_distance(centre, self.row(row)));
+            distances
+                .enumerate()
+                .min_by(|(_, a), (_, b)| a.total_cmp(b))
+                .map_or(0, |(label, _)| label)
+        };
+        (0..self.len()).map(nearest).collect()
+    }
+}
+
+pub(super) fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum()
 }
 
 /// The indices below `count`, or a seeded sample of `most` of them.
@@ -89,6 +115,6 @@ pub(super) fn sample(count: usize, most: usize) -> Vec<usize> {
 #[cfg(test)]
 impl PointMatrix {
     pub(super) fn line(positions: &[f64]) -> Self {
-        Self(Array1::from(positions.to_vec()).insert_axis(Axis(1)))
+        Self(ndarray::Array1::from(positions.to_vec()).insert_axis(Axis(1)))
     }
 }

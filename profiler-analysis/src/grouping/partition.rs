@@ -57,8 +57,10 @@ impl Splitter<'_> {
 
     fn best_of_sweep(&self, members: &[usize]) -> Option<Vec<Cluster>> {
         let data = PointMatrix::new(self.points, members, self.axes);
-        let mut candidates: Vec<Vec<Cluster>> = sweep(members.len())
-            .map(|k| self.merge(cluster::from_labels(self.points, members, &data.labels(k))))
+        let mut candidates: Vec<Vec<Cluster>> = data
+            .labellings(sweep(members.len()))
+            .iter()
+            .map(|labels| self.merge(cluster::from_labels(self.points, members, labels)))
             .filter(|parts| parts.len() > 1)
             .collect();
         if candidates.len() < 2 {
@@ -90,20 +92,8 @@ impl Splitter<'_> {
             .iter()
             .map(|cluster| self.axes.iter().filter_map(|axis| cluster.centre(axis)).collect())
             .collect();
-        let data = PointMatrix::new(self.points, &members, self.axes);
-        let nearest = |row: usize| {
-            let distances =
-                centres.iter().map(|centre| quality::squared_distance(centre, data.row(row)));
-            distances
-                .enumerate()
-                .min_by(|(_, a), (_, b)| a.total_cmp(b))
-                .map_or(0, |(label, _)| label)
-        };
-        cluster::from_labels(
-            self.points,
-            &members,
-            &(0..members.len()).map(nearest).collect::<Vec<_>>(),
-        )
+        let labels = PointMatrix::new(self.points, &members, self.axes).nearest(&centres);
+        cluster::from_labels(self.points, &members, &labels)
     }
 
     fn merge(&self, clusters: Vec<Cluster>) -> Vec<Cluster> {

@@ -18,7 +18,7 @@ use crate::app::{App, Shared};
 use crate::command::{Command, FleetCommand};
 use crate::errors::causes;
 use crate::kubernetes::Published;
-use crate::store::{NodeRow, Outcome, Queued, RegroupProgress};
+use crate::store::{NodeRow, Outcome, Queued, ROWS_AT_ONCE, RegroupProgress};
 
 /// How often to look for what other replicas have stored.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
@@ -26,7 +26,6 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// After a regrouping the loop rests for this many times as long, up to [`LONGEST_REST`].
 const REST_FACTOR: u32 = 8;
 const LONGEST_REST: Duration = Duration::from_secs(3);
-const NODES_AT_ONCE: usize = 200;
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Some rules depend on how long ago things happened, so a pass over the fleet also runs this often.
@@ -96,7 +95,7 @@ impl RegroupCache {
     async fn read_retired(&mut self, app: &Shared) -> sqlx::Result<()> {
         self.bindings.retain(|name, _| self.regrouper.holds(name));
         if app.config.kubernetes.labels {
-            for names in app.store.retired_names().await?.chunks(NODES_AT_ONCE) {
+            for names in app.store.retired_names().await?.chunks(ROWS_AT_ONCE) {
                 let rows = app
                     .store
                     .node_rows(names)
@@ -145,7 +144,7 @@ impl RegroupCache {
         let named: BTreeSet<NodeName> =
             queued.iter().flat_map(|queued| queued.command.nodes()).collect();
         changed.retain(|name| !named.contains(name));
-        for names in changed.chunks(NODES_AT_ONCE) {
+        for names in changed.chunks(ROWS_AT_ONCE) {
             for (name, history, is_outdated) in self.read(app, names).await? {
                 self.regrouper.set_history(name, history, is_outdated);
             }
@@ -189,7 +188,7 @@ impl RegroupCache {
         if was_pass {
             self.revisions.retain(|name, _| self.regrouper.holds(name));
             self.revisions.shrink_to(2 * nodes);
-            crate::serve::release_free_memory();
+            mimalloc::collect(true);
         }
         Ok(())
     }

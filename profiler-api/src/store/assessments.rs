@@ -1,21 +1,22 @@
 //! What the leader reads before a regrouping and writes after it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use futures::{TryStreamExt, future};
 use profiler_analysis::kubernetes::Binding;
 use profiler_analysis::live::AssessmentSummary;
 use profiler_analysis::stored::{StoredAssessment, StoredNode, StoredSummary};
 use profiler_analysis::{Assessment, NodeUpdate};
 use profiler_core::Time;
 use profiler_core::event::NewEvent;
-use profiler_core::name::{GroupName, NodeName};
+use profiler_core::name::{GroupName, NodeName, sort_key};
 use sqlx::types::Json;
-use sqlx::{query, query_as, query_scalar};
+use sqlx::{AssertSqlSafe, query, query_as, query_scalar};
 
 use super::commands::{CLAIM, Completion};
 use super::documents::{Document, REPLACE_IF_UNCHANGED};
-use super::{Pool, Store, from_json, to_json};
+use super::{Pool, ROWS_AT_ONCE, Store, from_json, to_json};
 use crate::command::{Command, FleetCommand};
 
 /// So many updates are worked out at a time. Most regroupings have fewer, and so hold no lock meanwhile.
@@ -25,12 +26,10 @@ const UPDATES_AT_ONCE: usize = 1000;
 pub(super) type AssessmentCache = tokio::sync::Mutex<(i64, Arc<Assessment>)>;
 
 /// The nodes that have changed since they were assessed. The first test has an index, and the second decides.
-macro_rules! from_changed_nodes {
-    () => {
-        "FROM nodes n LEFT JOIN assessments a ON node = name
-         WHERE n.revision <> assessed_revision AND n.revision <> COALESCE(a.revision, -1)"
-    };
-}
+/// Postgres expects most nodes to pass, and uses that index only if it is asked for the first few by `sort_key`.
+const CHANGED_NODES: &str = "
+    SELECT name FROM nodes n WHERE revision <> assessed_revision
+    AND revision <> COALESCE((SELECT a.revision FROM assessments a WHERE a.node = n.name), -1)";
 const IS_UNCHANGED: &str =
     "UPDATE documents SET version = version WHERE name = $1 AND version = $2";
 const REPLACE_NODE: &str = "
@@ -134,26 +133,31 @@ pub(crate) struct Outcome {
 }
 
 impl Store {
-    /// The nodes that have changed since they were assessed, and on request all that are in service too.
+    /// The nodes that have changed since they were assessed, and on request all that are in service too,
+    /// in natural order.
     pub(crate) async fn changed_nodes(
         &self,
         with_all_in_service: bool,
     ) -> sqlx::Result<Vec<NodeName>> {
-        let sql = concat!(
-            "SELECT name ",
-            from_changed_nodes!(),
-            " UNION SELECT name FROM nodes WHERE $1 AND NOT retired"
-        );
-        let sql = if with_all_in_service {
-            sql
-        } else {
-            concat!("SELECT name ", from_changed_nodes!(), " AND NOT $1")
-        };
-        let names: Vec<String> = with_pool!(self, |pool| query_scalar(sql)
-            .bind(with_all_in_service)
-            .fetch_all(pool)
-            .await?);
-        Ok(names.iter().flat_map(|name| name.parse()).collect())
+        let mut names = Vec::<String>::new();
+        if with_all_in_service {
+            let sql = "SELECT name FROM nodes WHERE NOT retired ORDER BY sort_key";
+            names = with_pool!(self, |pool| query_scalar(sql).fetch_all(pool).await?);
+        }
+        let sql =
+            format!("{CHANGED_NODES} AND sort_key > $1 ORDER BY sort_key LIMIT {ROWS_AT_ONCE}");
+        let mut after = Some(Vec::new());
+        while let Some(key) = after {
+            let page: Vec<String> =
+                with_pool!(self, |pool| query_scalar(AssertSqlSafe(sql.as_str()))
+                    .bind(key)
+                    .fetch_all(pool)
+                    .await?);
+            after = page.get(ROWS_AT_ONCE - 1).map(|last| sort_key(last));
+            names.extend(page);
+        }
+        let names = BTreeSet::from_iter(names.iter().flat_map(|name| name.parse()));
+        Ok(names.into_iter().collect())
     }
 
     pub(crate) async fn node_rows(&self, names: &[NodeName]) -> sqlx::Result<Vec<NodeRow>> {
@@ -171,8 +175,7 @@ impl Store {
     pub(crate) async fn stored_nodes(&self, names: &[NodeName]) -> sqlx::Result<Vec<StoredNode>> {
         let sql =
             self.with_names("SELECT node, CAST(body AS TEXT) FROM assessments WHERE node NAMES");
-        let rows: Vec<(String, String)> =
-            with_pool!(self, |pool| query_as(sql).bind(to_json(&names)?).fetch_all(pool).await?);
+        let rows = with_pool!(self, |pool| query_as(sql).bind(to_json(&names)?).fetch(pool));
         let read = |(name, body): (String, String)| {
             let node = from_json(&body);
             if node.is_none() {
@@ -180,18 +183,17 @@ impl Store {
                     "the stored assessment of {name} cannot be read, and is worked out again"
                 );
             }
-            node
+            future::ok(node)
         };
-        Ok(rows.into_iter().filter_map(read).collect())
+        rows.try_filter_map(read).try_collect().await
     }
 
     /// Whether any node awaits the leader, and how many passes over the fleet there have been.
     pub(crate) async fn progress(&self) -> sqlx::Result<(bool, i64)> {
-        let sql = concat!(
-            "SELECT EXISTS (SELECT 1 ",
-            from_changed_nodes!(),
-            "), COALESCE((SELECT version FROM documents WHERE name = $1), 0)"
-        );
+        let sql = AssertSqlSafe(format!(
+            "SELECT ({CHANGED_NODES} ORDER BY sort_key LIMIT 1) IS NOT NULL,
+                    COALESCE((SELECT version FROM documents WHERE name = $1), 0)"
+        ));
         with_pool!(self, |pool| query_as(sql).bind(StoredAssessment::NAME).fetch_one(pool).await)
     }
 
@@ -235,13 +237,17 @@ impl Store {
         let sql = format!(
             "UPDATE nodes SET assessed_revision = revision, retired_at = CASE WHEN retired THEN COALESCE(retired_at, $1) END
              WHERE name IN (SELECT name FROM nodes n WHERE revision <> assessed_revision
-                            AND revision = (SELECT a.revision FROM assessments a WHERE a.node = n.name) {skip})"
+                            AND revision = (SELECT a.revision FROM assessments a WHERE a.node = n.name)
+                            ORDER BY sort_key LIMIT {ROWS_AT_ONCE} {skip})"
         );
-        with_pool!(self, |pool| query(sqlx::AssertSqlSafe(sql))
-            .bind(now)
-            .execute(pool)
-            .await
-            .map(drop))
+        loop {
+            let note = AssertSqlSafe(sql.as_str());
+            let noted =
+                with_pool!(self, |pool| query(note).bind(now).execute(pool).await?.rows_affected());
+            if noted < ROWS_AT_ONCE as u64 {
+                return Ok(());
+            }
+        }
     }
 
     /// Stores all of it, or else nothing, and then returns `false`: either another server has

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use futures::TryStreamExt;
+use futures::stream::BoxStream;
 use profiler_analysis::live::{AssessmentSummary, Latest, Record};
 use profiler_analysis::stored::StoredSummary;
 use profiler_core::Time;
@@ -84,24 +86,9 @@ impl Store {
     ) -> sqlx::Result<Vec<(Record, Option<Latest>)>> {
         let sql = select!(with_latest "sort_key > $1 AND NOT retired ORDER BY sort_key LIMIT $2"
         );
-        let rows: Vec<Row> = with_pool!(self, |pool| query_as(sql)
-            .bind(key_after(&slice))
-            .bind(slice.limit)
-            .fetch_all(pool)
-            .await?);
-        let mut nodes = Vec::new();
-        for row in rows {
-            nodes.push(self.read_live(row).await?);
-        }
-        Ok(nodes)
-    }
-
-    async fn read_live(&self, row: Row) -> sqlx::Result<(Record, Option<Latest>)> {
-        let summary = row.summary();
-        if row.brief.is_some() && summary.is_none() {
-            self.reassess(&row.name).await?;
-        }
-        Ok((row.record(summary)?, row.latest.as_deref().and_then(from_json)))
+        let after = key_after(&slice);
+        let rows = with_pool!(self, |pool| query_as(sql).bind(after).bind(slice.limit).fetch(pool));
+        self.read_live(rows).await
     }
 
     pub(crate) async fn live_node(
@@ -109,9 +96,25 @@ impl Store {
         name: &NodeName,
     ) -> sqlx::Result<(Record, Option<Latest>)> {
         let sql = select!(with_latest "name = $1");
-        let row =
-            with_pool!(self, |pool| query_as(sql).bind(name.as_str()).fetch_one(pool).await?);
-        self.read_live(row).await
+        let rows = with_pool!(self, |pool| query_as(sql).bind(name.as_str()).fetch(pool));
+        self.read_live(rows).await?.pop().ok_or(sqlx::Error::RowNotFound)
+    }
+
+    async fn read_live(
+        &self,
+        mut rows: BoxStream<'_, sqlx::Result<Row>>,
+    ) -> sqlx::Result<Vec<(Record, Option<Latest>)>> {
+        let (mut nodes, mut unreadable) = (Vec::new(), Vec::new());
+        while let Some(row) = rows.try_next().await? {
+            let summary = row.summary();
+            unreadable.extend((row.brief.is_some() && summary.is_none()).then(|| row.name.clone()));
+            nodes.push((row.record(summary)?, row.latest.as_deref().and_then(from_json)));
+        }
+        drop(rows);
+        for name in unreadable {
+            self.reassess(&name).await?;
+        }
+        Ok(nodes)
     }
 
     /// The records of nodes that have just reported. New ones are added, and silent ones return.

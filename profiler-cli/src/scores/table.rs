@@ -52,7 +52,8 @@ impl Row<'_> {
             }
             () if self.scores().next().is_none() => Some("has no scores"),
             () if self.scores().all(|(metric, cell)| {
-                Column::named(cell, self.header.catalogue) == Some(Column::Score(metric))
+                !cell.starts_with(|c: char| c.is_ascii_digit())
+                    && Column::named(cell, self.header.catalogue) == Some(Column::Score(metric))
             }) =>
             {
                 Some("repeats the header")

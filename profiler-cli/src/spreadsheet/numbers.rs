@@ -47,6 +47,9 @@ impl DecimalMark {
 
 /// `mark` decides only what the text leaves open.
 pub(crate) fn parse(text: &str, mark: Option<DecimalMark>) -> Result<f64> {
+    if let (Some(DecimalMark::Point), Ok(value)) = (mark, text.parse()) {
+        return Ok(value);
+    }
     match (DecimalMark::BOTH.map(|mark| mark.read(text)), mark) {
         ([None, None], _) => bail!("{text:?} is not a number"),
         ([Some(value), None] | [None, Some(value)], _) => Ok(value),
