@@ -18,7 +18,7 @@ pub struct Checks {
     latest: Option<Inventory>,
     /// While hardware is lost: the last inventory that had it, and when it was missed.
     lost: Option<(Inventory, Time)>,
-    /// The words of the last loss that was made good or accepted.
+    /// The evidence of the last loss that was repaired or accepted.
     pub(crate) settled_loss: Option<String>,
     problems: BTreeMap<String, Problem>,
 }

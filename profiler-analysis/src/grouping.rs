@@ -118,7 +118,7 @@ fn adapt(
     })
 }
 
-/// Adds new clusters, each with the members of the old ones that were waiting for it.
+/// Adds new clusters. Each takes over the members of old clusters that fit it much better.
 fn add_founded(points: &[Point], clusters: &mut Vec<Cluster>, founded: Vec<Cluster>) {
     for mut new in founded {
         for old in clusters.iter_mut().filter(|cluster| cluster.established) {

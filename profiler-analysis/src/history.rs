@@ -47,7 +47,7 @@ pub struct History {
     /// What its agent's checks have found.
     #[serde(skip)]
     pub check_findings: Vec<Finding>,
-    /// The words of the last loss of hardware that they saw made good or accepted.
+    /// The evidence of the last loss of hardware that the checks saw repaired, or that was accepted.
     #[serde(skip)]
     pub(crate) settled_loss: Option<String>,
     /// In order of suite. A map would take room for eleven, and most nodes have one.

@@ -73,7 +73,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The patches to send, without the `withheld` ones among its disruptive parts.
+    /// The patches to send, leaving out the disruptive parts that are `withheld`.
     pub fn patches(&self, withheld: &[&NodePatch]) -> Vec<NodePatch> {
         let withheld: HashMap<&String, _> =
             withheld.iter().map(|part| (&part.node, part)).collect();

@@ -19,7 +19,8 @@ const SMALL_BATCH: usize = 8;
 /// How many more turns a slow node gets, each against a good one.
 pub const RETESTS: usize = 2;
 
-/// Below these shares of what the batch's good nodes reach, a node is tested again, and is a suspect.
+/// A node is tested again below this share of what the batch's good nodes reach. Below the next, it is a
+/// suspect.
 const RETEST_BELOW: f64 = 0.9;
 const SUSPECT_BELOW: f64 = 0.75;
 

@@ -22,7 +22,8 @@ impl Turn {
         Self { started_at: now, until: now + TURN_LENGTH }
     }
 
-    /// Its new end. It is extended only while a profile is running, until that must have finished.
+    /// When the turn now ends. It is extended only while a profile is running, and no further than a profile
+    /// can take.
     pub fn extended(&self, agent: &AgentState, now: Time) -> Option<Time> {
         let latest =
             self.started_at + LONGEST_PROFILE + TimeDelta::seconds(agent.site_benchmarks_s as i64);

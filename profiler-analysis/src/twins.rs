@@ -62,7 +62,8 @@ impl Twins {
         // It is single runs that are judged, and those scatter more than baselines do.
         let depth = if common_fall.is_some() { 1 } else { usize::MAX };
         let runs = all.iter().flat_map(|series| series.recent().take(depth)).map(|run| run.speed);
-        // One run of each says what is far out, so that a sick node's many repeats do not outvote the rest.
+        // Only each node's latest run sets the limit for outliers, so that a sick node's many repeats do not
+        // outweigh the rest.
         let robust = robust_deviation(
             &Vec::from_iter(all.iter().map(|series| series.latest_speed())),
             middle,
@@ -78,7 +79,7 @@ fn with_prior(seen: f64, count: usize, usual: f64) -> f64 {
     (((count - 1) as f64 * seen.powi(2) + usual.powi(2)) / count as f64).sqrt()
 }
 
-/// Whether this node has had its part in a common fall.
+/// Whether this node has slowed down by more than half of its kind's common `fall`.
 pub(crate) fn shares_fall(series: &Series, fall: f64) -> bool {
     !series.is_unreliable() && series.fall() > fall / 2.0
 }

@@ -21,10 +21,10 @@ pub(crate) use secrets::{Issued, admin_token, issue, new_secret};
 /// A revoked token stops working within this time.
 const REVOCATION_CHECK: Duration = Duration::from_secs(1);
 
-/// How long Kubernetes's word on a Pod's token is trusted.
+/// How long Kubernetes's review of a Pod's token is cached.
 const POD_TOKEN_CACHE_TIME: Duration = Duration::from_secs(60);
 
-/// Requests that come among too many wrong tokens gather for this long, and share one query.
+/// While an address sends too many wrong tokens, its requests wait for this long and share one query.
 const GATHERING_TIME: Duration = Duration::from_millis(50);
 
 pub(crate) struct AccessControl {

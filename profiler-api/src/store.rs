@@ -94,14 +94,14 @@ pub(crate) use rows::Rows;
 const CONNECTIONS: u32 = 8;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// So many rows are read at a time where a whole fleet is read. SQLite's thread hands that many over
-/// without waiting for the reader, and waking either of them costs more than a row does.
+/// A whole fleet is read in pages of this many rows. SQLite's thread can hand over a page without waiting for
+/// the reader, which matters because waking a thread costs more than reading a row.
 pub(crate) const ROWS_AT_ONCE: usize = 250;
 
 /// How long a writer waits for SQLite's one write lock: longer than the largest import takes.
 const SQLITE_LOCK_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// For each connection. SQLite empties it whenever another has written, and the system caches the file too.
+/// Each connection's page cache. SQLite empties it whenever another has written, and the system caches the file too.
 const SQLITE_CACHE_KIB: u32 = 256;
 
 /// Postgres ends a transaction whose server has frozen, which would hold its locks for ever. It also

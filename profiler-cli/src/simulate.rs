@@ -98,7 +98,7 @@ fn read_trace(path: &Path) -> Result<Trace> {
         true => input::decode(flate2::bufread::MultiGzDecoder::new(file), MAX_TRACE_BYTES),
         false => input::decode(file, MAX_TRACE_BYTES),
     };
-    // Only comments and names can hold other bytes, and those do not matter.
+    // Bytes that are not UTF-8 can only be in comments and names, which do not affect the result.
     Ok(Trace::parse(&text?.0)?)
 }
 

@@ -26,7 +26,7 @@ pub struct Diagnosis {
     pub remedy: String,
 }
 
-/// The rows for findings in which each node's stand together.
+/// One row for each node or kind of machine. A node's findings must be next to each other in the list.
 pub fn diagnose(findings: &[Finding]) -> Vec<Diagnosis> {
     let are_of_one_node =
         |a: &Finding, b: &Finding| a.node == b.node && a.nodes.is_empty() && b.nodes.is_empty();
@@ -107,7 +107,7 @@ fn quoted(name: &str) -> String {
     if name.contains('[') { format!("'{name}'") } else { name.into() }
 }
 
-/// Each metric's finding gives the same causes with figures of its own. Those of the first stand.
+/// The findings of several metrics repeat a cause with different figures. Only the first of each is kept.
 fn distinct_causes<'a>(causes: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let mut seen = HashSet::new();
     let without_figures = |cause: &str| cause.replace(|c: char| c.is_ascii_digit() || c == '.', "");

@@ -49,7 +49,7 @@ impl TurnRequest {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Progress {
-    /// That of the turn.
+    /// The secret of the turn that this is about.
     pub secret: String,
     pub step: Step,
 }

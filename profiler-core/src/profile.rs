@@ -176,7 +176,7 @@ impl Score {
         self.warnings.iter().any(|warning| warning.kind == kind)
     }
 
-    /// Whether it says more about the circumstances of the run than about the node.
+    /// Whether it is unreliable: it says more about the circumstances of the run than about the node.
     pub fn is_spoilt(&self) -> bool {
         self.warnings.iter().any(|warning| warning.kind.spoils())
     }

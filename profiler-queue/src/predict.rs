@@ -14,7 +14,7 @@ pub(crate) struct Predictor(HashMap<(usize, Option<Shape>), [Seconds; 2]>);
 /// A job's CPUs and its limit.
 type Shape = (i64, Option<Seconds>);
 
-/// The most telling first.
+/// What past jobs are looked up by, most specific first.
 fn keys(request: &Request) -> [(usize, Option<Shape>); 2] {
     [(request.user, Some((request.size.cpus, request.time_limit))), (request.user, None)]
 }

@@ -74,7 +74,7 @@ pub(crate) struct Scheduler<'a> {
 }
 
 fn seconds_for(work: f64, speed: f64) -> Seconds {
-    // Less a hair, so that rounding in the speed adds no second.
+    // A microsecond is taken off, so that a rounding error in the speed does not add a second.
     (work / speed - 1e-6).ceil().max(0.0) as Seconds
 }
 

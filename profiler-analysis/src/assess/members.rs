@@ -190,7 +190,8 @@ pub(super) fn choose<'a>(
     } else {
         BTreeSet::new()
     };
-    // What is known of its kind says more than the few scores that a busy run leaves.
+    // A node that has only run while busy is not grouped if its kind is known. It gets that kind's labels for
+    // the time being.
     members.retain(|member| {
         let is_known = || {
             previous.kinds.group_for(Kind::all_of(member.history, Some(member.track))).is_some()

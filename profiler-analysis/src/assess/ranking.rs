@@ -129,7 +129,8 @@ fn held_tiers(
     };
     let levels = tiers::count_levels(&before, noise);
     let has_same_levels = levels == tiers::count_levels(&after, noise) && are_within(noise);
-    // With fewer levels than tiers, one more level has a tier of its own to go to.
+    // Old tiers are kept through a split only if all three are in use. Otherwise the new level can take a
+    // free one.
     let is_redrawn = is_reshuffle
         && levels >= usize::from(Tier::FAST.number())
         && are_within(REDRAWN_WITHIN * noise);

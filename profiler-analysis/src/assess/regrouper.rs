@@ -19,8 +19,8 @@ use super::stored::StoredNode;
 use super::{Assessment, RenameError, changes, events};
 use crate::{History, Settings};
 
-/// A pass also starts once one twin in so many has a profile that no pass has seen. Fewer cannot move
-/// a median by much, and with fewer twins than this every profile starts one.
+/// A pass over the fleet also starts once one in this many nodes of a kind has a new profile. Fewer cannot
+/// move a median by much. In a kind with fewer nodes than this, every profile starts a pass.
 const TWINS_FOR_EACH_DEFERRED: usize = 50;
 
 /// A node whose stored assessment must be replaced.
@@ -30,7 +30,7 @@ pub struct NodeUpdate {
     pub events: Vec<NewEvent>,
 }
 
-/// The bulky parts of a node's assessment, in little room.
+/// A node's labels and scores in a compact form, which is enough to tell whether they have changed.
 struct Shortened {
     /// Most nodes of a group have the same.
     labels: Arc<Labels>,

@@ -1,4 +1,4 @@
-//! Words a fall that most nodes of a kind have had together as one finding.
+//! Makes one finding of a slowdown that most nodes of a kind have had together.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -169,7 +169,8 @@ impl Requirement {
         match &self.wanted {
             RequiredValue::Amount(unit, amount, read) => match read(inventory) {
                 Some(found) if found < unit.least(*amount) => failure(&unit.display(found)),
-                // One module of 48 is less than the kernel may keep, but the modules' own sizes show it.
+                // One missing module of 48 is within what the kernel may reserve, so the modules' own sizes
+                // are checked too.
                 Some(_)
                     if let Some(fitted) = module_bytes(inventory)
                         .filter(|fitted| self.key == "memory" && fitted < amount) =>

@@ -5,8 +5,8 @@ use super::point::Point;
 /// Large, tight sets differ when their centroids are this many units of noise apart in some metric.
 pub(super) const SEPARATION: f64 = 2.0;
 
-/// A lone node needs this much more. Far-out runs are commoner than a normal distribution says, and
-/// nothing backs this one up.
+/// A single node must be this much further away. Outlying runs are commoner than a normal distribution
+/// predicts, and no second node confirms this one.
 const LONE_ALLOWANCE: f64 = 1.5;
 
 /// A metric's noise is two standard deviations of one run.

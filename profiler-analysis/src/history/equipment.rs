@@ -140,7 +140,7 @@ impl Equipment {
         }
     }
 
-    /// All that is less than it was. The figures are those of the first.
+    /// Everything of which the node now has less. The loss's figures are those of the first such item.
     pub(super) fn loss(&self, now: &Self, is_virtual: bool) -> Option<Loss> {
         let growth = self.memory_growth(now);
         let counts = |item: &Item, was: f64| match item {

@@ -144,7 +144,8 @@ impl Parts {
         let differ = |a: &Option<String>, b: &Option<String>| a.is_some() && b.is_some() && a != b;
         let memory_growth = self.equipment.memory_growth(&now.equipment).unwrap_or_default();
         let is_resized = if now.is_virtual {
-            // Sizes differ in memory, or by a quarter or more in an even number of CPUs.
+            // A virtual machine has been resized if its memory changed too, or if it has lost a quarter or
+            // more of its CPUs and an even number is left.
             let (was, is) = (self.logical_cpus, now.logical_cpus);
             is != was
                 && (memory_growth.abs() > MEMORY_TOLERANCE

@@ -343,7 +343,7 @@ impl Series {
         self.shown_noise
     }
 
-    /// As much of that as one node's word is taken for.
+    /// The noise that its runs have shown, capped at [`LARGEST_NODE_NOISE_FACTOR`] times the metric's.
     pub(crate) fn own_noise(&self) -> f64 {
         self.shown_noise().min(LARGEST_NODE_NOISE_FACTOR * self.usual_noise)
     }

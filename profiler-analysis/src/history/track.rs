@@ -50,7 +50,7 @@ pub(crate) struct Track {
     pub(crate) failed: Failures,
     /// How much it has of each part, since when, and for how many profiles in a row.
     pub(crate) part_counts: Option<(PartCounts, Time, usize)>,
-    /// An admin has accepted that it has these amounts.
+    /// The amounts that an admin has accepted as right for this node.
     pub(crate) accepted_part_counts: Option<PartCounts>,
     setup: Setup,
     /// How many of the latest profiles in a row were taken on a busy node.
@@ -180,7 +180,8 @@ impl Track {
         series.push(run, score, settings.confirm_runs).then_some(because)
     }
 
-    /// Takes its recent runs as they are: what has been repaired stays so, and one odd run is no level.
+    /// Makes its recent runs the baseline, at an admin's request. Hardware that has returned stays expected,
+    /// and a single odd run is not taken as a baseline.
     pub(crate) fn accept(&mut self, time: Time) {
         let shortage = self.shortage.take().filter(|shortage| shortage.whole_since == 0);
         let fewest_runs = shortage.as_ref().map_or(2, |shortage| shortage.runs.min(2));

@@ -53,7 +53,7 @@ sums! {
     allocated_gpu_s,
     measured_joules,
     estimated_joules,
-    /// Those of both kinds that went into nodes whose speed is known.
+    /// The energy, measured or estimated, of the nodes whose speed is known.
     rated_joules,
     thermometer_s,
     celsius_s,

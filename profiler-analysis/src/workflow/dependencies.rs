@@ -32,7 +32,7 @@ struct Process {
     tags: HashMap<usize, (usize, usize, f64)>,
 }
 
-/// That a task waited until so many of a set had completed, which was at this time.
+/// A task's wait for `count` tasks of a set to complete, with the time at which they had.
 struct Wait {
     task: usize,
     set: usize,

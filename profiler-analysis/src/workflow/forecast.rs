@@ -137,7 +137,8 @@ impl<'a> Recording<'a> {
     pub(super) fn forecast(&self, advice: &[ProcessAdvice], fleet: &[ScoredNode]) -> Forecast {
         let advised = |task: &Recorded| {
             let process = &advice[task.process];
-            // A request that the trace lacks was not limited by the nodes' memory in the replay as it was.
+            // If the trace has no memory request, the replay of the past has none, so the advised replay must
+            // not have one either.
             let memory = process
                 .memory_bytes
                 .filter(|_| task.request.memory > 0)

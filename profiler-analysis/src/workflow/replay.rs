@@ -66,7 +66,7 @@ struct State<'a> {
     pending: Vec<VecDeque<(usize, usize)>>,
     /// The first of each process's, as that number and the process.
     heads: BTreeSet<(usize, usize)>,
-    /// It turns with each job, and decides between equal machines.
+    /// A counter that advances with each job, and breaks ties between equal machines.
     turn: usize,
 }
 

@@ -24,8 +24,8 @@ pub(crate) enum Client {
 pub(crate) enum Allowance {
     Requests,
     WrongTokens,
-    /// Of bodies the size of an ordinary report. They have an allowance of their own, so that a
-    /// node that is delivering a backlog is still heard.
+    /// Bytes in bodies the size of an ordinary report. They are limited apart from large ones, so that a node
+    /// that is delivering a backlog can still report its present load.
     SmallBodyBytes,
     LargeBodyBytes,
     /// Profiles are kept for as long as their node.
@@ -80,7 +80,8 @@ impl Allowance {
     }
 }
 
-/// For each client and allowance, when its use so far would have ended at the steady rate.
+/// For each client and allowance, the time at which all that it has used would be paid off at the steady
+/// rate.
 #[derive(Default)]
 pub(crate) struct Limiter(Mutex<HashMap<(Client, Allowance), Instant>>);
 

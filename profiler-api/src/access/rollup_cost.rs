@@ -21,7 +21,7 @@ pub(crate) struct RollupCosts {
 }
 
 impl RollupCosts {
-    /// How many totals are begun by counting `names` for the `seconds` that end at `end`.
+    /// How many new hourly totals result from counting `names` for the `seconds` that end at `end`.
     pub(crate) fn of<'a>(
         &self,
         client: &Client,

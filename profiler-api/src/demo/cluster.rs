@@ -105,7 +105,7 @@ pub(super) fn network_test(machines: &[Machine], time: Time, now: Time) -> Resul
     })
 }
 
-/// By each kind's hardware, as its twins' text has it.
+/// The price of each kind of machine, by the line that describes its hardware.
 pub(super) fn prices() -> BTreeMap<String, f64> {
     let price = |machine: &Machine| {
         Some((

@@ -76,7 +76,8 @@ async fn read(
         let is_large = declared.max(whole.len() + chunk.len()) > SMALL_BODY_BYTES;
         let allowance =
             if is_large { Allowance::LargeBodyBytes } else { Allowance::SmallBodyBytes };
-        // All that is declared is paid for with the first bytes, so that a body is not refused halfway.
+        // The whole declared length counts against the rate limit at once, so that a body is not refused
+        // halfway.
         let unpaid = (whole.len() + chunk.len()).max(declared) - paid;
         if let Some(client) = client.filter(|_| unpaid > 0) {
             spend(app, client, allowance, || unpaid)?;

@@ -24,7 +24,8 @@ use crate::store::{Document, Slice, Source};
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 const SCHEDULE_INTERVAL: Duration = Duration::from_mins(1);
 
-/// A batch has this many nodes for each pair that may run at once, and at least the second number.
+/// A batch has this many nodes for each pair that may run at once, and may always have
+/// [`SMALLEST_BATCH_LIMIT`].
 const NODES_A_PAIR: usize = 8;
 const SMALLEST_BATCH_LIMIT: usize = 32;
 
@@ -121,7 +122,7 @@ async fn due(app: &Shared, every: Duration, now: Time) -> sqlx::Result<Option<Ve
 struct Plan {
     test: NetworkTest,
     participants: Vec<Participant>,
-    /// Each node's own, so that its result joins its other scores.
+    /// The suite of each node's profiles. Its result is stored under the same one.
     suites: HashMap<NodeName, String>,
 }
 

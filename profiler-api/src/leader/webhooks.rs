@@ -18,8 +18,8 @@ use crate::webhook::Webhook;
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 const EVENTS_A_PAGE: i64 = 500;
 
-/// A rack's nodes are missed one after another, within one interval of their agents. So a message waits
-/// until nothing more has happened for the first of these times, but no longer than the second.
+/// A rack's nodes go offline one after another, within one interval of their agents. So a message waits until
+/// no event has come for this long, but no longer than [`LONGEST_GATHERING`].
 const QUIET_PERIOD: Duration = Duration::from_secs(6);
 const LONGEST_GATHERING: Duration = Duration::from_secs(20);
 
@@ -59,7 +59,7 @@ pub(super) async fn run(app: App) {
 struct WebhookSender<'a> {
     app: &'a Shared,
     webhook: &'a Webhook,
-    /// The couriers share one document.
+    /// All the webhooks' progress is in one stored document, so their senders take turns to write it.
     writing: &'a Mutex<()>,
 }
 

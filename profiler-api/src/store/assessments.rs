@@ -53,7 +53,7 @@ pub(crate) enum Effect {
         old: GroupName,
         new: GroupName,
     },
-    /// It covers the profiles until the one time, if there are any, and the checks until the other.
+    /// It covers the profiles up to `profiles_until`, if there are any, and the checks up to `checks_until`.
     Accept {
         node: NodeName,
         profiles_until: Option<Time>,

@@ -32,7 +32,8 @@ impl Store {
         Ok(names.iter().flat_map(|name| name.parse()).collect())
     }
 
-    /// Deletes those of the nodes that the leader has let go as retired, and says how many that was.
+    /// Deletes those of the nodes that are retired and have been assessed as such, and says how many that
+    /// was.
     pub(crate) async fn forget(
         &self,
         nodes: &[NodeName],

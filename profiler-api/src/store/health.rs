@@ -19,7 +19,7 @@ const FAILURE_COUNTS_FOR: Duration = Duration::from_secs(10);
 pub(super) struct WriteHealth {
     /// When the last trial write was made, and why it failed.
     probe: Mutex<Option<(Instant, Option<String>)>>,
-    /// The same for the last batch of reports, if it failed.
+    /// When the last batch of reports failed, and why. It is `None` if the batch was stored.
     failure: Mutex<Option<(Instant, String)>>,
 }
 

@@ -12,8 +12,8 @@ use super::checks::read_checks;
 use super::packing::{ProfileRow, select_profiles, short_digest};
 use super::{NodeRow, Store, to_json};
 
-/// A profile that arrived after the name changed hands, but was taken before one that arrived
-/// earlier, is of the earlier machine too.
+/// The profiles of the machine that has had the name `$1` since `$2`. One that arrived late, but was taken
+/// before the previous machine's last profile, belongs to that machine.
 const ALL_PROFILES: &str = select_profiles!(
     "FROM profiles p WHERE node = $1 AND received_at >= $2 AND ordered_at >= COALESCE(
         (SELECT MAX(ordered_at) FROM profiles WHERE node = $1 AND received_at < $2), ordered_at)
@@ -189,7 +189,7 @@ impl Store {
                     .and_then(|checkpoint| Builder::resume(checkpoint, node, accepted(node)));
                 let is_void = checkpoint.is_some() && resumed.is_none();
                 let builder = resumed.unwrap_or_else(|| Builder::new(node, accepted(node)));
-                // Only the reading of all its profiles can tell this machine's from the one's before.
+                // Telling this machine's profiles from its predecessor's needs all of them to be read.
                 let is_unsure =
                     node.replaced_at.is_some() && builder.position.last_profile_at.is_none();
                 Builder { is_out_of_order: is_void || is_unsure, ..builder }

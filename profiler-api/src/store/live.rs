@@ -62,7 +62,7 @@ impl Row {
     fn record(&self, summary: Option<StoredSummary>) -> sqlx::Result<Record> {
         let mut brief = AssessmentSummary::from(summary.unwrap_or_default());
         if self.is_assessed != Some(true) {
-            // The repeat of a busy profile may have come already.
+            // The node has a newer profile, which may be the repeat that its busy runs call for.
             brief.busy_runs = 0;
         }
         Ok(Record {
@@ -141,7 +141,8 @@ impl Store {
             let row = rows.get(name.as_str());
             let mut record =
                 row.map_or_else(|| Ok(Record::new(name.clone())), |row| row.record(row.summary()))?;
-            // While the known machine is still there, another may be a rival and not its successor.
+            // While the known machine is in service, another one under its name may be sharing the name, and
+            // not replacing it.
             let is_successor = row.is_some_and(|row| row.retired) && record.is_other_machine(agent);
             if is_successor || row.is_none_or(|row| row.retired && !row.retired_by_admin) {
                 arriving.push((name.as_str(), agent, is_successor));

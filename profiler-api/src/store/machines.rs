@@ -14,7 +14,7 @@ use super::Store;
 /// A Node that is deleted and registers again at once, as a kubelet may, does not retire.
 const DELETION_GRACE: TimeDelta = TimeDelta::seconds(20);
 
-/// These take a name and a time, and forget what other machines reported under the name before then.
+/// Statements that forget what other machines reported under the name `$1` before the time `$2`.
 pub(super) const REPLACE_MACHINE: [&str; 5] = [
     "UPDATE nodes SET replaced_at = $2, retired = FALSE, retired_by_admin = FALSE, retired_with_node = FALSE,
         offline_since = NULL, unfinished_turns = 0, announced_basis = NULL,

@@ -1,4 +1,5 @@
-//! The seats of a network test, through which the leader and the agents talk on any replica.
+//! The nodes that take part in a network test. Each has a row, called its seat, through which its agent and
+//! the leader exchange messages, whichever replica the agent reaches.
 
 use std::collections::HashMap;
 

@@ -10,7 +10,8 @@ use sqlx::{AssertSqlSafe, query, query_as, query_scalar};
 
 use super::{Store, from_json, to_json};
 
-/// A backlog, or a clock that is set back, gives one overlap. Two agents give one after another.
+/// So many samples that overlap in time show two agents. A backlog, or a clock that is set back, causes only
+/// one overlap.
 pub(super) const OVERLAPS_OF_A_SHARED_NAME: i64 = 3;
 
 /// How many nodes one round looks at, so that its cost does not grow with the fleet.

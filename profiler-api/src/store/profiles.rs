@@ -20,7 +20,8 @@ use super::{Rows, Slice, Store};
 /// A profile that had to wait for the server is taken to be no older than this beside the next.
 const LONGEST_DELAY: TimeDelta = TimeDelta::days(7);
 
-/// Takes a name, and the time before which its Node must have been deleted for that to be forgotten.
+/// Returns the retired node `$1` to service. If its Kubernetes Node was deleted before `$2`, the link to that
+/// Node is dropped.
 const REVIVE: &str = "
     UPDATE nodes SET retired = FALSE, retired_by_admin = FALSE, retired_with_node = FALSE,
         kube_node = CASE WHEN deleted_at < $2 THEN NULL ELSE kube_node END,
@@ -141,7 +142,7 @@ impl Store {
     ) -> sqlx::Result<Receipt> {
         let mut sorted = Vec::new();
         for mut profile in profiles {
-            // It is of the time as sent, so that a repeat is known however that is corrected.
+            // The digest uses the time as sent, so that a repeat is recognised however its time is corrected.
             let digest = digest(&profile);
             profile.taken_at =
                 self.corrected_time(&profile, source, now).await?.or(profile.taken_at);

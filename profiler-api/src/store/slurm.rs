@@ -18,7 +18,7 @@ use super::documents::{Document, REPLACE, REPLACE_IF_UNCHANGED};
 use super::drains::Drains;
 use super::usage::record_usage;
 
-/// Three snapshots at the usual pace, and a little.
+/// A little longer than three of the collector's default intervals.
 pub(super) const STALE_AFTER: TimeDelta = TimeDelta::seconds(100);
 
 /// How many snapshots' times are remembered, to know one that is sent again.
@@ -38,7 +38,7 @@ impl Document for Stored {
 }
 
 impl Stored {
-    /// How long the snapshot has stood, unless it no longer does.
+    /// The snapshot's age. It is `None` if the snapshot is stale, or if Slurm could not be read since.
     fn age(&self, now: Time) -> Option<TimeDelta> {
         Some(now - self.received_at?)
             .filter(|age| *age <= STALE_AFTER && self.snapshot.error.is_none())

@@ -28,7 +28,7 @@ pub(super) fn text(events: &[Event]) -> String {
     format!("Cluster Profiler:\n```\n{}\n```", shortened(&join(lines, "\n"), LONGEST_TEXT))
 }
 
-/// Gathers nodes' events of one kind, as far as that leaves each node's own in their order.
+/// Groups the events by kind, without changing the order of any one node's events.
 fn by_kind(events: &[Event]) -> Vec<Vec<&Event>> {
     let (mut sets, mut next_for) = (Vec::<Vec<&Event>>::new(), HashMap::new());
     for event in events {
@@ -61,7 +61,7 @@ fn summary(first: &Event, alike: &[&Event]) -> String {
     }
 }
 
-/// Text that can neither end the block nor mention anyone.
+/// Escapes text, so that it cannot close the code block or mention a user.
 fn disarmed(text: &str) -> String {
     let escaped = printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     escaped.replace('`', "'").replace('@', "@\u{200b}")

@@ -83,7 +83,7 @@ fn task(
         run_time: Some(run_time),
         cpus_requested: threads.number()?.map(|threads| threads as u32),
         memory_requested: resources.text.and_then(memory_mib).map(|size| (size * MIB) as u64),
-        // Both are sampled, and so can only fall short.
+        // The CPU time and the load are both sampled, and can only be too low, so the higher one counts.
         cores_used: by_time
             .into_iter()
             .chain(load.number()?.map(|percent| percent / 100.0))

@@ -69,7 +69,7 @@ impl Order {
     }
 }
 
-/// For the years 1982 to 2079 these four spellings do not overlap.
+/// Reads a time written as one number. Its four forms cannot be confused for the years 1982 to 2079.
 fn from_number(text: &str) -> Option<Time> {
     // Spreadsheets count days, and 25,569 of theirs had passed by 1970.
     let from_days = |days: f64| {

@@ -23,7 +23,7 @@ pub(super) struct CheckReports {
 
 impl CheckReports {
     pub(super) fn add(&mut self, mut checked: Checked) {
-        // Neither is hardware, and both change on a healthy node.
+        // Addresses and cgroup limits are left out: they are not hardware, and they change on a healthy node.
         let system = System { addresses: Vec::new(), ..checked.inventory.system };
         checked.inventory = Inventory { system, limits: Limits::default(), ..checked.inventory };
         let known = self.latest.as_ref().map(|latest| &latest.problems);

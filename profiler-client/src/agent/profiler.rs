@@ -27,7 +27,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(400);
 const LONGEST_RUN: Duration = Duration::from_mins(3);
 const REST_AFTER_FAILURE: Duration = Duration::from_mins(10);
 
-/// After giving way it pauses for the first of these, and each further time for twice as long.
+/// After a profile has given way to other work, the next waits for the shorter of these times. The pause
+/// doubles with each further one, up to the longer.
 const PAUSES_AFTER_WORK: [Duration; 2] = [Duration::from_secs(2), Duration::from_mins(5)];
 
 /// A node that has never been profiled waits only this long for quiet, since some are never quiet.

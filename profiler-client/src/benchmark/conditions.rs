@@ -15,8 +15,8 @@ use crate::load::CpuTimes;
 const BUSY_CORES: f64 = 0.25;
 const BUSY_SHARE: f64 = 0.04;
 
-/// A benchmark that leaves a CPU free bears this much, such as a kubelet's own work. A job that shares
-/// the benchmark's core gets half of it, which is more.
+/// A benchmark that leaves a CPU free tolerates this many cores of other work, such as a kubelet's. A job
+/// that shares the benchmark's core takes half a core, and so exceeds it.
 const BUSY_CORES_BESIDE: f64 = 0.45;
 const NOTABLE_STEAL: f64 = 0.05;
 

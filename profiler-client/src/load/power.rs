@@ -11,7 +11,8 @@ use serde::Deserialize;
 
 use crate::root::Dir;
 
-/// For each logical CPU, with its share of the rest: 128 W idle and 384 W at peak for 64 of them.
+/// The default estimate for each logical CPU, including its share of the rest of the machine. A node with 64
+/// draws 128 W idle and 384 W at peak.
 const IDLE_WATTS_A_CPU: f64 = 2.0;
 const PEAK_WATTS_A_CPU: f64 = 6.0;
 

@@ -109,7 +109,7 @@ pub(super) struct Listener {
 struct Turn {
     secret: String,
     incoming: Flow,
-    /// It is over when the turn is.
+    /// What it sends to its partner. This ends with the turn.
     outgoing: Flow,
 }
 

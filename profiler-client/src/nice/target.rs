@@ -53,7 +53,7 @@ impl fmt::Display for PriorityTarget {
 pub(super) struct Change {
     #[serde(rename = "lever")]
     pub(super) target: PriorityTarget,
-    /// The guest on whose account it is made.
+    /// The guest whose process caused the change.
     pub(super) uid: u32,
     pub(super) from: i64,
     pub(super) to: i64,

@@ -9,7 +9,7 @@ use nix::unistd::Pid;
 /// An idle process can still lose memory to swap, so each is read again after so many looks.
 const LOOKS_BETWEEN_READS: u32 = 60;
 
-/// Each process's CPU time in nanoseconds, which not even a PID that is used again would repeat.
+/// Each process's CPU time in nanoseconds. A new process that reuses a PID will not have the same.
 #[derive(Default)]
 pub(crate) struct CpuClocks {
     before: HashMap<u32, TimeSpec>,

@@ -122,7 +122,7 @@ impl<'a> Drainer<'a> {
         }
     }
 
-    /// Whether other nodes are degraded than at the last call. It asks only the server.
+    /// Whether the set of degraded nodes has changed since the last call. It asks only the server.
     pub(crate) fn has_news(&mut self) -> bool {
         let Ok(health) = self.remote.fleet_health(false) else { return false };
         let before = std::mem::replace(&mut self.degraded, health.degraded.into_keys().collect());
@@ -152,7 +152,8 @@ impl<'a> Drainer<'a> {
         let mut outcome = Ok(());
         for step in &taken {
             let result = self.take(step);
-            // The room for a drain may depend on a resume, but not on another drain.
+            // Later drains count on the room that a resume frees, so a failed resume stops them. A failed
+            // drain does not.
             let must_stop = result.is_err() && matches!(step, Step::Resume(_));
             outcome = outcome.and(result);
             if must_stop {

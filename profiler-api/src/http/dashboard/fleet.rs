@@ -174,7 +174,7 @@ impl Filter {
             && self.user.as_ref().is_none_or(|name| node.has_user(name))
     }
 
-    /// Names rise, and figures fall. The nodes come in order of name.
+    /// Text sorts in rising order and numbers in falling order. Ties keep their order by name.
     fn compare(&self, a: &NodeStatus, b: &NodeStatus) -> Ordering {
         let falling = |figure: fn(&NodeStatus) -> Option<f64>| {
             figure(b).partial_cmp(&figure(a)).unwrap_or(Ordering::Equal)

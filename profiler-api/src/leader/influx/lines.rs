@@ -20,7 +20,7 @@ impl Lines {
         let Some(value) = value else { return };
         self.text.push_str(measurement);
         for (key, text) in tags.iter().filter(|(_, text)| !text.is_empty()) {
-            // The protocol has no way to write a backslash in every place.
+            // The line protocol cannot escape a backslash in every position, so it becomes a slash.
             let escaped = printable(text)
                 .replace('\\', "/")
                 .replace(',', "\\,")

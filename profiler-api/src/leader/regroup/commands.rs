@@ -107,7 +107,7 @@ pub(super) struct Finished {
     pub(super) events: Vec<NewEvent>,
 }
 
-/// The part that comes after it: words each answer from the result.
+/// The part that comes after the analysis: it writes each command's answer from the result.
 pub(super) async fn finish(
     store: &Store,
     applied: Vec<Applied<'_>>,

@@ -24,7 +24,8 @@ impl Note {
         let has = |word: &String| {
             line.features().is_some_and(|all| all.split(',').any(|own| own == word))
         };
-        // The site's own words may have the mark too, but not before one of the line's features.
+        // The site's own comment may contain the mark too, so it counts only if one of the line's features
+        // follows it.
         let (text, added_feature) = Some(take_word_after(&line.comment, FEATURE_MARK))
             .filter(|(_, word)| word.as_ref().is_some_and(has))
             .unwrap_or_else(|| (line.comment.clone(), None));

@@ -27,7 +27,8 @@ pub(super) fn split<'a>(line: &'a str, header: &[String]) -> Result<Vec<&'a str>
     let mut free =
         (0..header.len()).filter(|&at| FREE_TEXT.contains(&header[at].as_str())).peekable();
     while let Some(column) = free.next().filter(|_| cells.len() > header.len()) {
-        // It takes the fewest of the extra fields that leave the columns up to the next such one sound.
+        // The free text takes as few of the extra fields as it can, while the columns up to the next free
+        // text still look valid.
         let extra = cells.len() - header.len();
         let is_enough = |taken: &usize, next: usize| {
             (column + 1..next).all(|at| could_be(&header[at], cells[at + taken]))
