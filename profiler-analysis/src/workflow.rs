@@ -3,6 +3,7 @@
 mod cluster;
 mod dependencies;
 mod forecast;
+mod recorded;
 mod replay;
 mod requests;
 
@@ -97,11 +98,21 @@ pub fn advise(runs: &[Vec<Task>], fleet: &[ScoredNode]) -> Advice {
     for (process, is_critical) in processes.iter_mut().zip(is_critical) {
         process.prefers_fast_nodes = has_choice && is_critical;
     }
-    let mut forecast = recording.map(|recording| recording.forecast(&processes, fleet));
-    // On a full cluster, a preference can crowd the fast nodes with the wrong tasks.
-    if let Some(forecast) =
-        forecast.as_mut().filter(|forecast| forecast.advised_s > forecast.with_requests_only_s)
-    {
+    let forecast = recording.map(|recording| {
+        let mut forecast = recording.forecast(&processes, fleet);
+        drop_harmful_preferences(&mut forecast, &mut processes);
+        forecast.assumptions.extend(cautions(&forecast, runs.len()));
+        forecast
+    });
+    for process in processes.iter_mut().filter(|process| process.prefers_fast_nodes) {
+        process.reason += &format!("; {why}");
+    }
+    Advice { forecast, processes }
+}
+
+/// On a full cluster, a preference can crowd the fast nodes with the wrong tasks.
+fn drop_harmful_preferences(forecast: &mut Forecast, processes: &mut [ProcessAdvice]) {
+    if forecast.advised_s > forecast.with_requests_only_s {
         processes.iter_mut().for_each(|process| process.prefers_fast_nodes = false);
         (forecast.advised_s, forecast.with_placement_only_s) =
             (forecast.with_requests_only_s, forecast.replayed_s);
@@ -109,19 +120,17 @@ pub fn advise(runs: &[Vec<Task>], fleet: &[ScoredNode]) -> Advice {
             .assumptions
             .push("No process prefers the fast nodes, because that made the replay longer.".into());
     }
-    for process in processes.iter_mut().filter(|process| process.prefers_fast_nodes) {
-        process.reason += &format!("; {why}");
-    }
-    if let Some(forecast) = &mut forecast {
-        let is_far_off = (forecast.replayed_s - forecast.recorded_s).abs()
-            > LARGEST_TRUSTED_ERROR * forecast.recorded_s;
-        let notes = [
-            (runs.len() > 1).then_some("Only the trace with the most tasks is replayed, and decides which processes prefer the fast nodes."),
-            is_far_off.then_some("The replay is far from the recorded length, so the expected gain is only a rough guide."),
-        ];
-        forecast.assumptions.extend(notes.into_iter().flatten().map(String::from));
-    }
-    Advice { forecast, processes }
+}
+
+/// What a reader should know before relying on a forecast from so many `runs`.
+fn cautions(forecast: &Forecast, runs: usize) -> Vec<String> {
+    let is_far_off = (forecast.replayed_s - forecast.recorded_s).abs()
+        > LARGEST_TRUSTED_ERROR * forecast.recorded_s;
+    let notes = [
+        (runs > 1).then_some("Only the trace with the most tasks is replayed, and decides which processes prefer the fast nodes."),
+        is_far_off.then_some("The replay is far from the recorded length, so the expected gain is only a rough guide."),
+    ];
+    notes.into_iter().flatten().map(String::from).collect()
 }
 
 fn longest_processes<'a>(processes: impl Iterator<Item = &'a Vec<&'a Task>>) -> Vec<bool> {

@@ -7,7 +7,7 @@ use profiler_core::label::Tier;
 use profiler_core::text::count;
 
 use super::ScoredNode;
-use super::forecast::Recorded;
+use super::recorded::Recorded;
 use super::replay::{Machine, Size};
 
 /// A trace with no hosts is replayed on at most this many of the fleet's nodes, chosen evenly by speed.

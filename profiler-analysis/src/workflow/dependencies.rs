@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use super::forecast::Recorded;
+use super::recorded::Recorded;
 use crate::stats::sorted;
 
 /// Of the processes that one seems to need, only those that it followed most closely are kept.

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::cluster::{Cluster, peak};
 use super::dependencies::Dependencies;
+use super::recorded::Recorded;
 use super::replay::{Job, Replay, Size, microseconds};
 use super::{Outcome, ProcessAdvice, ScoredNode, Task};
 use crate::stats::{median, sorted};
@@ -28,19 +29,6 @@ pub struct Forecast {
     pub with_requests_only_s: f64,
     pub with_placement_only_s: f64,
     pub assumptions: Vec<String>,
-}
-
-/// A completed task with all its times.
-pub(super) struct Recorded<'a> {
-    pub(super) process: usize,
-    pub(super) tag: Option<usize>,
-    pub(super) host: Option<&'a str>,
-    pub(super) submitted: f64,
-    pub(super) started: f64,
-    pub(super) completed: f64,
-    pub(super) request: Size,
-    run_time: f64,
-    cores_used: f64,
 }
 
 pub(super) struct Recording<'a> {
