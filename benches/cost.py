@@ -117,7 +117,7 @@ def departed(data: str) -> None:
     config.write_text('[retention]\nretire_after = "2s"\nsamples = "2s"')
     with server("--config", config, data=data) as (url, pid), ThreadPoolExecutor(48) as pool:
         import_all(url, (profile(f"n{index}") for index in range(10)), 10)
-        alone = one_more(url, pid, ["n0"] * 3), megabytes(pid)
+        alone = one_more(url, pid, ["n0"] * 7), megabytes(pid)
         for wave in range(10):
             names = [f"gone-{wave}-{index}" for index in range(2000)]
             import_all(url, map(profile, names), 2000)
@@ -125,9 +125,9 @@ def departed(data: str) -> None:
         while len(json.loads(fetch(f"{url}/api/v1/status"))["nodes"]) > 10:
             time.sleep(1)
         settle(url)
-        after = one_more(url, pid, ["n0"] * 3), megabytes(pid)
+        after = one_more(url, pid, ["n0"] * 7), megabytes(pid)
     with server("--config", config, data=data) as (url, pid):
-        restarted = one_more(url, pid, ["n0"] * 3), megabytes(pid)
+        restarted = one_more(url, pid, ["n0"] * 7), megabytes(pid)
     for what, (took, memory) in (("20,000 departed nodes", after), ("the same after a restart", restarted)):
         figure = f"{1e3 * took:.1f} ms, {memory:.0f} MB; alone {1e3 * alone[0]:.1f} ms, {alone[1]:.0f} MB"
         report(what, figure, "within 20%", took <= 1.2 * alone[0] and memory <= 1.2 * alone[1])

@@ -32,7 +32,7 @@ use tracing_subscriber::EnvFilter;
 
 use kubernetes::standalone::{self, ClusterFlags};
 
-/// A large fleet is millions of small values, and the C library's allocator takes a third of the time for them.
+/// A large fleet is millions of small values. With glibc's allocator, a third of the time goes on allocating them.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

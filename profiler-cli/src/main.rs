@@ -27,7 +27,7 @@ use std::process::ExitCode;
 
 use clap::FromArgMatches;
 
-/// A large fleet is millions of small values, and the C library's allocator takes a third of the time for them.
+/// A large fleet is millions of small values. With glibc's allocator, a third of the time goes on allocating them.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

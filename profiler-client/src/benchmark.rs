@@ -189,8 +189,9 @@ fn measure(
         progress(done, metric.spec().title);
         if !passes::is_disk_next(&steps[done..]) {
             machine.disk.release();
-        } else if done > 0 {
-            // The disk's benchmarks try again, and report a failure.
+        } else if done > 0 && !has_used_disk {
+            // Not before the first pass, in which others' IO is watched. If this fails, the disk's
+            // benchmarks try again and report it.
             machine.disk.prepare().ok();
             has_used_disk = true;
         }

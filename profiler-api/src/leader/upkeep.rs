@@ -72,15 +72,17 @@ async fn look_at_next_nodes(
     if !store.has_reports().await? {
         return Ok(());
     }
-    let round = store.round(position, ago(now, retire_after), now).await?;
-    *position = round.last_key;
-    if round.unusual.is_empty() {
-        return Ok(());
+    let page = store.presence_page(position, ago(now, retire_after), now).await?;
+    // It moves on before the writes, so that a page that keeps failing does not hide the others.
+    *position = page.last_key.unwrap_or_default();
+    if !page.to_examine.is_empty() {
+        store.note_presence(&page.to_examine, listening_since, now).await?;
+        store.note_shared_names(&page.to_examine).await?;
     }
-    store.note_presence(&round.unusual, listening_since, now).await?;
-    store.note_shared_names(&round.unusual).await?;
-    if listening_since < ago(now, RETIREMENT_GRACE.min(retire_after)) {
-        let retired = store.retire_silent(&round.unusual, ago(now, retire_after)).await?;
+    if !page.long_silent.is_empty()
+        && listening_since < ago(now, RETIREMENT_GRACE.min(retire_after))
+    {
+        let retired = store.retire_silent(&page.long_silent, ago(now, retire_after)).await?;
         if retired > 0 {
             tracing::info!(nodes = retired, "retired for silence");
             app.changed.notify_one();

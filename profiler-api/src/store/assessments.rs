@@ -25,8 +25,8 @@ const UPDATES_AT_ONCE: usize = 1000;
 /// The assessment as it was last read or written, with its version.
 pub(super) type AssessmentCache = tokio::sync::Mutex<(i64, Arc<Assessment>)>;
 
-/// The nodes that have changed since they were assessed. The first test has an index, and the second decides.
-/// Postgres expects most nodes to pass, and uses that index only if it is asked for the first few by `sort_key`.
+/// The nodes that have changed since they were assessed. The index `nodes_changed` narrows the search.
+/// Postgres expects most nodes to match, and uses it only if it is asked for the first few by `sort_key`.
 const CHANGED_NODES: &str = "
     SELECT name FROM nodes n WHERE revision <> assessed_revision
     AND revision <> COALESCE((SELECT a.revision FROM assessments a WHERE a.node = n.name), -1)";

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use profiler_core::name::NodeName;
 use profiler_core::network::{NetworkTest, Task, TurnRequest};
-use sqlx::{query, query_as};
+use sqlx::{query, query_as, query_scalar};
 
 use super::{Document, Store, from_json, to_json};
 
@@ -42,6 +42,16 @@ impl Store {
             .into_iter()
             .map(|(node, request)| (node, request.as_deref().and_then(from_json)))
             .collect())
+    }
+
+    /// The last that one node's agent has said.
+    pub(crate) async fn last_request(&self, node: &NodeName) -> sqlx::Result<Option<TurnRequest>> {
+        let sql = "SELECT request FROM network_seats WHERE node = $1 AND request IS NOT NULL";
+        let request: Option<String> = with_pool!(self, |pool| query_scalar(sql)
+            .bind(node.as_str())
+            .fetch_optional(pool)
+            .await?);
+        Ok(request.as_deref().and_then(from_json))
     }
 
     pub(crate) async fn assign(&self, node: &NodeName, task: &Task) -> sqlx::Result<()> {

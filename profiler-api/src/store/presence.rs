@@ -14,15 +14,20 @@ use super::{Store, from_json, to_json};
 /// one overlap.
 pub(super) const OVERLAPS_OF_A_SHARED_NAME: i64 = 3;
 
-/// How many nodes one round looks at, so that its cost does not grow with the fleet.
-const NODES_A_ROUND: usize = 2500;
+/// How many nodes are looked at in a second, so that the cost does not grow with the fleet.
+const NODES_A_PAGE: usize = 2500;
 
-/// A round of the nodes in service, in natural order.
-pub(crate) struct Round {
-    /// Those that are or were offline, have been silent for long, or may share their name.
-    pub(crate) unusual: Vec<String>,
-    /// The sort key after which the next round begins. It is empty after the last one.
-    pub(crate) last_key: Vec<u8>,
+/// It sorts after every node's key.
+const LAST_KEY: &[u8] = &[u8::MAX];
+
+/// What a look at some of the nodes in service has found.
+pub(crate) struct PresencePage {
+    /// The nodes that are or were offline, or may share their name.
+    pub(crate) to_examine: Vec<String>,
+    /// The nodes whose agents have been silent for long enough to retire.
+    pub(crate) long_silent: Vec<String>,
+    /// The sort key after which the next page begins. It is `None` on the last page.
+    pub(crate) last_key: Option<Vec<u8>>,
 }
 
 impl Store {
@@ -34,24 +39,35 @@ impl Store {
     }
 
     /// Looks at the nodes that come `after` a sort key. A long silence is one since before `cutoff`.
-    pub(crate) async fn round(&self, after: &[u8], cutoff: Time, now: Time) -> sqlx::Result<Round> {
+    pub(crate) async fn presence_page(
+        &self,
+        after: &[u8],
+        cutoff: Time,
+        now: Time,
+    ) -> sqlx::Result<PresencePage> {
         let last = format!(
             "SELECT sort_key FROM nodes WHERE NOT retired AND sort_key > $1
-             ORDER BY sort_key LIMIT 1 OFFSET {NODES_A_ROUND}"
+             ORDER BY sort_key LIMIT 1 OFFSET {NODES_A_PAGE} - 1"
         );
-        // A replica of release 0.1.0 does not write `fresh_until`, so this only narrows the search.
-        let unusual = "
-            SELECT name FROM nodes WHERE NOT retired AND sort_key > $1 AND sort_key <= $2
+        // With a join, Postgres would read every node's report. A replica of release 0.1.0 does not write
+        // `fresh_until`, so that only narrows the search.
+        let find = "
+            SELECT name, (SELECT seen_at < $3 FROM latest WHERE node = name) FROM nodes
+            WHERE NOT retired AND sort_key > $1 AND sort_key <= $2
             AND (SELECT offline_since IS NOT NULL OR COALESCE(fresh_until, seen_at) < $4 OR seen_at < $3
                         OR name_shared OR overlap_count > 0
                  FROM latest WHERE node = name)";
         with_pool!(self, |pool| {
             let last_key: Option<Vec<u8>> =
                 query_scalar(AssertSqlSafe(last)).bind(after).fetch_optional(pool).await?;
-            let unusual =
-                query_scalar(unusual).bind(after).bind(last_key.as_deref().unwrap_or(&[u8::MAX]));
-            let unusual = unusual.bind(cutoff).bind(now).fetch_all(pool).await?;
-            Ok(Round { unusual, last_key: last_key.unwrap_or_default() })
+            let find = query_as(find).bind(after).bind(last_key.as_deref().unwrap_or(LAST_KEY));
+            let found: Vec<(String, bool)> = find.bind(cutoff).bind(now).fetch_all(pool).await?;
+            let long_silent = found.iter().filter(|(_, is_long_silent)| *is_long_silent);
+            Ok(PresencePage {
+                long_silent: long_silent.map(|(name, _)| name.clone()).collect(),
+                to_examine: found.into_iter().map(|(name, _)| name).collect(),
+                last_key,
+            })
         })
     }
 

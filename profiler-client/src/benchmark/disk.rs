@@ -97,7 +97,7 @@ impl Disk {
         }
     }
 
-    /// Starts something that takes no CPU time but may take the disk half a second.
+    /// Starts an operation in which a thread mostly waits for the disk, for up to half a second.
     fn start(&self, operation: fn(&File) -> io::Result<()>) -> Result<()> {
         self.wait()?;
         let file = self.file.as_ref().map_err(Skip::clone)?.try_clone()?;

@@ -37,6 +37,24 @@ fn silence_and_return_are_logged_with_nobody_reading() {
 }
 
 #[test]
+fn silence_is_noticed_all_through_a_fleet_that_takes_several_rounds() {
+    let server = Server::start();
+    server.import((1..=2600).map(|number| profile(&format!("n{number}"), 1, 100.0)));
+    assert_eq!(items(&server.get("groups")["groups"][0]["nodes"]).len(), 2600);
+    let silent = ["n1", "n2500", "n2501", "n2600"];
+    for node in silent {
+        let mut report = load(node, 1.0);
+        report["agent"]["interval_s"] = json!(0.1);
+        server.post("load", &report).ok();
+    }
+    eventually("all are offline", || {
+        silent.iter().all(|node| server.events_of(node) == ["node_offline"])
+    });
+    server.post("load", &load("n1", 1.0)).ok();
+    eventually("the first is back", || server.events_of("n1") == ["node_offline", "node_returned"]);
+}
+
+#[test]
 fn an_admins_act_is_logged_with_the_actor_and_a_refused_one_is_not() {
     let server = Server::start();
     server.import([profile("a", 1, 100.0), profile("b", 1, 200.0)]);

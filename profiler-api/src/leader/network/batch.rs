@@ -143,12 +143,7 @@ async fn answer(
     let start = Instant::now();
     while start.elapsed() < timeout {
         sleep(POLL_INTERVAL).await;
-        let progress = store
-            .seats()
-            .await?
-            .remove(node.as_str())
-            .flatten()
-            .and_then(|request| request.progress);
+        let progress = store.last_request(node).await?.and_then(|request| request.progress);
         if let Some(progress) = progress.filter(|progress| progress.secret == secret) {
             return Ok(Some(progress.step));
         }
