@@ -80,6 +80,7 @@ struct Machine {
     /// The CPUs that this process may use, best first.
     allowed: Vec<u32>,
     disk: disk::Disk,
+    kept_memory: memory::KeptBuffer,
     gpu_settings: GpuSettings,
     gpu_run: OnceLock<gpu::GpuRun>,
     thorough: bool,
@@ -104,6 +105,7 @@ impl Machine {
             inventory,
             allowed,
             disk,
+            kept_memory: Default::default(),
             gpu_settings,
             gpu_run,
             thorough: options.thorough,
@@ -179,7 +181,7 @@ pub(crate) fn run(options: &Options, progress: impl Fn(usize, usize, &str)) -> R
 /// Makes the passes, and gives each metric's outcome.
 fn measure(
     machine: &Machine,
-    steps: &[passes::Step],
+    steps: &[(&dyn Benchmark, usize)],
     progress: impl Fn(usize, &str),
 ) -> BTreeMap<Metric, Result<Score>> {
     let mut outcomes = BTreeMap::<Metric, Vec<Result<Score>>>::new();
@@ -187,16 +189,8 @@ fn measure(
     for (done, &(benchmark, pass)) in steps.iter().enumerate() {
         let metric = benchmark.metric();
         progress(done, metric.spec().title);
-        if !passes::is_disk_next(&steps[done..]) {
-            machine.disk.release();
-        } else if done > 0 && !has_used_disk {
-            // Not before the first pass, in which others' IO is watched. If this fails, the disk's
-            // benchmarks try again and report it.
-            machine.disk.prepare().ok();
-            has_used_disk = true;
-        }
         if !metric.is_basic() {
-            machine.disk.wait().ok();
+            machine.kept_memory.lock().take();
         }
         // What else runs on the CPUs does not slow a GPU.
         if metric.part() == Part::Gpu {
@@ -216,7 +210,7 @@ fn measure(
         }
         outcomes.entry(metric).or_default().push(outcome);
     }
-    machine.disk.wait().ok();
+    machine.kept_memory.lock().take();
     outcomes.into_iter().map(|(metric, passes)| (metric, passes::best(passes))).collect()
 }
 

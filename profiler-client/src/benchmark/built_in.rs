@@ -27,7 +27,8 @@ const fn benchmark(metric: Metric, version: u32, passes: [usize; 2], measure: Me
 pub(super) static ALL: [BuiltIn; 9] = [
     benchmark(Metric::CpuSingle, 2, [5, 2], one_core),
     benchmark(Metric::CpuMulti, 2, [3, 1], |m, _| {
-        cpu::operations(m.cpus(), cpu::QUICKEST_TOGETHER, budget(m, 1))
+        // After a short warm-up, this score varies more from run to run on a shared host.
+        cpu::operations(m.cpus(), cpu::QUICKEST_TOGETHER, budget(m, 1).with_long_warm_up())
     }),
     benchmark(Metric::CpuFlops, 1, [3, 1], |m, _| cpu::flops(m.cpus(), budget(m, 1))),
     benchmark(Metric::MemBandwidth, 1, [1, 1], |m, _| memory::bandwidth(m, budget(m, 4))),
@@ -66,7 +67,8 @@ fn budget(machine: &Machine, windows: usize) -> Budget {
     if machine.thorough {
         Budget::thorough(std::time::Duration::from_secs(5))
     } else if machine.inventory.limits.cpu_quota_cores.is_some() {
-        Budget::quick(windows).under_quota()
+        // A quota lets its first period run faster, so the warm-up must use that up.
+        Budget::quick(windows).with_long_warm_up()
     } else {
         Budget::quick(windows)
     }

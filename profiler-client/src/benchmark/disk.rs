@@ -8,7 +8,6 @@ use std::cell::Cell;
 use std::fs::File;
 use std::io;
 use std::path::Path;
-use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -44,8 +43,6 @@ pub(super) struct Disk {
     file: Result<File, Skip>,
     /// How much of the file holds data.
     filled: Cell<u64>,
-    /// A flush or a truncation that the disk is carrying out.
-    under_way: Cell<Option<JoinHandle<io::Result<()>>>>,
     scratch: Scratch,
     use_io_uring: bool,
     thorough: bool,
@@ -74,42 +71,7 @@ impl Disk {
             }
         };
         let use_io_uring = use_io_uring && ring::is_allowed();
-        let (filled, under_way) = Default::default();
-        Ok(Self { file, filled, under_way, scratch, use_io_uring, thorough })
-    }
-
-    /// Fills the file unless it is full, and returns while the disk flushes it.
-    pub(super) fn prepare(&self) -> Result<()> {
-        if self.filled.get() == 0 {
-            self.wait()?;
-            let filled = self.fill()?;
-            self.start(File::sync_data)?;
-            self.filled.set(filled);
-        }
-        Ok(())
-    }
-
-    /// Empties the file, and returns while the disk frees its blocks.
-    pub(super) fn release(&self) {
-        if self.filled.replace(0) > 0 {
-            // Closing the file frees them too, only later.
-            self.start(|file| file.set_len(0)).ok();
-        }
-    }
-
-    /// Starts an operation in which a thread mostly waits for the disk, for up to half a second.
-    fn start(&self, operation: fn(&File) -> io::Result<()>) -> Result<()> {
-        self.wait()?;
-        let file = self.file.as_ref().map_err(Skip::clone)?.try_clone()?;
-        self.under_way.set(Some(thread::Builder::new().spawn(move || operation(&file))?));
-        Ok(())
-    }
-
-    /// Returns once the disk has finished its flush or truncation.
-    pub(super) fn wait(&self) -> io::Result<()> {
-        let Some(operation) = self.under_way.take() else { return Ok(()) };
-        let outcome = operation.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        outcome.inspect_err(|_| self.filled.set(0))
+        Ok(Self { file, filled: Cell::new(0), scratch, use_io_uring, thorough })
     }
 
     pub(super) fn measure(&self, job: Job) -> Result<Measured> {
@@ -132,8 +94,9 @@ impl Disk {
     }
 
     fn try_measure(&self, job: Job, place: &str) -> Result<Measured> {
-        self.prepare()?;
-        self.wait()?;
+        if self.filled.get() == 0 {
+            self.filled.set(self.fill()?);
+        }
         let (budget, most_bytes) = match self.thorough {
             true => (
                 Budget::thorough(Duration::from_secs(15)),
@@ -178,6 +141,7 @@ impl Disk {
                 Budget::quick(3)
             },
         )?;
+        file.sync_data()?;
         Ok(plan.bytes_issued())
     }
 

@@ -1,6 +1,7 @@
 //! Memory bandwidth and latency, on buffers too large for the caches.
 
 use std::hint::black_box;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
@@ -23,6 +24,17 @@ const STRIDE: usize = 4096;
 
 /// Loads between two looks at the clock.
 const CHASE: usize = 2000;
+
+/// The last buffer, which stays allocated until the disk has been measured. Two seconds after memory is
+/// freed, a virtual machine may hand it back to its host, and that holds up the virtual disk.
+#[derive(Default)]
+pub(super) struct KeptBuffer(Mutex<Option<MmapMut>>);
+
+impl KeptBuffer {
+    pub(super) fn lock(&self) -> MutexGuard<'_, Option<MmapMut>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
 
 /// A buffer's size, and a warning if there was no room for as much as was wanted.
 fn buffer_size(machine: &Machine, cache_bytes: u64) -> Result<(usize, Vec<Warning>)> {
@@ -100,14 +112,16 @@ pub(super) fn latency(machine: &Machine, budget: Budget) -> Result<Measured> {
     // Modulo a power of two this visits every line once, in an order that no prefetcher follows.
     let successor =
         move |line: usize| line.wrapping_mul(0x2c92_77b5).wrapping_add(0x2545_f491) & (lines - 1);
+    let kept = &machine.kept_memory;
     let prepare = || {
-        let mut memory = allocate(lines * size_of::<Line>())?;
-        for (index, line) in vector::as_lines(&mut memory).iter_mut().enumerate() {
+        let mut kept = kept.lock();
+        let memory = kept.insert(allocate(lines * size_of::<Line>())?);
+        for (index, line) in vector::as_lines(memory).iter_mut().enumerate() {
             line.0[0] = f64::from_bits(successor(index) as u64);
         }
         let mut at = 0;
         Ok(move |window: Window| {
-            let chain = black_box(&*vector::as_lines(&mut memory));
+            let chain = black_box(&*vector::as_lines(kept.as_mut().context("no buffer")?));
             let mut timings = Vec::new();
             while timings.is_empty() || window.is_open() {
                 let expected = (0..CHASE).fold(at, |line, _| successor(line));

@@ -6,41 +6,36 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use profiler_core::metric::{Metric, Part};
+use profiler_core::metric::Metric;
 use profiler_core::profile::{Score, WarningKind};
 
 use super::{Benchmark, sampler};
 
-/// A benchmark, with the number of a pass.
-pub(super) type Step<'a> = (&'a dyn Benchmark, usize);
-
-/// The order in which to make the passes. The memory is measured in the first half of the CPU's passes,
-/// the disk in the second half, and the GPUs' and the site's benchmarks come last.
-pub(super) fn schedule<'a>(benchmarks: &[&'a dyn Benchmark], thorough: bool) -> Vec<Step<'a>> {
-    let mut steps = Vec::new();
-    for (index, &benchmark) in benchmarks.iter().enumerate() {
-        let (part, passes) = (benchmark.metric().part(), benchmark.passes(thorough));
-        let count = |list: &[&dyn Benchmark]| {
-            list.iter().filter(|other| other.metric().part() == part).count() as f64
-        };
-        let in_a_half = (count(&benchmarks[..index]) + 0.5) / count(benchmarks) / 2.0;
-        let place = |pass: usize| match part {
-            Part::Cpu => pass as f64 / (passes - 1).max(1) as f64,
-            Part::Memory => in_a_half,
-            Part::Disk => 0.5 + in_a_half,
-            _ => f64::INFINITY,
-        };
-        steps.extend((0..passes).map(|pass| (place(pass), (benchmark, pass))));
+/// Each benchmark with the number of a pass, in the order in which to make them. The GPUs' and the site's come last.
+pub(super) fn schedule<'a>(
+    benchmarks: &[&'a dyn Benchmark],
+    thorough: bool,
+) -> Vec<(&'a dyn Benchmark, usize)> {
+    let is_single = |benchmark: &&&dyn Benchmark| {
+        benchmark.metric().is_basic() && benchmark.passes(thorough) == 1
+    };
+    let singles = benchmarks.iter().filter(is_single).count();
+    let (mut steps, mut singles_placed) = (Vec::new(), 0);
+    for &benchmark in benchmarks {
+        let passes = benchmark.passes(thorough);
+        if !benchmark.metric().is_basic() {
+            steps.push((f64::INFINITY, benchmark, 0));
+        } else if passes == 1 {
+            steps.push(((singles_placed as f64 + 0.5) / singles as f64, benchmark, 0));
+            singles_placed += 1;
+        } else {
+            steps.extend(
+                (0..passes).map(|pass| (pass as f64 / (passes - 1) as f64, benchmark, pass)),
+            );
+        }
     }
     steps.sort_by(|a, b| a.0.total_cmp(&b.0));
-    steps.into_iter().map(|(_, step)| step).collect()
-}
-
-/// Whether nothing but passes of the CPU comes before the disk's next benchmark. Those leave the disk
-/// alone, so it can get ready meanwhile.
-pub(super) fn is_disk_next(steps: &[Step]) -> bool {
-    let mut parts = steps.iter().map(|(benchmark, _)| benchmark.metric().part());
-    parts.find(|&part| part != Part::Cpu) == Some(Part::Disk)
+    steps.into_iter().map(|(_, benchmark, pass)| (benchmark, pass)).collect()
 }
 
 /// The highest score, with the passes' spread. It is unreliable only if most of them are, and any
@@ -122,16 +117,5 @@ mod tests {
         };
         assert_eq!(repeated(&[Metric::MemBandwidth]), 1);
         assert_eq!(repeated(&[Metric::MemBandwidth, Metric::CpuMulti, Metric::CpuFlops]), 0);
-    }
-
-    #[test]
-    fn the_disk_gets_ready_and_is_freed_during_passes_of_the_cpu() {
-        let site = SiteBenchmarks::default();
-        let steps = schedule(&all(&site), false);
-        let needs_disk = (0..steps.len()).filter(|&done| is_disk_next(&steps[done..]));
-        let [first, .., last] = Vec::from_iter(needs_disk)[..] else { panic!() };
-        let is_cpu = |done: usize| steps[done].0.metric().part() == Part::Cpu;
-        assert!((first..first + 3).chain(last + 1..last + 4).all(is_cpu));
-        assert!((first..=last).all(|done| is_disk_next(&steps[done..])));
     }
 }

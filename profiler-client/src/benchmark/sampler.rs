@@ -30,8 +30,8 @@ impl Budget {
         }
     }
 
-    /// A quota lets its first period run faster, so the warm-up must use that up.
-    pub(super) fn under_quota(self) -> Self {
+    /// Warms up for at least a whole window.
+    pub(super) fn with_long_warm_up(self) -> Self {
         Self { warm_up: self.warm_up.max(WINDOW), ..self }
     }
 
