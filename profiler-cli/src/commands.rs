@@ -1,10 +1,12 @@
 //! Runs each command: asks the server, and hands the answer to its layout.
 
+use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::CommandFactory;
+use profiler_analysis::Settings;
 use profiler_core::api::NodeAction;
 use profiler_core::group::Groups;
 use profiler_remote::Remote;
@@ -12,6 +14,7 @@ use profiler_remote::Remote;
 use crate::args::{Cli, Command, FindingsAction, GroupsAction, LabelsAction, NetworkAction};
 use crate::config::{self, Config};
 use crate::output::{Output, bad_news_if};
+use crate::scores::ScoreFile;
 use crate::{import, network, show, top};
 
 pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
@@ -88,13 +91,16 @@ pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
         }
         Command::Advise(request) => request.run(&connection, out),
         Command::Simulate(plan) => plan.run(&connection, out),
-        Command::Group(file) => {
-            let settings = config.grouping()?;
-            let profiles = file.read(&settings.catalogue)?;
-            let replay = profiler_analysis::replay(profiles, &settings, chrono::Utc::now());
-            out.show(&show::replay::Report::new(replay), show::replay::Report::for_people)
-        }
+        Command::Group(file) => group(&file, &config.grouping()?, out),
     }
+}
+
+fn group(file: &ScoreFile, settings: &Settings, out: Output) -> Result<ExitCode> {
+    let replay =
+        profiler_analysis::replay(file.read(&settings.catalogue)?, settings, chrono::Utc::now());
+    // The program is about to end, and freeing a large fleet piece by piece would only delay that.
+    let report = ManuallyDrop::new(show::replay::Report::new(replay));
+    out.show(&*report, show::replay::Report::for_people)
 }
 
 /// Gives the server a few seconds to take in what has just been reported.

@@ -8,6 +8,7 @@ use csv::StringRecord;
 use profiler_core::metric::{Catalogue, Metric};
 use profiler_core::profile::{Profile, WarningKind};
 use profiler_core::text::{FORMULA_STARTS, join, spreadsheet_text};
+use rayon::prelude::*;
 
 use super::TableOptions;
 use super::dates::{self, Order};
@@ -134,9 +135,9 @@ pub(super) fn read(
         }
     }
     let hints = complete(hints, &rows, &header);
-    rows.iter()
-        .map(|row| row.profile(hints).with_context(|| format!("line {}", row.line)))
-        .collect()
+    let profile = |row: &Row| row.profile(hints).with_context(|| format!("line {}", row.line));
+    // Collected in two steps, so that an error is always that of the first bad line.
+    rows.par_iter().map(profile).collect::<Vec<_>>().into_iter().collect()
 }
 
 /// Fills in what the user left open from what the whole table shows.
