@@ -79,7 +79,7 @@ def fetch(url: str, body: object = None, token: str | None = TOKEN) -> bytes:
     """A request to a server on loopback, which may still be starting."""
     data = None if body is None else json.dumps(body).encode()
     request = urllib.request.Request(url, data, {"Authorization": f"Bearer {token}"} if token else {})
-    for _ in range(100):
+    for _ in range(1200):
         try:
             return bytes(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request).read())
         except urllib.error.URLError as error:

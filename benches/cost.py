@@ -1,12 +1,10 @@
 """What one change costs the server in a large fleet, or one with a long past. It runs on SQLite.
 
-Usage: benches/run.sh cost [fleet] [year] [old_node] [departed] [turns] [upgrade]
+Usage: benches/run.sh cost [fleet] [year] [old_node] [departed] [turns]
 """
 
 import json
 import random
-import shutil
-import sqlite3
 import sys
 import tempfile
 import time
@@ -151,37 +149,8 @@ def turns(data: str) -> None:
         report("first profiles of 5,000 nodes", f"{minutes:.1f} minutes", "15", minutes <= 15)
 
 
-def upgrade(data: str) -> None:
-    """Release 0.1.0's database, grown to 2,000 nodes with a year of weekly profiles and a month of hourly use."""
-    path = shutil.copy(Path(__file__).parents[1] / "tests/releases/0.1.0/profiler.db", data)
-    names, this_hour = [f"n{number}" for number in range(1000, 3000)], int(time.time()) // 3600 * 3600
-    old = sqlite3.connect(path)
-    for index, name in enumerate(names):
-        sort_key = b"n0\x04" + name[1:].encode() + b"\0" + name.encode()
-        old.execute("INSERT INTO nodes (name, sort_key, revision) VALUES (?, ?, 1)", (name, sort_key))
-        for week in range(52):
-            body = profile(name, index % 8, 168 * week, INVENTORY)
-            row = (name, bytes([week]), body["taken_at"], body["taken_at"], json.dumps(body))
-            old.execute("INSERT INTO profiles VALUES (NULL, ?, ?, ?, ?, ?)", row)
-        hours = (("node", name, 3600, this_hour - 3600 * hour, 28_800, 7200) for hour in range(1, 721))
-        old.executemany(f"INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?{', 0' * 14})", hours)
-    old.commit()
-    old.close()
-    start = time.perf_counter()
-    with server(data=data) as (url, _):
-        listens = time.perf_counter() - start
-        settle(url)
-        took = time.perf_counter() - start
-        grouped = sum(len(group["nodes"]) for group in json.loads(fetch(f"{url}/api/v1/groups"))["groups"])
-    new = sqlite3.connect(path)
-    sql = "SELECT SUM(used_core_s) FROM usage WHERE scope = 'node' AND name LIKE 'n%' AND step_s = 86400"
-    is_whole = grouped == len(names) and new.execute(sql).fetchone()[0] == 7200 * 720 * len(names)
-    figure = f"listens after {listens:.0f} s; {grouped} nodes grouped after {took:.0f} s"
-    report("an upgrade from 0.1.0", figure, "nothing lost", bool(is_whole))
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (fleet, year, old_node, departed, turns, upgrade)}
+    parts = {part.__name__: part for part in (fleet, year, old_node, departed, turns)}
     for chosen in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
             parts[chosen](folder)

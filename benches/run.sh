@@ -11,8 +11,8 @@ grouping | arrivals) need_python scikit-learn ;;
 agent) need_debian prometheus-node-exporter ;;
 labeller) start_kubernetes ;;
 slurm | simulate | cost | advise) ;;
-scale) start_postgres ;;
-*) echo "the benchmarks are: client gpu network grouping arrivals agent labeller slurm simulate scale cost advise" >&2; exit 2 ;;
+scale | upgrade) start_postgres ;;
+*) echo "the benchmarks are: client gpu network grouping arrivals agent labeller slurm simulate scale cost upgrade advise" >&2; exit 2 ;;
 esac
 cargo build --release --workspace --locked --quiet
 python3 -B "benches/$name.py" "${@:2}"
