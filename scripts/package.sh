@@ -45,7 +45,8 @@ else
     lay_out "$programs"
     archive $architecture
     cargo deb --quiet -p profiler-api --no-build --no-strip --target $architecture-unknown-linux-gnu --output $release/ >/dev/null
-    cargo generate-rpm -p profiler-api --arch $architecture --output $release
+    # The rpm of systems as old as glibc 2.17 cannot read the default, zstd.
+    cargo generate-rpm -p profiler-api --arch $architecture --payload-compress gzip --output $release
   done
 fi
 ls $release/*
