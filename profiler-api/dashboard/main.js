@@ -39,6 +39,8 @@ function setUpHeader() {
   search.oninput = () => section === "" && go({ search: search.value }, Boolean(parameters().search));
   search.onkeydown = (event) =>
     event.key === "Enter" && section !== "" && location.assign(`/?${new URLSearchParams({ search: search.value })}`);
+  // The page arrives with these disabled, since a click or a letter would have been lost until now.
+  for (const control of document.querySelectorAll(".tools > *")) control.disabled = false;
 }
 
 function signIn(reason) {

@@ -141,6 +141,7 @@ if __name__ == "__main__":
         acting.an_admin_acts_and_a_reader_cannot(chromium)
         acting.a_halted_dry_run_is_confirmed_and_a_frozen_kubernetes_shows(chromium)
         recovering.signing_out_leaves_no_data(chromium)
+        recovering.nothing_is_offered_before_it_works(chromium)
         recovering.failures_are_worded_and_pass(chromium)
         for nodes in (1, 5000):
             a_large_fleet_moves_little(chromium, nodes)

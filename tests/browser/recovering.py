@@ -4,7 +4,7 @@ import json
 import os
 import signal
 
-from playwright.sync_api import Browser, expect
+from playwright.sync_api import Browser, Route, expect
 
 from common import TOKEN, fetch, server
 from fleet import populate
@@ -28,6 +28,20 @@ def signing_out_leaves_no_data(browser: Browser) -> None:
         expect(page.locator("main")).to_contain_text("This token may not see that")
         page.reload()
         expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+
+
+def nothing_is_offered_before_it_works(browser: Browser) -> None:
+    with server() as (url, _), watched(browser, url) as page:
+        held = list[Route]()
+        page.route("**/assets/pages/fleet.js", lambda route: held.append(route))
+        page.goto(url, wait_until="commit")
+        while not held:
+            page.wait_for_timeout(50)
+        for control in (page.get_by_role("searchbox"), page.get_by_text("Theme"), page.get_by_text("Sign in")):
+            expect(control).to_be_disabled()
+        held[0].continue_()
+        page.get_by_role("button", name="Sign in").click()
+        expect(page.get_by_label("Token")).to_be_visible()
 
 
 def failures_are_worded_and_pass(browser: Browser) -> None:
