@@ -43,7 +43,8 @@ pub(crate) struct AccessControl {
 struct Cache {
     /// Each identity, and when it expires. A Pod's token that Kubernetes refused has none.
     known: HashMap<Hash, (Option<Identity>, Option<Instant>)>,
-    revocations: i64,
+    /// How many tokens had been revoked at the last check.
+    revocations: Option<i64>,
     checked: Option<Instant>,
 }
 
@@ -93,7 +94,7 @@ impl AccessControl {
         if hash == self.admin {
             return Ok(Verdict::Valid(Identity { role: Role::Admin, name: "admin".into() }));
         }
-        self.forget_revoked_and_expired().await?;
+        self.refresh_cache().await?;
         let (known, revocations) = {
             let cache = self.cache();
             (cache.known.get(&hash).cloned(), cache.revocations)
@@ -121,7 +122,9 @@ impl AccessControl {
         Ok(identity.map_or(Verdict::Wrong, Verdict::Valid))
     }
 
-    async fn forget_revoked_and_expired(&self) -> sqlx::Result<()> {
+    /// Forgets the tokens that have expired. At the start and after a revocation it reads all the valid ones,
+    /// since otherwise every agent's next report would need a look-up of its own.
+    async fn refresh_cache(&self) -> sqlx::Result<()> {
         let now = Instant::now();
         {
             let mut cache = self.cache();
@@ -130,10 +133,20 @@ impl AccessControl {
             }
             cache.checked = Some(now);
         }
-        let (_, revocations) = self.store.token_counts().await?;
+        let revocations = Some(self.store.revoked_token_count().await?);
+        {
+            let mut cache = self.cache();
+            if std::mem::replace(&mut cache.revocations, revocations) == revocations {
+                cache.known.retain(|_, (_, expiry)| expiry.is_none_or(|expiry| now < expiry));
+                return Ok(());
+            }
+            cache.known.clear();
+        }
+        let valid = self.store.identities().await?.into_iter();
         let mut cache = self.cache();
-        let unchanged = std::mem::replace(&mut cache.revocations, revocations) == revocations;
-        cache.known.retain(|_, (_, expiry)| unchanged && expiry.is_none_or(|expiry| now < expiry));
+        if cache.revocations == revocations {
+            cache.known.extend(valid.map(|(hash, identity)| (hash, (Some(identity), None))));
+        }
         Ok(())
     }
 

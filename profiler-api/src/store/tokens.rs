@@ -73,6 +73,11 @@ impl Store {
             .await)
     }
 
+    pub(crate) async fn revoked_token_count(&self) -> sqlx::Result<i64> {
+        let sql = "SELECT COUNT(*) FROM tokens WHERE revoked_at IS NOT NULL";
+        with_pool!(self, |pool| query_scalar(sql).fetch_one(pool).await)
+    }
+
     /// Whom each valid token stands for.
     pub(crate) async fn identities(&self) -> sqlx::Result<HashMap<Hash, Identity>> {
         let sql = "SELECT sha256, role, name FROM tokens WHERE revoked_at IS NULL";
