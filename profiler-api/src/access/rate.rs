@@ -104,6 +104,9 @@ impl Limiter {
         let mut clients = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if clients.len() == clients.capacity() {
             clients.retain(|_, paid_until| *paid_until > now);
+            // Room for as many again, or a table that stays nearly full would be swept for every request.
+            let kept = clients.len();
+            clients.reserve(kept);
         }
         let paid_until = clients.entry((client.clone(), allowance)).or_insert(now);
         *paid_until =

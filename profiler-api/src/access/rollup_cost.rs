@@ -35,6 +35,9 @@ impl RollupCosts {
         if clients.len() == clients.capacity() {
             let this_hour = chrono::Utc::now().timestamp() / HOUR_S;
             clients.retain(|_, (hour, _)| *hour == this_hour);
+            // Room for as many again, or a table that stays nearly full would be swept for every report.
+            let kept = clients.len();
+            clients.reserve(kept);
         }
         let (last_hour, seen) = clients.entry(client.clone()).or_default();
         if std::mem::replace(last_hour, hour) != hour {
