@@ -166,6 +166,16 @@ impl Store {
         })
     }
 
+    /// Each SQLite connection has a thread, which keeps megabytes after a busy spell. The pool uses them in
+    /// turn, so none is ever idle for long enough to be closed. One stays, to keep the database open.
+    pub(crate) async fn close_spare_connections(&self) -> sqlx::Result<()> {
+        let Pool::Sqlite(pool) = &self.pool else { return Ok(()) };
+        for spare in (1..pool.num_idle()).map_while(|_| pool.try_acquire()) {
+            spare.close().await?;
+        }
+        Ok(())
+    }
+
     /// The statement with `NAMES` replaced by a test for the names that `$1` gives as a JSON list.
     fn with_names(&self, sql: &str) -> sqlx::AssertSqlSafe<String> {
         let test = match self.pool {

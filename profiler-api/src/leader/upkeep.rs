@@ -1,4 +1,4 @@
-//! Prunes old history, adds up the use, and notices nodes that have gone silent.
+//! Prunes old history, frees memory, adds up the use, and notices nodes that have gone silent.
 
 use std::time::Duration;
 
@@ -24,11 +24,13 @@ pub(super) async fn prune(app: App) {
         let tidy = async {
             app.store.prune(retention, now).await?;
             let departed = app.store.departed_before(ago(now, retention.departed)).await?;
-            crate::forgetting::forget(&app, &departed, None).await
+            crate::forgetting::forget(&app, &departed, None).await?;
+            app.store.close_spare_connections().await
         };
         if let Err(error) = tidy.await {
             tracing::warn!("cannot tidy the database: {}", causes(&error));
         }
+        mimalloc::collect(true);
         tokio::time::sleep(PRUNE_INTERVAL.min(retention.samples)).await;
     }
 }
