@@ -19,6 +19,8 @@ const BATCH: usize = 256;
 
 /// The pause after a batch, in which the next one gathers.
 const BATCH_PAUSE: Duration = Duration::from_millis(8);
+/// There is no pause if this many have gathered already, as they do during a slow commit.
+const ENOUGH_GATHERED: usize = 32;
 
 pub(crate) struct Waiting {
     report: LoadReport,
@@ -61,7 +63,7 @@ pub(crate) async fn run(store: Store, schedule: Schedule, mut queue: mpsc::Recei
             // An agent that has hung up sends its report again.
             sender.send(outcome).ok();
         }
-        if queue.len() < BATCH {
+        if queue.len() < ENOUGH_GATHERED {
             tokio::time::sleep(BATCH_PAUSE).await;
         }
     }

@@ -71,8 +71,8 @@ impl ClusterSnapshot {
     pub(crate) async fn read(app: &Shared, with_use_by_node: bool) -> sqlx::Result<Self> {
         let now = chrono::Utc::now();
         let slurm = app.store.slurm(now).await?;
-        let (mut totals, mut nodes, mut records) =
-            (UsageTotals::default(), Vec::<NodeStatus>::new(), Vec::new());
+        let (mut totals, mut records) = (UsageTotals::default(), Vec::new());
+        let mut nodes = Vec::<NodeStatus>::with_capacity(app.store.fleet_size().await?);
         let membership = if slurm.stale {
             Arc::<SlurmMembership>::default()
         } else {

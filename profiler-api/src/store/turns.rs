@@ -20,7 +20,7 @@ const COUNT_TURN: &str = "UPDATE nodes SET unfinished_turns = unfinished_turns +
 
 impl Store {
     /// How many nodes are in service.
-    async fn fleet_size(&self) -> sqlx::Result<usize> {
+    pub(crate) async fn fleet_size(&self) -> sqlx::Result<usize> {
         let count = async {
             let nodes: i64 = with_pool!(self, |pool| query_scalar(
                 "SELECT COUNT(*) FROM nodes WHERE NOT retired"
