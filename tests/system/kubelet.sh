@@ -66,7 +66,12 @@ at_exit kill $!
 
 on_node n2 systemctl start kubelet
 eventually "a new Node waits at the gate" cli_says '.kubernetes.gated == ["n2"]' labels
+# An idle kubelet and containerd take a third of an emulated core, so that every profile would count as busy.
+# They get less until the Node has been measured.
+kube rollout status daemonset profiler-agent --timeout 10m >/dev/null
+on_node n2 systemctl set-property --runtime system.slice CPUQuota=15%
 eventually "it is released" node_is n2 "$is_released"
+on_node n2 systemctl set-property --runtime system.slice CPUQuota=
 expect "it was measured first" "$(node_is n2 '.metadata.labels["profiler.internal/cpu-single"]')" '"3"'
 kube label node n1 node.kubernetes.io/instance-type=emulated >/dev/null
 eventually "another of its type has provisional labels" node_is n1 '.metadata.labels["profiler.internal/provisional"] == "true"'
