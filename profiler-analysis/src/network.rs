@@ -19,9 +19,9 @@ const SMALL_BATCH: usize = 8;
 /// How many more turns a slow node gets, each against a good one.
 pub const RETESTS: usize = 2;
 
-/// A node is tested again below this share of what the batch's good nodes reach. Below the next, it is a
-/// suspect.
+/// A node is tested again below this share of what the batch's good nodes reach.
 const RETEST_BELOW: f64 = 0.9;
+/// A node is a suspect below this share of what they reach.
 const SUSPECT_BELOW: f64 = 0.75;
 
 #[derive(Clone, Debug, PartialEq)]

@@ -190,7 +190,7 @@ fn measure(
         let metric = benchmark.metric();
         progress(done, metric.spec().title);
         if !metric.is_basic() {
-            machine.kept_memory.lock().take();
+            machine.kept_memory.release();
         }
         // What else runs on the CPUs does not slow a GPU.
         if metric.part() == Part::Gpu {
@@ -210,7 +210,7 @@ fn measure(
         }
         outcomes.entry(metric).or_default().push(outcome);
     }
-    machine.kept_memory.lock().take();
+    machine.kept_memory.release();
     outcomes.into_iter().map(|(metric, passes)| (metric, passes::best(passes))).collect()
 }
 

@@ -24,9 +24,9 @@ use crate::store::{Document, Slice, Source};
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 const SCHEDULE_INTERVAL: Duration = Duration::from_mins(1);
 
-/// A batch has this many nodes for each pair that may run at once, and may always have
-/// [`SMALLEST_BATCH_LIMIT`].
+/// A batch has this many nodes for each pair that may run at once.
 const NODES_A_PAIR: usize = 8;
+/// However few pairs may run at once, a batch may have this many nodes.
 const SMALLEST_BATCH_LIMIT: usize = 32;
 
 /// How many good nodes are tested with those whose findings need confirming.

@@ -1,6 +1,6 @@
 //! What the leader reads before a regrouping and writes after it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::{TryStreamExt, future};
@@ -25,10 +25,10 @@ const UPDATES_AT_ONCE: usize = 1000;
 /// The assessment as it was last read or written, with its version.
 pub(super) type AssessmentCache = tokio::sync::Mutex<(i64, Arc<Assessment>)>;
 
-/// The nodes that have changed since they were assessed. The index `nodes_changed` narrows the search.
+/// Whether the node `n` has changed since it was assessed. The index `nodes_changed` narrows the search.
 /// Postgres expects most nodes to match, and uses it only if it is asked for the first few by `sort_key`.
-const CHANGED_NODES: &str = "
-    SELECT name FROM nodes n WHERE revision <> assessed_revision
+const IS_CHANGED: &str = "
+    revision <> assessed_revision
     AND revision <> COALESCE((SELECT a.revision FROM assessments a WHERE a.node = n.name), -1)";
 const IS_UNCHANGED: &str =
     "UPDATE documents SET version = version WHERE name = $1 AND version = $2";
@@ -139,14 +139,12 @@ impl Store {
         &self,
         with_all_in_service: bool,
     ) -> sqlx::Result<Vec<NodeName>> {
-        let mut names = Vec::<String>::new();
-        if with_all_in_service {
-            let sql = "SELECT name FROM nodes WHERE NOT retired ORDER BY sort_key";
-            names = with_pool!(self, |pool| query_scalar(sql).fetch_all(pool).await?);
-        }
-        let sql =
-            format!("{CHANGED_NODES} AND sort_key > $1 ORDER BY sort_key LIMIT {ROWS_AT_ONCE}");
-        let mut after = Some(Vec::new());
+        let or_in_service = if with_all_in_service { "NOT retired OR" } else { "" };
+        let sql = format!(
+            "SELECT name FROM nodes n WHERE ({or_in_service} {IS_CHANGED}) AND sort_key > $1
+             ORDER BY sort_key LIMIT {ROWS_AT_ONCE}"
+        );
+        let (mut names, mut after) = (Vec::new(), Some(Vec::new()));
         while let Some(key) = after {
             let page: Vec<String> =
                 with_pool!(self, |pool| query_scalar(AssertSqlSafe(sql.as_str()))
@@ -154,10 +152,9 @@ impl Store {
                     .fetch_all(pool)
                     .await?);
             after = page.get(ROWS_AT_ONCE - 1).map(|last| sort_key(last));
-            names.extend(page);
+            names.extend(page.iter().flat_map(|name| name.parse()));
         }
-        let names = BTreeSet::from_iter(names.iter().flat_map(|name| name.parse()));
-        Ok(names.into_iter().collect())
+        Ok(names)
     }
 
     pub(crate) async fn node_rows(&self, names: &[NodeName]) -> sqlx::Result<Vec<NodeRow>> {
@@ -191,7 +188,7 @@ impl Store {
     /// Whether any node awaits the leader, and how many passes over the fleet there have been.
     pub(crate) async fn progress(&self) -> sqlx::Result<(bool, i64)> {
         let sql = AssertSqlSafe(format!(
-            "SELECT ({CHANGED_NODES} ORDER BY sort_key LIMIT 1) IS NOT NULL,
+            "SELECT (SELECT name FROM nodes n WHERE {IS_CHANGED} ORDER BY sort_key LIMIT 1) IS NOT NULL,
                     COALESCE((SELECT version FROM documents WHERE name = $1), 0)"
         ));
         with_pool!(self, |pool| query_as(sql).bind(StoredAssessment::NAME).fetch_one(pool).await)

@@ -18,7 +18,7 @@ pub(super) const OVERLAPS_OF_A_SHARED_NAME: i64 = 3;
 const NODES_A_PAGE: usize = 2500;
 
 /// It sorts after every node's key.
-const LAST_KEY: &[u8] = &[u8::MAX];
+const END_OF_KEYS: &[u8] = &[u8::MAX];
 
 /// What a look at some of the nodes in service has found.
 pub(crate) struct PresencePage {
@@ -60,7 +60,7 @@ impl Store {
         with_pool!(self, |pool| {
             let last_key: Option<Vec<u8>> =
                 query_scalar(AssertSqlSafe(last)).bind(after).fetch_optional(pool).await?;
-            let find = query_as(find).bind(after).bind(last_key.as_deref().unwrap_or(LAST_KEY));
+            let find = query_as(find).bind(after).bind(last_key.as_deref().unwrap_or(END_OF_KEYS));
             let found: Vec<(String, bool)> = find.bind(cutoff).bind(now).fetch_all(pool).await?;
             let long_silent = found.iter().filter(|(_, is_long_silent)| *is_long_silent);
             Ok(PresencePage {

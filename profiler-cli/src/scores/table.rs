@@ -47,18 +47,17 @@ impl Row<'_> {
     /// Why this row is no profile, if it is not.
     fn aside(&self) -> Option<&'static str> {
         let node = self.get(Column::Node).unwrap_or_default();
+        // Looking a heading up is slow, and nearly every cell is a number.
+        let is_heading = |(metric, cell): (Metric, &str)| {
+            !cell.starts_with(|c: char| c.is_ascii_digit())
+                && Column::named(cell, self.header.catalogue) == Some(Column::Score(metric))
+        };
         match () {
             () if self.cells[0].starts_with('#') && self.header.columns[0].is_some() => {
                 Some("is a comment")
             }
             () if self.scores().next().is_none() => Some("has no scores"),
-            () if self.scores().all(|(metric, cell)| {
-                !cell.starts_with(|c: char| c.is_ascii_digit())
-                    && Column::named(cell, self.header.catalogue) == Some(Column::Score(metric))
-            }) =>
-            {
-                Some("repeats the header")
-            }
+            () if self.scores().all(is_heading) => Some("repeats the header"),
             () if spreadsheet::is_summary(node) => Some("sums up other rows"),
             () => None,
         }

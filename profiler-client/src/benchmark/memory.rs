@@ -31,7 +31,11 @@ const CHASE: usize = 2000;
 pub(super) struct KeptBuffer(Mutex<Option<MmapMut>>);
 
 impl KeptBuffer {
-    pub(super) fn lock(&self) -> MutexGuard<'_, Option<MmapMut>> {
+    pub(super) fn release(&self) {
+        *self.lock() = None;
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Option<MmapMut>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
