@@ -70,13 +70,19 @@ def cpu_seconds(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)
 
 
+def cost(pid: int, action: Callable[[], object]) -> float:
+    before = cpu_seconds(pid)
+    action()
+    return cpu_seconds(pid) - before
+
+
 def megabytes(pid: int, field: str = "VmRSS") -> float:
     line = next(line for line in Path(f"/proc/{pid}/status").read_text().splitlines() if line.startswith(field))
     return int(line.split()[1]) * 1024 / 1e6
 
 
 def fetch(url: str, body: object = None, token: str | None = TOKEN) -> bytes:
-    """A request to a server on loopback, which may still be starting."""
+    """A request to a server on loopback, which may still be starting, or upgrading a large database."""
     data = None if body is None else json.dumps(body).encode()
     request = urllib.request.Request(url, data, {"Authorization": f"Bearer {token}"} if token else {})
     for _ in range(1200):

@@ -8,7 +8,7 @@ import random
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from itertools import islice
@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from common import BIN, METRICS, cpu_seconds, fetch, megabytes, report, run_json, server
+from common import BIN, METRICS, cost, cpu_seconds, fetch, megabytes, report, run_json, server
 
 INVENTORY = run_json(BIN / "profiler-client", "inventory", "--json")
 
@@ -48,12 +48,6 @@ def import_all(url: str, profiles: Iterable[dict[str, Any]], at_once: int) -> No
 def settle(url: str) -> None:
     while json.loads(fetch(f"{url}/api/v1/groups"))["regrouping"]:
         time.sleep(0.2)
-
-
-def cost(pid: int, action: Callable[[], object]) -> float:
-    before = cpu_seconds(pid)
-    action()
-    return cpu_seconds(pid) - before
 
 
 def one_more(url: str, pid: int, names: list[str]) -> float:

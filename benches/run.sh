@@ -11,7 +11,9 @@ grouping | arrivals) need_python scikit-learn ;;
 agent) need_debian prometheus-node-exporter ;;
 labeller) start_kubernetes ;;
 slurm | simulate | cost | advise) ;;
-scale | upgrade) start_postgres ;;
+upgrade) start_postgres ;;
+# These are the settings that docs/operations.md gives for a large fleet.
+scale) POSTGRES_OPTIONS=${POSTGRES_OPTIONS--c shared_buffers=1GB -c max_wal_size=4GB} start_postgres ;;
 *) echo "the benchmarks are: client gpu network grouping arrivals agent labeller slurm simulate scale cost upgrade advise" >&2; exit 2 ;;
 esac
 cargo build --release --workspace --locked --quiet

@@ -21,7 +21,7 @@ from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
 
-from common import BIN, METRICS, TOKEN, cpu_seconds, fetch, megabytes, report, run, seconds, server
+from common import BIN, METRICS, TOKEN, cost, cpu_seconds, fetch, megabytes, report, run, seconds, server
 
 MOST_NODES, MOST_SECONDS = 50_000, 3600
 # Beyond this many, agents share connections, since a process may have only so many files open.
@@ -146,6 +146,8 @@ def measure(nodes: int, options: argparse.Namespace) -> float:
             middle, worst = (1e3 * quantiles(fleet.latencies[path], n=100)[rank] for rank in (49, 98))
             report(f"{nodes} nodes: {path}", f"p50 {middle:.0f} ms, p99 {worst:.0f} ms", "100 ms", worst < 100)
         print(f"        the leader: {peak:.0f} MB at most, {used / duration:.1%} of a core")
+        scrape = cost(pid, partial(fetch, f"{url}/metrics"))
+        report(f"{nodes} nodes: /metrics", f"{scrape:.2f} CPU s", "0.3 s", scrape <= 0.3)
         if not options.sqlite:
             print("        bytes a sample:", sql(database, "SELECT pg_total_relation_size('samples')") // stored)
             if options.month and nodes == max(options.nodes):

@@ -1,5 +1,6 @@
 #!/bin/bash
 # postgres.sh up|down|restart DIR: Postgres with its socket in DIR, the user "profiler" and no TCP port.
+# POSTGRES_OPTIONS has further options for the server.
 set -euo pipefail
 dir=$(realpath -m "${2:?DIR}")
 bin=$(find /usr/lib/postgresql -maxdepth 2 -name bin | sort -V | tail -1)
@@ -9,7 +10,7 @@ case ${1:?up|down|restart} in
 up)
   install -d -o nobody "$dir"
   pg initdb -U profiler -A trust -E UTF8 --no-sync
-  pg pg_ctl -l "$dir/log" -o "-k $dir -c listen_addresses= -c max_connections=300" start
+  pg pg_ctl -l "$dir/log" -o "-k $dir -c listen_addresses= -c max_connections=300 ${POSTGRES_OPTIONS:-}" start
   ;;
 restart) pg pg_ctl -l "$dir/log" -m immediate restart ;;
 down) pg pg_ctl -m immediate stop ;;
