@@ -122,20 +122,18 @@ impl AccessControl {
         Ok(identity.map_or(Verdict::Wrong, Verdict::Valid))
     }
 
-    /// Forgets the tokens that have expired. At the start and after a revocation it reads all the valid ones,
-    /// since otherwise every agent's next report would need a look-up of its own.
+    /// Forgets the tokens that are revoked or have expired. At the start and after a revocation it reads all
+    /// the valid ones, since otherwise every agent's next report would need a look-up of its own.
     async fn refresh_cache(&self) -> sqlx::Result<()> {
         let now = Instant::now();
-        {
-            let mut cache = self.cache();
-            if cache.checked.is_some_and(|checked| now - checked <= REVOCATION_CHECK) {
-                return Ok(());
-            }
-            cache.checked = Some(now);
+        if self.cache().checked.is_some_and(|checked| now - checked <= REVOCATION_CHECK) {
+            return Ok(());
         }
+        // Until this has been answered the cache is not to be trusted, so other requests ask too.
         let revocations = Some(self.store.revoked_token_count().await?);
         {
             let mut cache = self.cache();
+            cache.checked = Some(now);
             if std::mem::replace(&mut cache.revocations, revocations) == revocations {
                 cache.known.retain(|_, (_, expiry)| expiry.is_none_or(|expiry| now < expiry));
                 return Ok(());

@@ -1,4 +1,6 @@
 use std::os::unix::fs::PermissionsExt;
+use std::sync::Barrier;
+use std::time::Duration;
 
 use profiler_tests::{Ran, Server, eventually, profile};
 
@@ -52,6 +54,26 @@ fn a_revoked_token_stops_working_and_no_list_shows_a_secret() {
     let list = tokens(&["list"]).ok();
     assert!(list.contains("revoked") && !list.contains(&token));
     tokens(&["revoke", "ada"]).fails_with("no valid token");
+}
+
+#[test]
+fn a_revoked_token_fails_in_every_request_of_a_burst_after_a_quiet_spell() {
+    let server = Server::start();
+    let [revoked, other] = ["ada", "bob"].map(|name| server.issue("reader", name));
+    server.request(Some(&revoked), "nodes", None).ok();
+    Ran::of(&mut server.command("profiler-api", &["token", "revoke", "ada"])).ok();
+    // A revocation takes up to a second.
+    std::thread::sleep(Duration::from_millis(1100));
+    let together = Barrier::new(8);
+    std::thread::scope(|scope| {
+        for _ in 0..8 {
+            scope.spawn(|| {
+                together.wait();
+                server.request(Some(&revoked), "nodes", None).is_problem(401, "revoked");
+            });
+        }
+    });
+    server.request(Some(&other), "nodes", None).ok();
 }
 
 #[test]
