@@ -166,8 +166,8 @@ impl Store {
         })
     }
 
-    /// Each SQLite connection has a thread, which keeps megabytes after a busy spell. The pool uses them in
-    /// turn, so none is ever idle for long enough to be closed. One stays, to keep the database open.
+    /// Each SQLite connection has a thread, which holds on to megabytes of memory once it has been busy. The pool
+    /// uses them in turn, so none is ever idle for long enough to be closed. One stays, to keep the database open.
     pub(crate) async fn close_spare_connections(&self) -> sqlx::Result<()> {
         let Pool::Sqlite(pool) = &self.pool else { return Ok(()) };
         for spare in (1..pool.num_idle()).map_while(|_| pool.try_acquire()) {
