@@ -75,7 +75,9 @@ is_measured() { beside_hosts profiler node n1 --json | jq -e '.standing == "grou
 eventually "the host is profiled" is_measured
 "$ROOT/tests/rigs/hosts.sh" throttle "$WORK/hosts" 1 50000
 beside_hosts profiler reprofile n1
-eventually "a throttled host is degraded and drained" slurm_shows n1 'drained cluster-profiler: cpu_.*slower'
+# The reason begins with the worst score, and a quota slows the memory's benchmark as much as the CPU's.
+eventually "a throttled host is degraded and drained" \
+  slurm_shows n1 'drained cluster-profiler: \(cpu_\|mem_bandwidth\).*slower.*cpu_'
 beside_hosts profiler findings || true
 "$ROOT/tests/rigs/hosts.sh" throttle "$WORK/hosts" 1 -1
 beside_hosts profiler reprofile n1
