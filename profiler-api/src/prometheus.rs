@@ -1,116 +1,22 @@
 //! The text of `/metrics`. No label holds a user's or a program's name, so the series are bounded.
-//!
-//! The prometheus-client crate does not escape the values of labels, which here come from users.
+
+mod gauges;
+mod nodes;
+
+use std::sync::Arc;
 
 use profiler_analysis::Assessment;
 use profiler_core::kubernetes::LabellerReport;
-use profiler_core::label::Health;
 use profiler_core::slurm::Snapshot;
-use profiler_core::status::{NodeStatus, State};
 use profiler_core::usage::Utilisation;
 
 use crate::app::Shared;
 use crate::errors::causes;
 use crate::snapshot::ClusterSnapshot;
 use crate::store::RegroupProgress;
-
-/// More than most nodes need, so that a large fleet's text is not copied as it grows.
-const BYTES_A_NODE: usize = 2000;
-
-#[derive(Default)]
-struct Gauges(String);
+use gauges::Gauges;
 
 impl Gauges {
-    fn add<'a, const N: usize>(
-        &mut self,
-        name: &str,
-        help: &str,
-        keys: [&str; N],
-        series: impl IntoIterator<Item = ([&'a str; N], f64)>,
-    ) {
-        let mut header =
-            Some(format!("# HELP profiler_{name} {help}\n# TYPE profiler_{name} gauge\n"));
-        for (values, number) in series {
-            self.0.extend(header.take());
-            self.0.extend(["profiler_", name, "{"]);
-            for (index, (key, value)) in keys.iter().zip(values).enumerate() {
-                self.0.extend([if index > 0 { "," } else { "" }, key, "=\""]);
-                if value.bytes().any(|byte| b"\\\"\n".contains(&byte)) {
-                    self.0 +=
-                        &value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
-                } else {
-                    self.0 += value;
-                }
-                self.0.push('"');
-            }
-            let mut digits = zmij::Buffer::new();
-            let digits = digits.format(number);
-            self.0.extend(["} ", digits.strip_suffix(".0").unwrap_or(digits), "\n"]);
-        }
-    }
-
-    fn single(&mut self, name: &str, help: &str, value: Option<f64>) {
-        self.add(name, help, [], value.map(|value| ([], value)));
-    }
-
-    fn nodes(&mut self, nodes: &[NodeStatus]) {
-        self.0.reserve(nodes.len() * BYTES_A_NODE);
-        let mut each = |name, help, figure: fn(&NodeStatus) -> Option<f64>| {
-            self.add(
-                name,
-                help,
-                ["node"],
-                nodes.iter().filter_map(|node| Some(([node.name.as_str()], figure(node)?))),
-            );
-        };
-        each("node_up", "Whether its agent reports; absent if it never has.", |node| {
-            node.seen_at.map(|_| (node.state != State::Offline).into())
-        });
-        each("node_degraded", "Whether it has a confirmed finding.", |node| {
-            node.health.map(|health| (health == Health::Degraded).into())
-        });
-        each(
-            "node_name_shared",
-            "Present while more than one agent reports under its name.",
-            |node| node.name_shared.then_some(1.0),
-        );
-        each("node_drained", "Present while Slurm has it as drained.", |node| {
-            node.drained.then_some(1.0)
-        });
-        each("node_profile_overdue", "Whether it wants a profile.", |node| {
-            Some(node.overdue.is_some().into())
-        });
-        each("node_usable_cores", "The cores that work may use.", |node| node.usable_cores);
-        each("node_cpu_ratio", "The share of them in use.", |node| Some(node.cpu_percent? / 100.0));
-        each("node_memory_free_bytes", "The memory that is available.", |node| {
-            Some(node.memory_free_bytes? as f64)
-        });
-        each("node_temperature_celsius", "Its hottest sensor.", |node| node.celsius);
-        let groups = nodes
-            .iter()
-            .filter_map(|node| Some(([node.name.as_str(), node.group.as_ref()?.as_str()], 1.0)));
-        self.add("node_info", "Its group.", ["node", "group"], groups);
-        let scores = nodes.iter().flat_map(|node| {
-            node.scores
-                .iter()
-                .map(|(metric, score)| ([node.name.as_str(), metric.as_str()], *score))
-        });
-        self.add(
-            "node_score",
-            "Its latest score, in the metric's unit.",
-            ["node", "metric"],
-            scores,
-        );
-        let power = nodes
-            .iter()
-            .filter_map(|node| Some((node.name.as_str(), node.power.as_ref()?)))
-            .flat_map(|(name, power)| {
-                [("measured", power.measured_watts), ("estimated", power.estimated_watts)]
-                    .map(|(source, watts)| Some(([name, source], watts?)))
-            });
-        self.add("node_power_watts", "What it draws.", ["node", "source"], power.flatten());
-    }
-
     fn groups(&mut self, assessment: &Assessment, usage: &Utilisation) {
         let groups = || assessment.groups.iter().map(|group| (group.name.as_str(), group));
         self.add(
@@ -194,8 +100,8 @@ impl Gauges {
     }
 }
 
-/// Without its database the server still answers, with what it knows of itself.
-pub(crate) async fn render(app: &Shared) -> String {
+/// The text, in pieces. Without its database the server still answers, with what it knows of itself.
+pub(crate) async fn render(app: &Shared) -> impl Iterator<Item = String> + use<> {
     let mut gauges = Gauges::default();
     gauges.add(
         "build_info",
@@ -218,10 +124,11 @@ pub(crate) async fn render(app: &Shared) -> String {
         "Whether this server can read and write its database.",
         Some((write_trouble.is_none() && read.is_ok()).into()),
     );
-    gauges.0
+    std::iter::once(gauges.take()).chain(read.into_iter().flat_map(nodes::pieces))
 }
 
-async fn add_stored(app: &Shared, gauges: &mut Gauges) -> sqlx::Result<()> {
+/// Adds all but the nodes' gauges, and returns the snapshot from which those are written.
+async fn add_stored(app: &Shared, gauges: &mut Gauges) -> sqlx::Result<Arc<ClusterSnapshot>> {
     let cluster = ClusterSnapshot::recent(app).await?;
     let RegroupProgress { caught_up_at } = app.store.document().await?;
     gauges.single(
@@ -268,6 +175,5 @@ async fn add_stored(app: &Shared, gauges: &mut Gauges) -> sqlx::Result<()> {
         ["webhook"],
         failing,
     );
-    gauges.nodes(&cluster.nodes);
-    Ok(())
+    Ok(cluster)
 }

@@ -22,12 +22,20 @@ pub(crate) async fn statuses(
 ) -> sqlx::Result<Vec<NodeStatus>> {
     let now = chrono::Utc::now();
     let drained = app.store.drained_nodes(now).await?;
+    Ok(nodes.into_iter().map(status_at(app, &drained, now)).collect())
+}
+
+/// The function that gives a node's state at the time `now`.
+fn status_at(
+    app: &Shared,
+    drained: &[String],
+    now: Time,
+) -> impl Fn((Record, Option<Latest>)) -> NodeStatus {
     let drained = HostIndex::new(drained.iter().map(|name| (name.as_str(), ())));
-    let status = |(record, latest): (Record, _)| NodeStatus {
+    move |(record, latest)| NodeStatus {
         drained: drained.find(record.name.as_str()).is_some(),
         ..record.status(latest, &app.config.profiles, now)
-    };
-    Ok(nodes.into_iter().map(status).collect())
+    }
 }
 
 /// The kinds of machine, with no prices and in no order.
@@ -70,7 +78,8 @@ impl ClusterSnapshot {
 
     pub(crate) async fn read(app: &Shared, with_use_by_node: bool) -> sqlx::Result<Self> {
         let now = chrono::Utc::now();
-        let slurm = app.store.slurm(now).await?;
+        let (slurm, drained) = (app.store.slurm(now).await?, app.store.drained_nodes(now).await?);
+        let status = status_at(app, &drained, now);
         let (mut totals, mut records) = (UsageTotals::default(), Vec::new());
         let mut nodes = Vec::<NodeStatus>::with_capacity(app.store.fleet_size().await?);
         let membership = if slurm.stale {
@@ -96,7 +105,7 @@ impl ClusterSnapshot {
                 records.extend((!slurm.stale).then(|| record.clone()));
             }
             totals.0.retain(|(scope, _), _| with_use_by_node || *scope != Scope::Node);
-            nodes.extend(statuses(app, page).await?);
+            nodes.extend(page.into_iter().map(&status));
             if is_last {
                 break;
             }

@@ -2,6 +2,7 @@
 
 mod catalogue;
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::str::FromStr;
@@ -278,7 +279,12 @@ impl Serialize for Metric {
 
 impl<'de> Deserialize<'de> for Metric {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::named(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+        /// Borrows the text where it can, since a large fleet has a million scores.
+        #[derive(Deserialize)]
+        #[serde(transparent)]
+        struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+        Self::named(&Name::deserialize(deserializer)?.0).map_err(serde::de::Error::custom)
     }
 }
 

@@ -1,5 +1,8 @@
 //! For those who watch the server: probes, which need no token, and metrics.
 
+use std::convert::Infallible;
+
+use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
@@ -18,7 +21,8 @@ pub(super) fn routes() -> Routes {
 /// The cluster and the server, in Prometheus's text format
 #[utoipa::path(get, path = "/metrics", tag = "server", responses((status = 200, body = String)))]
 async fn metrics(_: Reader, State(app): State<App>) -> impl IntoResponse {
-    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], prometheus::render(&app).await)
+    let pieces = futures::stream::iter(prometheus::render(&app).await.map(Ok::<_, Infallible>));
+    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], Body::from_stream(pieces))
 }
 
 /// Whether the server runs

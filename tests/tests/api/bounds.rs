@@ -181,3 +181,21 @@ fn profiles_from_a_clock_that_has_fallen_back_are_still_the_newest() {
         });
     }
 }
+
+#[test]
+fn a_large_fleets_metrics_have_each_gauge_once_and_whole() {
+    let server = Server::start();
+    server.import((0..1201).map(|index| profile(&format!("n{index}"), 1, 100.0)));
+    for node in ["n700", "n1200"] {
+        server.post("load", &load(node, 0.0)).ok();
+    }
+    let metrics = server.metrics();
+    let series_of = |gauge: &str| {
+        let header = format!("# TYPE profiler_{gauge} gauge\n");
+        assert_eq!(metrics.matches(&header).count(), 1, "{gauge}");
+        let (_, rest) = metrics.split_once(&header).unwrap();
+        rest.lines().take_while(|line| line.starts_with(&format!("profiler_{gauge}{{"))).count()
+    };
+    assert_eq!(["node_info", "node_profile_overdue", "node_up"].map(series_of), [1201, 1201, 2]);
+    assert!(!metrics.contains("profiler_node_drained"));
+}
