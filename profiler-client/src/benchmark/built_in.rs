@@ -26,11 +26,12 @@ const fn benchmark(metric: Metric, version: u32, passes: [usize; 2], measure: Me
 
 pub(super) static ALL: [BuiltIn; 9] = [
     benchmark(Metric::CpuSingle, 2, [5, 2], one_core),
-    benchmark(Metric::CpuMulti, 2, [3, 1], |m, _| {
-        // After a short warm-up, this score varies more from run to run on a shared host.
-        cpu::operations(m.cpus(), cpu::QUICKEST_TOGETHER, budget(m, 1).with_long_warm_up())
-    }),
     benchmark(Metric::CpuFlops, 1, [3, 1], |m, _| cpu::flops(m.cpus(), budget(m, 1))),
+    // On a shared host this score varies more if some CPUs have just been idle. So each pass follows
+    // one of `cpu_flops`, which keeps them all busy.
+    benchmark(Metric::CpuMulti, 2, [3, 1], |m, _| {
+        cpu::operations(m.cpus(), cpu::QUICKEST_TOGETHER, budget(m, 1))
+    }),
     benchmark(Metric::MemBandwidth, 1, [1, 1], |m, _| memory::bandwidth(m, budget(m, 4))),
     benchmark(Metric::MemLatency, 1, [1, 1], |m, _| memory::latency(m, budget(m, 2))),
     benchmark(Metric::SeqRead, 1, [1, 1], |m, _| m.disk.measure(Job::SEQ_READ)),

@@ -23,7 +23,9 @@ use crate::root::{Dir, field};
 pub(super) use plan::Job;
 use plan::Plan;
 
-const LARGEST_FILE: u64 = 512 << 20;
+/// Filling, flushing and freeing the file each take time in proportion to its size.
+const LARGEST_FILE: u64 = 256 << 20;
+const LARGEST_THOROUGH_FILE: u64 = 512 << 20;
 const SMALLEST_FILE: u64 = 32 << 20;
 
 /// The file takes at most this part of the free space.
@@ -123,7 +125,11 @@ impl Disk {
         let file = self.file.as_ref().map_err(Skip::clone)?;
         let space = nix::sys::statvfs::fstatvfs(file)?;
         let free = space.blocks_available() * space.fragment_size();
-        let size = (free / FREE_SPACE_DIVISOR).min(LARGEST_FILE) >> 20 << 20;
+        let (largest, budget) = match self.thorough {
+            true => (LARGEST_THOROUGH_FILE, Budget::thorough(Duration::from_secs(15))),
+            false => (LARGEST_FILE, Budget::quick(3)),
+        };
+        let size = (free / FREE_SPACE_DIVISOR).min(largest) >> 20 << 20;
         ensure!(
             size >= SMALLEST_FILE,
             Skip(format!("{} has only {} free", self.scratch.path, bytes(free)))
@@ -133,14 +139,7 @@ impl Disk {
             file.set_len(size)?;
         }
         let plan = Plan::new(Job::SEQ_WRITE, size, size);
-        self.drive(
-            &plan,
-            if self.thorough {
-                Budget::thorough(Duration::from_secs(15))
-            } else {
-                Budget::quick(3)
-            },
-        )?;
+        self.drive(&plan, budget)?;
         file.sync_data()?;
         Ok(plan.bytes_issued())
     }

@@ -93,6 +93,14 @@ mod tests {
     }
 
     #[test]
+    fn every_cpu_has_just_been_busy_when_cpu_multi_is_measured() {
+        let site = SiteBenchmarks::default();
+        let steps = schedule(&all(&site), false);
+        let before = steps.windows(2).filter(|pair| pair[1].0.metric() == Metric::CpuMulti);
+        assert_eq!(Vec::from_iter(before.map(|pair| pair[0].0.metric())), [Metric::CpuFlops; 3]);
+    }
+
+    #[test]
     fn one_disturbed_pass_is_left_out_and_a_majority_is_reported() {
         let pass = |value, is_busy: bool| {
             let warnings = Vec::from_iter(is_busy.then(|| WarningKind::BusyNode.because("")));
