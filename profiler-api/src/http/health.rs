@@ -7,6 +7,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
+use futures::StreamExt;
 use utoipa_axum::routes;
 
 use super::caller::Reader;
@@ -21,7 +22,11 @@ pub(super) fn routes() -> Routes {
 /// The cluster and the server, in Prometheus's text format
 #[utoipa::path(get, path = "/metrics", tag = "server", responses((status = 200, body = String)))]
 async fn metrics(_: Reader, State(app): State<App>) -> impl IntoResponse {
-    let pieces = futures::stream::iter(prometheus::render(&app).await.map(Ok::<_, Infallible>));
+    let pieces = futures::stream::iter(prometheus::render(&app).await).then(|piece| async {
+        // Otherwise a fast reader would keep this thread from the agents' reports.
+        tokio::task::yield_now().await;
+        Ok::<_, Infallible>(piece)
+    });
     ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], Body::from_stream(pieces))
 }
 

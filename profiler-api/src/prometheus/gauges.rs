@@ -43,7 +43,7 @@ impl Gauges {
         self.add(name, help, [], value.map(|value| ([], value)));
     }
 
-    /// The text that has been added since the last call.
+    /// The text that has been added since it was last taken.
     pub(super) fn take(&mut self) -> String {
         let next = String::with_capacity(self.text.capacity());
         std::mem::replace(&mut self.text, next)

@@ -1,5 +1,5 @@
-//! The gauges that have a series for each node. A large fleet's come to tens of megabytes, so they
-//! are written as they are sent.
+//! The gauges that have a series for each node. In a large fleet their text comes to tens of
+//! megabytes, so it is written as it is sent.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use crate::snapshot::ClusterSnapshot;
 
 const NODES_AT_ONCE: usize = 500;
 
-/// Each adds one gauge for the given nodes.
+/// Each function adds one gauge for the given nodes.
 const GAUGES: [fn(&mut Gauges, &[NodeStatus]); 12] = [
     |gauges, nodes| {
         let help = "Whether its agent reports; absent if it never has.";
@@ -52,7 +52,7 @@ const GAUGES: [fn(&mut Gauges, &[NodeStatus]); 12] = [
     |gauges, nodes| {
         gauges.each("node_temperature_celsius", "Its hottest sensor.", nodes, |node| node.celsius)
     },
-    groups,
+    info,
     scores,
     power,
 ];
@@ -70,7 +70,7 @@ impl Gauges {
     }
 }
 
-fn groups(gauges: &mut Gauges, nodes: &[NodeStatus]) {
+fn info(gauges: &mut Gauges, nodes: &[NodeStatus]) {
     let series = nodes
         .iter()
         .filter_map(|node| Some(([node.name.as_str(), node.group.as_ref()?.as_str()], 1.0)));

@@ -27,8 +27,8 @@ const fn benchmark(metric: Metric, version: u32, passes: [usize; 2], measure: Me
 pub(super) static ALL: [BuiltIn; 9] = [
     benchmark(Metric::CpuSingle, 2, [5, 2], one_core),
     benchmark(Metric::CpuFlops, 1, [3, 1], |m, _| cpu::flops(m.cpus(), budget(m, 1))),
-    // On a shared host this score varies more if some CPUs have just been idle. So each pass follows
-    // one of `cpu_flops`, which keeps them all busy.
+    // On a shared host this score varies more if some CPUs have just been idle. So in a whole profile
+    // it comes straight after `cpu_flops`, which keeps them all busy.
     benchmark(Metric::CpuMulti, 2, [3, 1], |m, _| {
         cpu::operations(m.cpus(), cpu::QUICKEST_TOGETHER, budget(m, 1))
     }),
