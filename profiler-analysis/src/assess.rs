@@ -42,6 +42,9 @@ pub use regrouper::{NodeUpdate, Regrouper};
 /// Groups that have lost all their nodes are remembered up to this number, in case they return.
 const MOST_DORMANT: usize = 200;
 
+/// Work on the nodes is shared among threads in parts of at least this many. Fewer are not worth waking one.
+const NODES_A_THREAD: usize = 250;
+
 /// The result of the analysis, which is also all that the next one needs to remember.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -132,8 +135,10 @@ impl Assessment {
             .filter(|(_, history)| !history.retired)
             .filter_map(|(name, history)| Some((name, history, history.track(suite.as_deref()?)?)))
             .collect();
-        let with_disks =
-            |thorough| tracks.iter().filter(|(.., track)| track.has_disk_scores(thorough)).count();
+        let with_disks = |thorough| {
+            let tracks = tracks.par_iter().with_min_len(NODES_A_THREAD);
+            tracks.filter(|(.., track)| track.has_disk_scores(thorough)).count()
+        };
         let thorough_disks = with_disks(true) > with_disks(false);
         let all_tracks = tracks.iter().map(|(.., track)| *track);
         let versions = suite::choose_versions(all_tracks, thorough_disks, &self.versions, now);

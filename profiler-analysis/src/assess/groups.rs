@@ -6,10 +6,11 @@ use profiler_core::group::Group;
 use profiler_core::metric::Metric;
 use profiler_core::name::GroupName;
 use profiler_core::node::Standing;
+use rayon::prelude::*;
 
 use super::members::Member;
 use super::scores::{self, Change, Levels};
-use super::{Assessment, MOST_DORMANT};
+use super::{Assessment, MOST_DORMANT, NODES_A_THREAD};
 use crate::Settings;
 use crate::grouping::{self, Cluster, Place, Point, Scale, naming};
 
@@ -143,7 +144,11 @@ fn places(previous: &Assessment, members: &[Member], same_rules: bool) -> Vec<Pl
             && node.normal_since == Some(member.track.baseline_since);
         Some(if same_rules && unchanged { Place::Settled(group) } else { Place::Loose(group) })
     };
-    members.iter().map(|member| place(member).unwrap_or(Place::New)).collect()
+    members
+        .par_iter()
+        .with_min_len(NODES_A_THREAD)
+        .map(|member| place(member).unwrap_or(Place::New))
+        .collect()
 }
 
 /// How a cluster differs from the earlier group whose name it takes.

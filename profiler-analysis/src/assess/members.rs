@@ -7,9 +7,10 @@ use profiler_core::metric::{Metric, Part};
 use profiler_core::name::NodeName;
 use profiler_core::node::{Node, Standing};
 use profiler_core::profile::WarningKind;
+use rayon::prelude::*;
 
-use super::Assessment;
 use super::kinds::Kind;
+use super::{Assessment, NODES_A_THREAD};
 use crate::history::{BAND, History, Series, Track};
 use crate::stats::upper_median;
 use crate::twins::kind_noise;
@@ -179,7 +180,8 @@ pub(super) fn choose<'a>(
     next: &Assessment,
 ) -> (Vec<Member<'a>>, ScoreRules, Vec<Metric>) {
     let member = |(name, history, track)| Member::with_all_scores(name, history, track, next);
-    let mut members: Vec<Member> = tracks.into_iter().map(member).collect();
+    let mut members: Vec<Member> =
+        tracks.into_par_iter().with_min_len(NODES_A_THREAD).map(member).collect();
 
     let known_twins: BTreeSet<String> = if members.iter().any(|member| member.has_busy_baseline) {
         members
@@ -222,7 +224,8 @@ pub(super) fn choose<'a>(
     }
     rules.learn_twins(&mut members, next);
     members
-        .iter_mut()
+        .par_iter_mut()
+        .with_min_len(NODES_A_THREAD)
         .for_each(|member| rules.consult_twins(member, previous.nodes.get(member.name), next));
     let unreliable =
         metrics_where(&members, |_| true).difference(&rules.reliable).copied().collect();

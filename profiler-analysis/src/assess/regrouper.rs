@@ -3,8 +3,10 @@
 //! Most profiles only confirm what is known. Such a node is assessed on its own, against what the last
 //! pass over the whole fleet found. Any other change starts a new pass.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::iter;
+use std::mem::take;
 use std::sync::Arc;
 
 use profiler_core::Time;
@@ -12,16 +14,20 @@ use profiler_core::event::NewEvent;
 use profiler_core::label::{LabelChange, Labels};
 use profiler_core::name::{GroupName, NodeName};
 use profiler_core::node::{Node, Standing};
+use rayon::prelude::*;
 
 use super::health::{Subject, TwinKey};
 use super::nodes::FleetContext;
 use super::stored::StoredNode;
-use super::{Assessment, RenameError, changes, events};
+use super::{Assessment, NODES_A_THREAD, RenameError, changes, events};
 use crate::{History, Settings};
 
 /// A pass over the fleet also starts once one in this many nodes of a kind has a new profile. Fewer cannot
 /// move a median by much. In a kind with fewer nodes than this, every profile starts a pass.
 const TWINS_FOR_EACH_DEFERRED: usize = 50;
+
+/// So many nodes are assessed side by side. Their updates wait in memory until they are asked for.
+const NODES_AT_ONCE: usize = 4 * NODES_A_THREAD;
 
 /// A node whose stored assessment must be replaced.
 pub struct NodeUpdate {
@@ -53,6 +59,8 @@ pub struct Regrouper {
     deferred_by_kind: HashMap<TwinKey, usize>,
     /// The nodes that have yet to be assessed.
     queue: BTreeSet<NodeName>,
+    /// The updates that have been worked out, and have yet to be handed on.
+    assessed: VecDeque<NodeUpdate>,
 }
 
 fn scores_digest(node: &Node) -> u64 {
@@ -89,12 +97,9 @@ impl Regrouper {
     }
 
     pub fn restore(&mut self, stored: StoredNode) {
-        let (name, is_current) = (stored.name().clone(), stored.is_current_format());
-        self.assessment.restore(stored);
-        if let Some(node) = self.assessment.nodes.remove(&name) {
-            let digest = is_current.then(|| scores_digest(&node));
-            self.remember(node, digest);
-        }
+        let (is_current, node) = (stored.is_current_format(), self.assessment.learn_from(stored));
+        let digest = is_current.then(|| scores_digest(&node));
+        self.remember(node, digest);
     }
 
     /// With `must_store`, the node is among the updates even if its assessment stays the same.
@@ -132,7 +137,7 @@ impl Regrouper {
         }
         self.context = None;
         let (mut next, context) = self.assessment.survey(&self.histories, settings, now, true);
-        next.nodes = std::mem::take(&mut self.assessment.nodes);
+        next.nodes = take(&mut self.assessment.nodes);
         self.previous = std::mem::replace(&mut self.assessment, next);
         (self.context, self.queue) = (Some(context), self.histories.keys().cloned().collect());
         self.deferred_by_kind.clear();
@@ -153,31 +158,43 @@ impl Regrouper {
 
     /// Call it until it gives `None`.
     pub fn next_update(&mut self, now: Time) -> Option<NodeUpdate> {
-        loop {
-            let name = self.queue.pop_first()?;
-            let (history, before) = (self.histories.get(&name)?, self.last_assessment_of(&name));
-            let mut node =
-                self.context.as_ref()?.assess(&name, history, before.as_ref(), &self.assessment);
-            let (digest, scores) = (scores_digest(&node), std::mem::take(&mut node.scores));
-            if before.as_ref() == Some(&node)
-                && self.shortened[&name].scores_digest == Some(digest)
-                && !history.retired
-            {
-                continue;
-            }
-            let changes = before.iter().flat_map(|before| {
-                changes::between(&self.previous, &self.assessment, [before, &node], history, now)
-            });
-            let (changes, events) = (changes.collect(), events::between(before.as_ref(), &node));
-            if history.retired {
-                self.histories.remove(&name);
-                self.assessment.nodes.remove(&name);
-                self.shortened.remove(&name);
-            } else {
-                self.remember(node.clone(), Some(digest));
-            }
-            return Some(NodeUpdate { node: Node { scores, ..node }, changes, events });
+        while self.assessed.is_empty() && !self.queue.is_empty() && self.context.is_some() {
+            let names =
+                Vec::from_iter(iter::from_fn(|| self.queue.pop_first()).take(NODES_AT_ONCE));
+            let names = names.par_iter().with_min_len(NODES_A_THREAD);
+            self.assessed = names.filter_map(|name| self.update_of(name, now)).collect();
         }
+        let mut update = self.assessed.pop_front()?;
+        let name = &update.node.name;
+        if update.node.standing == Standing::Retired {
+            self.histories.remove(name);
+            self.assessment.nodes.remove(name);
+            self.shortened.remove(name);
+        } else {
+            let (digest, scores) = (scores_digest(&update.node), take(&mut update.node.scores));
+            self.remember(update.node.clone(), Some(digest));
+            update.node.scores = scores;
+        }
+        Some(update)
+    }
+
+    /// It is `None` if the node's stored assessment still holds.
+    fn update_of(&self, name: &NodeName, now: Time) -> Option<NodeUpdate> {
+        let (history, before) = (self.histories.get(name)?, self.last_assessment_of(name));
+        let mut node =
+            self.context.as_ref()?.assess(name, history, before.as_ref(), &self.assessment);
+        let (digest, scores) = (scores_digest(&node), take(&mut node.scores));
+        if before.as_ref() == Some(&node)
+            && self.shortened[name].scores_digest == Some(digest)
+            && !history.retired
+        {
+            return None;
+        }
+        let changes = before.iter().flat_map(|before| {
+            changes::between(&self.previous, &self.assessment, [before, &node], history, now)
+        });
+        let (changes, events) = (changes.collect(), events::between(before.as_ref(), &node));
+        Some(NodeUpdate { node: Node { scores, ..node }, changes, events })
     }
 
     fn last_assessment_of(&self, name: &NodeName) -> Option<Node> {
@@ -186,7 +203,7 @@ impl Regrouper {
     }
 
     fn remember(&mut self, mut node: Node, scores_digest: Option<u64>) {
-        let labels = std::mem::take(&mut node.labels);
+        let labels = take(&mut node.labels);
         let labels = self.label_sets.get(&labels).cloned().unwrap_or_else(|| Arc::new(labels));
         if Arc::strong_count(&labels) == 1 {
             self.label_sets.insert(labels.clone());

@@ -139,6 +139,12 @@ impl From<StoredAssessment> for Assessment {
 impl Assessment {
     /// Adds a stored node. If the stored groups were lost, its group's name is recovered from it.
     pub fn restore(&mut self, stored: StoredNode) {
+        let node = self.learn_from(stored);
+        self.nodes.insert(node.name.clone(), node);
+    }
+
+    /// As [`Self::restore`], but it gives the node back and does not add it.
+    pub(super) fn learn_from(&mut self, stored: StoredNode) -> Node {
         if stored.format.0 == 1 {
             self.inherited_until = self.inherited_until.max(stored.profiled_at);
         }
@@ -149,7 +155,7 @@ impl Assessment {
             let (nodes, centroid, tiers, published) = Default::default();
             self.groups.push(Group { name: name.clone(), nodes, centroid, tiers, published });
         }
-        self.nodes.insert(node.name.clone(), node);
+        node
     }
 }
 
@@ -199,10 +205,6 @@ struct StoredScore {
 }
 
 impl StoredNode {
-    pub(super) fn name(&self) -> &NodeName {
-        &self.name
-    }
-
     pub(super) fn is_current_format(&self) -> bool {
         self.format.0 == Format::CURRENT.0
     }

@@ -98,9 +98,9 @@ impl BothWays {
         was_pass
     }
 
-    fn of_a_new_fleet(random: &mut Random) -> Self {
+    fn of_a_new_fleet(nodes: usize, random: &mut Random) -> Self {
         let mut both = Self::default();
-        (0..NODES).for_each(|index| both.add(&profile(index, 0, 1.0, random)));
+        (0..nodes).for_each(|index| both.add(&profile(index, 0, 1.0, random)));
         both.assess(Time::UNIX_EPOCH);
         both
     }
@@ -119,7 +119,7 @@ proptest! {
         steps in prop::collection::vec((prop_oneof![0..4usize, 0..NODES + 10], happening()), 1..40),
     ) {
         let mut random = Random::seeded(seed);
-        let mut both = BothWays::of_a_new_fleet(&mut random);
+        let mut both = BothWays::of_a_new_fleet(NODES, &mut random);
         for ((index, happening), day) in steps.into_iter().zip(1..) {
             let factor = if matches!(happening, Happening::Run) { 1.0 } else { 0.7 };
             let mut profile = profile(index, day, factor, &mut random);
@@ -141,11 +141,26 @@ proptest! {
 #[test]
 fn only_an_ordinary_profile_of_a_large_kind_does_without_a_pass() {
     let mut random = Random::seeded(1);
-    let mut both = BothWays::of_a_new_fleet(&mut random);
+    let mut both = BothWays::of_a_new_fleet(NODES, &mut random);
     let mut needs_pass = |index, factor| {
         both.add(&profile(index, 1, factor, &mut random));
         both.assess(Time::UNIX_EPOCH)
     };
     assert_eq!([1, 3, 5, 7].map(|index| needs_pass(index, 1.0)), [false, false, false, true]);
     assert_eq!([needs_pass(9, 0.7), needs_pass(2, 1.0), needs_pass(NODES + 1, 1.0)], [true; 3]);
+}
+
+#[test]
+fn a_fleet_that_several_threads_assess_gets_the_same_updates_in_the_same_order() {
+    let mut random = Random::seeded(1);
+    let mut both = BothWays::of_a_new_fleet(2100, &mut random);
+    for day in 1..=3 {
+        for index in [0, 999, 1000, 2099] {
+            both.add(&profile(index, day, 0.7, &mut random));
+        }
+        both.change(&format!("n{}", 600 * day).parse().unwrap(), true, |_, _| {});
+        assert!(both.assess(Time::UNIX_EPOCH));
+    }
+    let degraded = both.stored.values().filter(|node| node.findings.iter().any(|f| f.confirmed));
+    assert_eq!(degraded.count(), 4);
 }

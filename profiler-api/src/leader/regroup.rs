@@ -7,7 +7,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use futures::future::RemoteHandle;
+use futures::{FutureExt, StreamExt, stream};
 use profiler_analysis::kubernetes::{Binding, Fleet, KnownNode};
+use profiler_analysis::stored::StoredNode;
 use profiler_analysis::{History, Regrouper};
 use profiler_core::name::NodeName;
 use profiler_core::node::{Node, Standing};
@@ -32,6 +35,9 @@ const SETTLE_TIMEOUT: Duration = Duration::from_secs(60);
 const REFRESH_INTERVAL: Duration = Duration::from_hours(1);
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
 
+/// So many pages of nodes are read side by side, since most of a restart goes on reading.
+const PAGES_AT_ONCE: usize = 3;
+
 pub(super) async fn run(app: App, publish: watch::Sender<Published>) {
     loop {
         let Err(error) = keep_up(&app, &publish).await;
@@ -41,7 +47,7 @@ pub(super) async fn run(app: App, publish: watch::Sender<Published>) {
 }
 
 async fn keep_up(
-    app: &Shared,
+    app: &App,
     publish: &watch::Sender<Published>,
 ) -> Result<std::convert::Infallible> {
     let (assessment, version) = app.store.versioned_assessment().await?;
@@ -79,6 +85,24 @@ async fn keep_up(
     }
 }
 
+/// Runs it as a task of its own, which ends with the caller's, so that a former leader writes nothing more.
+fn spawn_until_dropped<F: Future<Output: Send> + Send + 'static>(
+    work: F,
+) -> RemoteHandle<F::Output> {
+    let (task, handle) = work.remote_handle();
+    tokio::spawn(task);
+    handle
+}
+
+/// What is stored about some nodes.
+struct StoredPage {
+    rows: Vec<NodeRow>,
+    /// In the order of the rows.
+    histories: Vec<History>,
+    /// The last assessments of those that the regrouper does not hold.
+    stored: Vec<StoredNode>,
+}
+
 /// What the leader keeps between regroupings, so as to read only what has changed.
 #[derive(Default)]
 struct RegroupCache {
@@ -108,35 +132,42 @@ impl RegroupCache {
         Ok(())
     }
 
-    /// The nodes' histories, each with whether its stored assessment is out of date.
-    async fn read(
-        &mut self,
-        app: &Shared,
+    /// It borrows nothing, so that it can run on another thread.
+    fn read(
+        &self,
+        app: &App,
         names: &[NodeName],
-    ) -> sqlx::Result<Vec<(NodeName, History, bool)>> {
-        let rows = app.store.node_rows(names).await?;
+    ) -> impl Future<Output = sqlx::Result<StoredPage>> + use<> {
         let unknown =
             Vec::from_iter(names.iter().filter(|name| !self.regrouper.holds(name)).cloned());
-        if !unknown.is_empty() {
-            app.store
-                .stored_nodes(&unknown)
-                .await?
-                .into_iter()
-                .for_each(|node| self.regrouper.restore(node));
+        let (app, names) = (app.clone(), names.to_vec());
+        async move {
+            let rows = app.store.node_rows(&names).await?;
+            let stored = if unknown.is_empty() {
+                Vec::new()
+            } else {
+                app.store.stored_nodes(&unknown).await?
+            };
+            let histories = app.store.histories(&rows, &app.config.grouping).await?;
+            Ok(StoredPage { rows, histories, stored })
         }
-        let histories = app.store.histories(&rows, &app.config.grouping).await?;
+    }
+
+    /// Gives the nodes' histories, each with whether its stored assessment is out of date.
+    fn take_in(&mut self, app: &Shared, page: StoredPage) -> Vec<(NodeName, History, bool)> {
+        page.stored.into_iter().for_each(|node| self.regrouper.restore(node));
         let note = |(row, history): (NodeRow, History)| {
             self.revisions.insert(row.name.clone(), row.revision);
             self.bindings
                 .extend(app.config.kubernetes.labels.then(|| (row.name.clone(), row.binding)));
             (row.name, history, !row.is_assessed)
         };
-        Ok(rows.into_iter().zip(histories).map(note).collect())
+        page.rows.into_iter().zip(page.histories).map(note).collect()
     }
 
     async fn regroup(
         &mut self,
-        app: &Shared,
+        app: &App,
         mut changed: Vec<NodeName>,
         queued: &[Queued<FleetCommand>],
     ) -> Result<()> {
@@ -144,15 +175,18 @@ impl RegroupCache {
         let named: BTreeSet<NodeName> =
             queued.iter().flat_map(|queued| queued.command.nodes()).collect();
         changed.retain(|name| !named.contains(name));
-        for names in changed.chunks(ROWS_AT_ONCE) {
-            for (name, history, is_outdated) in self.read(app, names).await? {
+        let reads = Vec::from_iter(changed.chunks(ROWS_AT_ONCE).map(|names| self.read(app, names)));
+        let mut pages = stream::iter(reads).map(spawn_until_dropped).buffered(PAGES_AT_ONCE);
+        while let Some(page) = pages.next().await {
+            for (name, history, is_outdated) in self.take_in(app, page?) {
                 self.regrouper.set_history(name, history, is_outdated);
             }
         }
         let histories = if named.is_empty() {
             Vec::new()
         } else {
-            self.read(app, &Vec::from_iter(named)).await?
+            let page = self.read(app, &Vec::from_iter(named)).await?;
+            self.take_in(app, page)
         };
         let mut histories =
             histories.into_iter().map(|(name, history, _)| (name, history)).collect();
