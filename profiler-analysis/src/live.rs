@@ -79,7 +79,7 @@ impl Default for Schedule {
 pub struct AssessmentSummary {
     pub group: Option<GroupName>,
     pub health: Option<Health>,
-    pub(crate) scores: BTreeMap<Metric, f64>,
+    pub scores: BTreeMap<Metric, f64>,
     pub(crate) unconfirmed: bool,
     #[serde(rename = "spoilt")]
     pub(crate) unreliable: bool,

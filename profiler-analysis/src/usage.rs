@@ -91,6 +91,13 @@ impl UsageTotals {
         }
     }
 
+    /// Counts a sample as of one moment, and for no node, owner or user.
+    pub fn add_to_cluster_and_group(&mut self, record: &Record, sample: &Sample) {
+        let sums = Sums::of(record, sample, 1.0);
+        self.add(Scope::Cluster, "", sums);
+        record.brief.group.iter().for_each(|group| self.add(Scope::Group, group.as_str(), sums));
+    }
+
     /// What is in the total and in no row of this scope.
     fn remainder(&self, scope: Scope) -> Option<Sums> {
         let mut of_rows = Sums::default();

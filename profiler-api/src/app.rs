@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use profiler_core::Time;
 use profiler_core::hardware::MachineKind;
-use tokio::sync::Notify;
+use tokio::sync::{Mutex, Notify};
 
 use crate::access::AccessControl;
 use crate::cache::Cached;
 use crate::config::Config;
 use crate::ingest::IngestQueue;
+use crate::prometheus::{KeptSummaries, NodeGauges};
 use crate::snapshot::ClusterSnapshot;
 use crate::store::Store;
 use crate::webhook::Webhook;
@@ -28,5 +29,8 @@ pub(crate) struct Shared {
     /// Wakes the regrouping loop sooner than its next look at the database.
     pub(crate) changed: Notify,
     pub(crate) cluster: Cached<ClusterSnapshot>,
+    pub(crate) node_gauges: Cached<NodeGauges>,
+    /// Those of the last reading for `/metrics`, from which the next one starts.
+    pub(crate) summaries: Mutex<Arc<KeptSummaries>>,
     pub(crate) kinds: Cached<Vec<MachineKind>>,
 }

@@ -11,15 +11,18 @@ const FEWEST_NODES: usize = 2000;
 const KEEP_FACTOR: u32 = 10;
 const LONGEST_KEPT: Duration = Duration::from_secs(15);
 
-pub(crate) struct Cached<T>(Mutex<Option<(Instant, Arc<T>)>>);
+/// An answer, and when it expires.
+type Kept<T> = Option<(Instant, Arc<T>)>;
+
+pub(crate) struct Cached<T>(Arc<Mutex<Kept<T>>>);
 
 impl<T> Default for Cached<T> {
     fn default() -> Self {
-        Self(Mutex::new(None))
+        Self(Arc::default())
     }
 }
 
-impl<T> Cached<T> {
+impl<T: Send + Sync + 'static> Cached<T> {
     /// `read` gives the answer, and the number of nodes that it had to read.
     pub(crate) async fn get(
         &self,
@@ -34,8 +37,20 @@ impl<T> Cached<T> {
         let (answer, nodes) = read.await?;
         let (answer, expiry) =
             (Arc::new(answer), Instant::now() + LONGEST_KEPT.min(start.elapsed() * KEEP_FACTOR));
-        *kept = (nodes >= FEWEST_NODES).then(|| (expiry, answer.clone()));
+        if nodes >= FEWEST_NODES {
+            *kept = Some((expiry, answer.clone()));
+            self.free_at(expiry);
+        }
         Ok(answer)
+    }
+
+    /// An answer may take tens of megabytes, and the next reader may not come for days.
+    fn free_at(&self, expiry: Instant) {
+        let kept = self.0.clone();
+        tokio::spawn(async move {
+            tokio::time::sleep_until(expiry.into()).await;
+            kept.lock().await.take_if(|(until, _)| *until <= expiry);
+        });
     }
 
     pub(crate) async fn forget(&self) {

@@ -2,9 +2,11 @@
 
 mod gauges;
 mod nodes;
+mod summaries;
 
 use std::sync::Arc;
 
+use axum::body::Bytes;
 use profiler_analysis::Assessment;
 use profiler_core::kubernetes::LabellerReport;
 use profiler_core::slurm::Snapshot;
@@ -12,9 +14,11 @@ use profiler_core::usage::Utilisation;
 
 use crate::app::Shared;
 use crate::errors::causes;
-use crate::snapshot::ClusterSnapshot;
+use crate::snapshot::has_collector;
 use crate::store::RegroupProgress;
 use gauges::Gauges;
+pub(crate) use nodes::NodeGauges;
+pub(crate) use summaries::KeptSummaries;
 
 impl Gauges {
     fn groups(&mut self, assessment: &Assessment, usage: &Utilisation) {
@@ -101,7 +105,7 @@ impl Gauges {
 }
 
 /// The text, in pieces. Without its database the server still answers, with what it knows of itself.
-pub(crate) async fn render(app: &Shared) -> impl Iterator<Item = String> + use<> {
+pub(crate) async fn render(app: &Shared) -> impl Iterator<Item = Bytes> + use<> {
     let mut gauges = Gauges::default();
     gauges.add(
         "build_info",
@@ -124,12 +128,12 @@ pub(crate) async fn render(app: &Shared) -> impl Iterator<Item = String> + use<>
         "Whether this server can read and write its database.",
         Some((write_trouble.is_none() && read.is_ok()).into()),
     );
-    std::iter::once(gauges.take()).chain(read.into_iter().flat_map(nodes::pieces))
+    std::iter::once(gauges.0.into()).chain(read.into_iter().flat_map(|nodes| nodes.pieces()))
 }
 
-/// Adds all but the nodes' gauges, and returns the snapshot from which those are written.
-async fn add_stored(app: &Shared, gauges: &mut Gauges) -> sqlx::Result<Arc<ClusterSnapshot>> {
-    let cluster = ClusterSnapshot::recent(app).await?;
+/// Adds all but the nodes' gauges, and returns those.
+async fn add_stored(app: &Shared, gauges: &mut Gauges) -> sqlx::Result<Arc<NodeGauges>> {
+    let nodes = NodeGauges::recent(app).await?;
     let RegroupProgress { caught_up_at } = app.store.document().await?;
     gauges.single(
         "regrouping_lag_seconds",
@@ -146,14 +150,15 @@ async fn add_stored(app: &Shared, gauges: &mut Gauges) -> sqlx::Result<Arc<Clust
     if app.config.kubernetes.labels {
         gauges.labeller(&app.store.document().await?);
     }
-    gauges.groups(&*app.store.assessment().await?, &cluster.utilisation);
+    gauges.groups(&*app.store.assessment().await?, &nodes.utilisation);
+    let slurm = &nodes.slurm;
     gauges.single(
         "slurm_stale",
         "Whether Slurm's figures are left out for being old.",
-        cluster.has_slurm().then(|| cluster.slurm.stale.into()),
+        has_collector(slurm).then(|| slurm.stale.into()),
     );
-    if let Some(snapshot) = cluster.fresh_slurm() {
-        gauges.slurm(snapshot);
+    if !slurm.stale {
+        gauges.slurm(slurm);
     }
     let readings = app.store.latest_readings().await?;
     gauges.add(
@@ -175,5 +180,5 @@ async fn add_stored(app: &Shared, gauges: &mut Gauges) -> sqlx::Result<Arc<Clust
         ["webhook"],
         failing,
     );
-    Ok(cluster)
+    Ok(nodes)
 }

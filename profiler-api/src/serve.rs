@@ -57,6 +57,8 @@ async fn serve(config: Config) -> Result<()> {
         started_at: chrono::Utc::now(),
         changed: Default::default(),
         cluster: Default::default(),
+        node_gauges: Default::default(),
+        summaries: Default::default(),
         kinds: Default::default(),
     });
 

@@ -13,7 +13,7 @@ use profiler_core::status::{NodeStatus, State};
 use profiler_core::usage::{Scope, Utilisation};
 
 use crate::app::Shared;
-use crate::store::{ROWS_AT_ONCE, Slice};
+use crate::store::Slice;
 
 /// Each node's state now, in the same order.
 pub(crate) async fn statuses(
@@ -26,7 +26,7 @@ pub(crate) async fn statuses(
 }
 
 /// The function that gives a node's state at the time `now`.
-fn status_at(
+pub(crate) fn status_at(
     app: &Shared,
     drained: &[String],
     now: Time,
@@ -36,6 +36,11 @@ fn status_at(
         drained: drained.find(record.name.as_str()).is_some(),
         ..record.status(latest, &app.config.profiles, now)
     }
+}
+
+/// Whether a collector has ever sent a snapshot of Slurm, or an error in its place.
+pub(crate) fn has_collector(slurm: &Snapshot) -> bool {
+    slurm.taken_at.is_some() || slurm.error.is_some()
 }
 
 /// The kinds of machine, with no prices and in no order.
@@ -87,29 +92,18 @@ impl ClusterSnapshot {
         } else {
             app.store.slurm_membership().await?
         };
-        // A page at a time, so that the nodes' whole reports are never all in memory.
-        loop {
-            let page = app
-                .store
-                .live_nodes(Slice {
-                    after: nodes.last().map(|node| node.name.clone()),
-                    limit: ROWS_AT_ONCE as i64,
-                })
-                .await?;
-            let is_last = page.len() < ROWS_AT_ONCE;
-            for (record, latest) in &page {
-                if let Some(latest) = latest.as_ref().filter(|latest| latest.is_fresh(now)) {
-                    totals.add_sample(record, &latest.agent.owners, &latest.sample, 1.0);
-                    totals.add_slurm_load(&membership, record, &latest.sample, 1.0);
+        let add = |record: Record, latest: Option<Latest>| {
+            if let Some(latest) = latest.as_ref().filter(|latest| latest.is_fresh(now)) {
+                totals.add_sample(&record, &latest.agent.owners, &latest.sample, 1.0);
+                totals.add_slurm_load(&membership, &record, &latest.sample, 1.0);
+                if !with_use_by_node {
+                    totals.0.remove(&(Scope::Node, record.name.to_string()));
                 }
-                records.extend((!slurm.stale).then(|| record.clone()));
             }
-            totals.0.retain(|(scope, _), _| with_use_by_node || *scope != Scope::Node);
-            nodes.extend(page.into_iter().map(&status));
-            if is_last {
-                break;
-            }
-        }
+            records.extend((!slurm.stale).then(|| record.clone()));
+            nodes.push(status((record, latest)));
+        };
+        app.store.each_live_node(Slice::ALL, add).await?;
         if !slurm.stale {
             totals.add_allocation(&slurm, records.iter(), 1.0);
             totals.0.retain(|(scope, _), _| with_use_by_node || *scope != Scope::Node);
@@ -132,15 +126,11 @@ impl ClusterSnapshot {
         (!self.slurm.stale).then_some(&self.slurm)
     }
 
-    pub(crate) fn has_slurm(&self) -> bool {
-        self.slurm.taken_at.is_some() || self.slurm.error.is_some()
-    }
-
     fn notes(&self) -> Vec<String> {
         let silent = self.nodes.iter().filter(|node| node.state == State::Offline).count();
         let cause = self.slurm.error.as_deref().unwrap_or("no snapshot has come lately");
         let notes = [
-            (self.has_slurm() && self.slurm.stale)
+            (has_collector(&self.slurm) && self.slurm.stale)
                 .then(|| format!("Slurm's figures are stale, and left out: {cause}.")),
             (silent > 0).then(|| {
                 format!(

@@ -86,6 +86,7 @@ pub(crate) use assessments::{Effect, NodeRow, Outcome};
 pub(crate) use commands::{Completion, Queued};
 pub(crate) use documents::{Document, LabelControl, RegroupProgress};
 pub(crate) use health::is_about_the_data;
+pub(crate) use live::{Detail, Line};
 pub(crate) use load::clock_error;
 pub(crate) use profiles::Source;
 pub(crate) use readings::MOST_SENSORS;
@@ -233,6 +234,10 @@ async fn sqlite(options: SqliteConnectOptions) -> Result<Pool> {
         .pragma("cache_size", format!("-{SQLITE_CACHE_KIB}"))
         .row_buffer_size(ROWS_AT_ONCE + 1)
         .busy_timeout(SQLITE_LOCK_TIMEOUT);
-    let pool = SqlitePoolOptions::new().max_connections(CONNECTIONS).connect_with(options);
+    // A connection within the process cannot break, and testing one would wake its thread.
+    let pool = SqlitePoolOptions::new()
+        .max_connections(CONNECTIONS)
+        .test_before_acquire(false)
+        .connect_with(options);
     Ok(Pool::Sqlite(pool.await.context(place)?))
 }

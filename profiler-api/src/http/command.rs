@@ -17,7 +17,7 @@ pub(super) async fn submit(
 ) -> Result<Answer, Failure> {
     let answer =
         command::submit(&app.store, &admin.name, command, || app.changed.notify_one()).await?;
-    tokio::join!(app.cluster.forget(), app.kinds.forget());
+    tokio::join!(app.cluster.forget(), app.node_gauges.forget(), app.kinds.forget());
     match answer {
         Answer::NotFound(detail) => Err(Failure::new(StatusCode::NOT_FOUND, detail)),
         Answer::Conflict(detail) => Err(Failure::conflict(detail)),

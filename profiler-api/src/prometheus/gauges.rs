@@ -2,50 +2,105 @@
 //!
 //! The prometheus-client crate does not escape the values of labels, which here come from users.
 
+use axum::body::Bytes;
+use profiler_core::name::NodeName;
+
+/// Gauges that have few series.
 #[derive(Default)]
-pub(super) struct Gauges {
-    text: String,
-    /// The gauge that the last line belongs to.
-    last_name: &'static str,
-}
+pub(super) struct Gauges(pub(super) String);
 
 impl Gauges {
-    /// A gauge's series may be added in several calls, if no other gauge comes between them.
     pub(super) fn add<'a, const N: usize>(
         &mut self,
-        name: &'static str,
+        name: &str,
         help: &str,
         keys: [&str; N],
         series: impl IntoIterator<Item = ([&'a str; N], f64)>,
     ) {
-        let (text, mut series) = (&mut self.text, series.into_iter().peekable());
-        if series.peek().is_some() && std::mem::replace(&mut self.last_name, name) != name {
-            *text += &format!("# HELP profiler_{name} {help}\n# TYPE profiler_{name} gauge\n");
-        }
-        for (values, number) in series {
-            text.extend(["profiler_", name, "{"]);
-            for (index, (key, value)) in keys.iter().zip(values).enumerate() {
-                text.extend([if index > 0 { "," } else { "" }, key, "=\""]);
-                if value.bytes().any(|byte| b"\\\"\n".contains(&byte)) {
-                    *text += &value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
-                } else {
-                    *text += value;
-                }
-                text.push('"');
+        let label = |(key, value): (&str, &str)| {
+            let value = value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+            format!("{key}=\"{value}\"")
+        };
+        for (index, (values, number)) in series.into_iter().enumerate() {
+            if index == 0 {
+                self.0 += &heading(name, help);
             }
-            let mut digits = zmij::Buffer::new();
-            let digits = digits.format(number);
-            text.extend(["} ", digits.strip_suffix(".0").unwrap_or(digits), "\n"]);
+            let labels = Vec::from_iter(keys.into_iter().zip(values).map(label));
+            self.0 += &format!("profiler_{name}{{{}}} ", labels.join(","));
+            end_line(&mut self.0, number);
         }
     }
 
-    pub(super) fn single(&mut self, name: &'static str, help: &str, value: Option<f64>) {
+    pub(super) fn single(&mut self, name: &str, help: &str, value: Option<f64>) {
         self.add(name, help, [], value.map(|value| ([], value)));
     }
+}
 
-    /// The text that has been added since it was last taken.
-    pub(super) fn take(&mut self) -> String {
-        let next = String::with_capacity(self.text.capacity());
-        std::mem::replace(&mut self.text, next)
+/// A gauge that has series for each node. A large fleet has a million of those, so it writes them quickly.
+pub(super) struct NodeGauge {
+    heading: String,
+    line_start: String,
+    pieces: Vec<Bytes>,
+    /// What follows the pieces.
+    text: String,
+}
+
+impl NodeGauge {
+    /// The text is set aside in pieces of about this size, so that it is never copied to make room.
+    const PIECE_BYTES: usize = 128 << 10;
+
+    pub(super) fn new(name: &str, help: &str) -> Self {
+        let (heading, line_start) = (heading(name, help), format!("profiler_{name}{{node=\""));
+        Self { heading, line_start, pieces: Vec::new(), text: String::new() }
     }
+
+    /// `label` is the key and the value of a further label. The value must need no escaping, as the names of
+    /// groups and metrics do not.
+    pub(super) fn add(&mut self, node: &NodeName, label: Option<[&str; 2]>, number: f64) {
+        if self.text.len() >= Self::PIECE_BYTES {
+            self.pieces.push(Bytes::copy_from_slice(self.text.as_bytes()));
+            self.text.clear();
+        }
+        let text = &mut self.text;
+        *text += &self.line_start;
+        *text += node.as_str();
+        if let Some([key, value]) = label {
+            *text += "\",";
+            *text += key;
+            *text += "=\"";
+            *text += value;
+        }
+        *text += "\"} ";
+        end_line(text, number);
+    }
+
+    /// Removes and returns the lines that have been added. They must come to less than a piece.
+    pub(super) fn take_lines(&mut self) -> Box<str> {
+        let lines = self.text.as_str().into();
+        self.text.clear();
+        lines
+    }
+
+    pub(super) fn heading(&self) -> Bytes {
+        self.heading.clone().into()
+    }
+
+    /// There are none if it has no series.
+    pub(super) fn into_pieces(self) -> Vec<Bytes> {
+        if self.text.is_empty() {
+            return Vec::new();
+        }
+        [vec![self.heading()], self.pieces, vec![self.text.into()]].concat()
+    }
+}
+
+fn heading(name: &str, help: &str) -> String {
+    format!("# HELP profiler_{name} {help}\n# TYPE profiler_{name} gauge\n")
+}
+
+fn end_line(text: &mut String, number: f64) {
+    let mut digits = zmij::Buffer::new();
+    let digits = digits.format(number);
+    *text += digits.strip_suffix(".0").unwrap_or(digits);
+    text.push('\n');
 }

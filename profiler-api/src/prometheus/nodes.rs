@@ -1,107 +1,147 @@
-//! The gauges that have a series for each node. In a large fleet their text comes to tens of
-//! megabytes, so it is written as it is sent.
+//! The gauges that have a series for each node.
 
 use std::sync::Arc;
 
+use axum::body::Bytes;
+use profiler_analysis::usage::UsageTotals;
 use profiler_core::label::Health;
+use profiler_core::slurm::Snapshot;
 use profiler_core::status::{NodeStatus, State};
+use profiler_core::usage::Utilisation;
 
-use super::gauges::Gauges;
-use crate::snapshot::ClusterSnapshot;
+use super::gauges::NodeGauge;
+use super::summaries::{KeptSummaries, Renewal, score_gauge};
+use crate::app::Shared;
+use crate::snapshot::status_at;
+use crate::store::{Detail, Slice};
 
-const NODES_AT_ONCE: usize = 500;
+/// The scores of so many nodes are sent as one piece.
+const NODES_A_PIECE: usize = 250;
 
-/// Each function adds one gauge for the given nodes.
-const GAUGES: [fn(&mut Gauges, &[NodeStatus]); 12] = [
-    |gauges, nodes| {
-        let help = "Whether its agent reports; absent if it never has.";
-        gauges.each("node_up", help, nodes, |node| {
-            node.seen_at.map(|_| (node.state != State::Offline).into())
-        })
-    },
-    |gauges, nodes| {
-        gauges.each("node_degraded", "Whether it has a confirmed finding.", nodes, |node| {
-            node.health.map(|health| (health == Health::Degraded).into())
-        })
-    },
-    |gauges, nodes| {
-        let help = "Present while more than one agent reports under its name.";
-        gauges.each("node_name_shared", help, nodes, |node| node.name_shared.then_some(1.0))
-    },
-    |gauges, nodes| {
-        let help = "Present while Slurm has it as drained.";
-        gauges.each("node_drained", help, nodes, |node| node.drained.then_some(1.0))
-    },
-    |gauges, nodes| {
-        let help = "Whether it wants a profile.";
-        gauges.each("node_profile_overdue", help, nodes, |node| Some(node.overdue.is_some().into()))
-    },
-    |gauges, nodes| {
-        let help = "The cores that work may use.";
-        gauges.each("node_usable_cores", help, nodes, |node| node.usable_cores)
-    },
-    |gauges, nodes| {
-        let help = "The share of them in use.";
-        gauges.each("node_cpu_ratio", help, nodes, |node| Some(node.cpu_percent? / 100.0))
-    },
-    |gauges, nodes| {
-        gauges.each("node_memory_free_bytes", "The memory that is available.", nodes, |node| {
-            Some(node.memory_free_bytes? as f64)
-        })
-    },
-    |gauges, nodes| {
-        gauges.each("node_temperature_celsius", "Its hottest sensor.", nodes, |node| node.celsius)
-    },
-    info,
-    scores,
-    power,
+/// A node's figure, if it has one. Of its report, its status holds only what [`Detail::Figures`] gives.
+type Figure = fn(&NodeStatus) -> Option<f64>;
+
+/// The name, the help and the figure of each gauge whose only label is the node.
+const PLAIN_GAUGES: [(&str, &str, Figure); 9] = [
+    ("node_up", "Whether its agent reports; absent if it never has.", |node| {
+        node.seen_at.map(|_| (node.state != State::Offline).into())
+    }),
+    ("node_degraded", "Whether it has a confirmed finding.", |node| {
+        node.health.map(|health| (health == Health::Degraded).into())
+    }),
+    ("node_name_shared", "Present while more than one agent reports under its name.", |node| {
+        node.name_shared.then_some(1.0)
+    }),
+    ("node_drained", "Present while Slurm has it as drained.", |node| node.drained.then_some(1.0)),
+    ("node_profile_overdue", "Whether it wants a profile.", |node| {
+        Some(node.overdue.is_some().into())
+    }),
+    ("node_usable_cores", "The cores that work may use.", |node| node.usable_cores),
+    ("node_cpu_ratio", "The share of them in use.", |node| Some(node.cpu_percent? / 100.0)),
+    ("node_memory_free_bytes", "The memory that is available.", |node| {
+        Some(node.memory_free_bytes? as f64)
+    }),
+    ("node_temperature_celsius", "Its hottest sensor.", |node| node.celsius),
 ];
 
-impl Gauges {
-    fn each(
-        &mut self,
-        name: &'static str,
-        help: &str,
-        nodes: &[NodeStatus],
-        figure: impl Fn(&NodeStatus) -> Option<f64>,
-    ) {
-        let series = nodes.iter().filter_map(|node| Some(([node.name.as_str()], figure(node)?)));
-        self.add(name, help, ["node"], series);
+/// What one reading of the fleet has given.
+pub(crate) struct NodeGauges {
+    /// The text of all but the scores.
+    pieces: Vec<Bytes>,
+    summaries: Arc<KeptSummaries>,
+    /// It has only the load of the cluster and of its groups.
+    pub(super) utilisation: Utilisation,
+    /// It lists Slurm's nodes, so it is as large as the fleet.
+    pub(super) slurm: Snapshot,
+}
+
+impl NodeGauges {
+    /// In a large fleet they may be a few seconds old.
+    pub(super) async fn recent(app: &Shared) -> sqlx::Result<Arc<Self>> {
+        let read = async {
+            let mut last = app.summaries.lock().await;
+            let gauges = Self::read(app, KeptSummaries::clone(&last)).await?;
+            *last = gauges.summaries.clone();
+            Ok((gauges, last.nodes.len()))
+        };
+        app.node_gauges.get(read).await
+    }
+
+    async fn read(app: &Shared, last: KeptSummaries) -> sqlx::Result<Self> {
+        let (store, now) = (&app.store, chrono::Utc::now());
+        let drained = store.drained_nodes(now).await?;
+        let status = status_at(app, &drained, now);
+        let mut renewal = Renewal::begin(last, store).await?;
+        let (mut texts, mut totals) = (Texts::new(), UsageTotals::default());
+        let mut rest = Some(Slice::ALL);
+        while let Some(slice) = rest {
+            let page;
+            (page, rest) = store.page_in_service(&slice, Detail::Figures).await?;
+            let lines = page.lines()?;
+            let summaries = renewal.summaries_for(&lines, store).await?;
+            for (line, summary) in lines.into_iter().zip(summaries) {
+                let latest = line.latest();
+                let record = line.into_record(summary.for_record());
+                if let Some(latest) = latest.as_ref().filter(|latest| latest.is_fresh(now)) {
+                    totals.add_to_cluster_and_group(&record, &latest.sample);
+                }
+                texts.add(&status((record, latest)));
+            }
+        }
+        let texts = texts.plain.into_iter().chain([texts.info, texts.power]);
+        Ok(Self {
+            pieces: texts.flat_map(NodeGauge::into_pieces).collect(),
+            summaries: Arc::new(renewal.renewed),
+            utilisation: totals.report(None),
+            slurm: store.slurm(now).await?,
+        })
+    }
+
+    /// The text. That of the scores is most of it, and is put together as it is sent.
+    pub(super) fn pieces(&self) -> impl Iterator<Item = Bytes> + use<> {
+        let summaries = self.summaries.clone();
+        let has_scores = summaries.nodes.iter().any(|node| !node.score_lines.is_empty());
+        let heading = has_scores.then(|| score_gauge().heading());
+        let scores = (0..summaries.nodes.len()).step_by(NODES_A_PIECE).map(move |first| {
+            let nodes = summaries.nodes[first..].iter().take(NODES_A_PIECE);
+            Vec::from_iter(nodes.map(|node| &*node.score_lines)).concat()
+        });
+        self.pieces.clone().into_iter().chain(heading).chain(scores.map(Bytes::from))
     }
 }
 
-fn info(gauges: &mut Gauges, nodes: &[NodeStatus]) {
-    let series = nodes
-        .iter()
-        .filter_map(|node| Some(([node.name.as_str(), node.group.as_ref()?.as_str()], 1.0)));
-    gauges.add("node_info", "Its group.", ["node", "group"], series);
+/// Prometheus needs all the series of one gauge before those of the next, so each has its own text.
+struct Texts {
+    plain: [NodeGauge; PLAIN_GAUGES.len()],
+    info: NodeGauge,
+    power: NodeGauge,
 }
 
-fn scores(gauges: &mut Gauges, nodes: &[NodeStatus]) {
-    let series = nodes.iter().flat_map(|node| {
-        node.scores.iter().map(|(metric, score)| ([node.name.as_str(), metric.as_str()], *score))
-    });
-    gauges.add("node_score", "Its latest score, in the metric's unit.", ["node", "metric"], series);
-}
+impl Texts {
+    fn new() -> Self {
+        Self {
+            plain: PLAIN_GAUGES.map(|(name, help, _)| NodeGauge::new(name, help)),
+            info: NodeGauge::new("node_info", "Its group."),
+            power: NodeGauge::new("node_power_watts", "What it draws."),
+        }
+    }
 
-fn power(gauges: &mut Gauges, nodes: &[NodeStatus]) {
-    let series = nodes
-        .iter()
-        .filter_map(|node| Some((node.name.as_str(), node.power.as_ref()?)))
-        .flat_map(|(name, power)| {
+    fn add(&mut self, node: &NodeStatus) {
+        for (gauge, (.., figure)) in self.plain.iter_mut().zip(&PLAIN_GAUGES) {
+            if let Some(figure) = figure(node) {
+                gauge.add(&node.name, None, figure);
+            }
+        }
+        if let Some(group) = &node.group {
+            self.info.add(&node.name, Some(["group", group.as_str()]), 1.0);
+        }
+        let Some(power) = &node.power else { return };
+        for (source, watts) in
             [("measured", power.measured_watts), ("estimated", power.estimated_watts)]
-                .map(|(source, watts)| Some(([name, source], watts?)))
-        });
-    gauges.add("node_power_watts", "What it draws.", ["node", "source"], series.flatten());
-}
-
-/// The text, in pieces. Prometheus needs all the series of one gauge before those of the next.
-pub(super) fn pieces(cluster: Arc<ClusterSnapshot>) -> impl Iterator<Item = String> {
-    let (count, mut gauges) = (cluster.nodes.len(), Gauges::default());
-    let starts = move || (0..count).step_by(NODES_AT_ONCE);
-    let steps = GAUGES.into_iter().flat_map(move |add| starts().map(move |start| (add, start)));
-    steps.map(move |(add, start)| {
-        add(&mut gauges, &cluster.nodes[start..count.min(start + NODES_AT_ONCE)]);
-        gauges.take()
-    })
+        {
+            if let Some(watts) = watts {
+                self.power.add(&node.name, Some(["source", source]), watts);
+            }
+        }
+    }
 }

@@ -32,9 +32,13 @@ const IS_CHANGED: &str = "
     AND revision <> COALESCE((SELECT a.revision FROM assessments a WHERE a.node = n.name), -1)";
 const IS_UNCHANGED: &str =
     "UPDATE documents SET version = version WHERE name = $1 AND version = $2";
+const NEXT_SERIAL: &str =
+    "UPDATE assessment_counter SET last_serial = last_serial + 1 RETURNING last_serial";
+/// The serial number moves only if the summary changes.
 const REPLACE_NODE: &str = "
-    INSERT INTO assessments (node, revision, has_findings, body, brief) VALUES ($1, $2, $3, $4, $5)
-    ON CONFLICT (node) DO UPDATE SET revision = $2, has_findings = $3, body = $4, brief = $5";
+    INSERT INTO assessments (node, revision, has_findings, body, brief, serial) VALUES ($1, $2, $3, $4, $5, $6)
+    ON CONFLICT (node) DO UPDATE SET revision = $2, has_findings = $3, body = $4, brief = $5,
+        serial = CASE WHEN assessments.brief = $5 THEN assessments.serial ELSE $6 END";
 /// The group's history follows it, unless the new name has a history of its own.
 const RENAME_USAGE: &str = "
     UPDATE usage SET name = $2 WHERE scope = 'group' AND name = $1
@@ -281,6 +285,7 @@ impl Store {
                     return Ok(false);
                 }
             }
+            let serial: i64 = query_scalar(NEXT_SERIAL).fetch_one(&mut *tx).await?;
             while !some.is_empty() {
                 for NodeUpdate { node, changes, events: of_node } in some {
                     let (name, summary) =
@@ -290,7 +295,7 @@ impl Store {
                         .bind(revisions.get(&name).unwrap_or(&-1));
                     let replace =
                         replace.bind(!node.findings.is_empty()).bind(Json(StoredNode::from(node)));
-                    replace.bind(to_json(&summary)?).execute(&mut *tx).await?;
+                    replace.bind(to_json(&summary)?).bind(serial).execute(&mut *tx).await?;
                     for change in changes {
                         let insert =
                             query("INSERT INTO label_changes (node, body) VALUES ($1, $2)");

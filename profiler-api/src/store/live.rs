@@ -1,82 +1,21 @@
 //! Each node's record and latest report.
 
+mod figures;
+mod page;
+
 use std::collections::{BTreeMap, HashMap};
 
-use futures::TryStreamExt;
-use futures::stream::BoxStream;
 use profiler_analysis::live::{AssessmentSummary, Latest, Record};
 use profiler_analysis::stored::StoredSummary;
 use profiler_core::Time;
 use profiler_core::load::AgentState;
 use profiler_core::name::{NodeName, sort_key};
-use sqlx::{query, query_as};
+use sqlx::{query, query_scalar};
 
 use super::machines::REPLACE_MACHINE;
-use super::nodes::{key_after, parse_name};
-use super::presence::OVERLAPS_OF_A_SHARED_NAME;
-use super::{Pool, Slice, Store, from_json, to_json};
-
-#[derive(sqlx::FromRow)]
-struct Row {
-    name: String,
-    retired: bool,
-    retired_by_admin: bool,
-    profile_asked: bool,
-    profiled_at: Option<Time>,
-    profile_basis: Option<String>,
-    machine_id: Option<String>,
-    gated: bool,
-    brief: Option<String>,
-    is_assessed: Option<bool>,
-    #[sqlx(default)]
-    overlap_count: Option<i64>,
-    #[sqlx(default)]
-    latest: Option<String>,
-}
-
-macro_rules! select {
-    ($rest:literal) => {
-        select!("", "", $rest)
-    };
-    (with_latest $rest:literal) => {
-        select!(", l.body AS latest, overlap_count", " LEFT JOIN latest l ON l.node = name", $rest)
-    };
-    ($columns:literal, $join:literal, $rest:literal) => {
-        concat!(
-            "SELECT name, retired, retired_by_admin, profile_asked, profiled_at, profile_basis, machine_id, gated,
-                    brief, a.revision = n.revision AS is_assessed",
-            $columns,
-            " FROM nodes n LEFT JOIN assessments a ON a.node = name",
-            $join,
-            " WHERE ",
-            $rest
-        )
-    };
-}
-
-impl Row {
-    fn summary(&self) -> Option<StoredSummary> {
-        self.brief.as_deref().and_then(from_json)
-    }
-
-    fn record(&self, summary: Option<StoredSummary>) -> sqlx::Result<Record> {
-        let mut brief = AssessmentSummary::from(summary.unwrap_or_default());
-        if self.is_assessed != Some(true) {
-            // The node has a newer profile, which may be the repeat that its busy runs call for.
-            brief.busy_runs = 0;
-        }
-        Ok(Record {
-            name: parse_name(&self.name)?,
-            brief,
-            machine_id: self.machine_id.clone(),
-            gated: self.gated,
-            name_shared: self.overlap_count >= Some(OVERLAPS_OF_A_SHARED_NAME),
-            profiled: self.profiled_at.zip(self.profile_basis.clone()),
-            asked: self.profile_asked,
-            retired: self.retired_by_admin,
-        })
-    }
-}
+use super::{Slice, Store, from_json};
+pub(super) use figures::Figures;
+pub(crate) use page::{Detail, Line};
 
 impl Store {
     /// The nodes that are not retired, in natural order.
@@ -84,37 +23,75 @@ impl Store {
         &self,
         slice: Slice<NodeName>,
     ) -> sqlx::Result<Vec<(Record, Option<Latest>)>> {
-        let sql = select!(with_latest "sort_key > $1 AND NOT retired ORDER BY sort_key LIMIT $2"
-        );
-        let after = key_after(&slice);
-        let rows = with_pool!(self, |pool| query_as(sql).bind(after).bind(slice.limit).fetch(pool));
-        self.read_live(rows).await
+        let mut nodes = Vec::new();
+        self.each_live_node(slice, |record, latest| nodes.push((record, latest))).await?;
+        Ok(nodes)
+    }
+
+    /// The same a page at a time, so that the nodes' whole reports are never all in memory.
+    pub(crate) async fn each_live_node(
+        &self,
+        slice: Slice<NodeName>,
+        mut visit: impl FnMut(Record, Option<Latest>),
+    ) -> sqlx::Result<()> {
+        let mut rest = Some(slice);
+        while let Some(slice) = rest {
+            let page;
+            (page, rest) = self.page_in_service(&slice, Detail::Whole).await?;
+            for line in page.lines()? {
+                let latest = line.latest();
+                visit(self.record(line).await?, latest);
+            }
+        }
+        Ok(())
     }
 
     pub(crate) async fn live_node(
         &self,
         name: &NodeName,
     ) -> sqlx::Result<(Record, Option<Latest>)> {
-        let sql = select!(with_latest "name = $1");
-        let rows = with_pool!(self, |pool| query_as(sql).bind(name.as_str()).fetch(pool));
-        self.read_live(rows).await?.pop().ok_or(sqlx::Error::RowNotFound)
+        let page = self.page_of(&[name], Detail::Whole).await?;
+        let line = page.lines()?.pop().ok_or(sqlx::Error::RowNotFound)?;
+        let latest = line.latest();
+        Ok((self.record(line).await?, latest))
     }
 
-    async fn read_live(
+    /// The summaries of those of these nodes that have been assessed.
+    pub(crate) async fn summaries(
         &self,
-        mut rows: BoxStream<'_, sqlx::Result<Row>>,
-    ) -> sqlx::Result<Vec<(Record, Option<Latest>)>> {
-        let (mut nodes, mut unreadable) = (Vec::new(), Vec::new());
-        while let Some(row) = rows.try_next().await? {
-            let summary = row.summary();
-            unreadable.extend((row.brief.is_some() && summary.is_none()).then(|| row.name.clone()));
-            nodes.push((row.record(summary)?, row.latest.as_deref().and_then(from_json)));
+        names: &[&NodeName],
+    ) -> sqlx::Result<HashMap<NodeName, AssessmentSummary>> {
+        let (page, mut summaries) = (self.page_of(names, Detail::Record).await?, HashMap::new());
+        for line in page.lines()? {
+            summaries.extend(self.summary(&line).await?.map(|summary| (line.name, summary)));
         }
-        drop(rows);
-        for name in unreadable {
-            self.reassess(&name).await?;
+        Ok(summaries)
+    }
+
+    /// The serial number of the leader's last write of assessments.
+    pub(crate) async fn last_serial(&self) -> sqlx::Result<i64> {
+        let sql = "SELECT last_serial FROM assessment_counter";
+        with_pool!(self, |pool| query_scalar(sql).fetch_one(pool).await)
+    }
+
+    /// The nodes whose summaries have changed after the write with this serial number.
+    pub(crate) async fn summarised_after(&self, serial: i64) -> sqlx::Result<Vec<String>> {
+        let sql = "SELECT node FROM assessments WHERE serial > $1";
+        with_pool!(self, |pool| query_scalar(sql).bind(serial).fetch_all(pool).await)
+    }
+
+    async fn record(&self, line: Line<'_>) -> sqlx::Result<Record> {
+        let summary = self.summary(&line).await?;
+        Ok(line.into_record(summary.unwrap_or_default()))
+    }
+
+    /// If it cannot be read, the leader is made to write it again.
+    async fn summary(&self, line: &Line<'_>) -> sqlx::Result<Option<AssessmentSummary>> {
+        let summary = line.summary.and_then(from_json::<StoredSummary>);
+        if line.summary.is_some() && summary.is_none() {
+            self.reassess(line.name.as_str()).await?;
         }
-        Ok(nodes)
+        Ok(summary.map(Into::into))
     }
 
     /// The records of nodes that have just reported. New ones are added, and silent ones return.
@@ -123,28 +100,22 @@ impl Store {
         agents: BTreeMap<&NodeName, &AgentState>,
         now: Time,
     ) -> sqlx::Result<HashMap<NodeName, Record>> {
-        let list: Vec<&str> = agents.keys().map(|name| name.as_str()).collect();
-        let rows: Vec<Row> = match &self.pool {
-            Pool::Postgres(pool) => {
-                query_as(select!("name = ANY($1)")).bind(&list).fetch_all(pool).await?
-            }
-            Pool::Sqlite(pool) => {
-                query_as(select!("name IN (SELECT value FROM json_each($1))"))
-                    .bind(to_json(&list)?)
-                    .fetch_all(pool)
-                    .await?
-            }
-        };
-        let rows: HashMap<&str, &Row> = rows.iter().map(|row| (row.name.as_str(), row)).collect();
+        let page = self.page_of(&Vec::from_iter(agents.keys().copied()), Detail::Record).await?;
+        let mut known: HashMap<NodeName, Line> =
+            page.lines()?.into_iter().map(|line| (line.name.clone(), line)).collect();
         let (mut records, mut arriving) = (HashMap::new(), Vec::new());
         for (name, agent) in agents {
-            let row = rows.get(name.as_str());
-            let mut record =
-                row.map_or_else(|| Ok(Record::new(name.clone())), |row| row.record(row.summary()))?;
+            let line = known.remove(name);
+            let (is_new, is_retired) =
+                (line.is_none(), line.as_ref().is_some_and(Line::is_retired));
+            let mut record = match line {
+                Some(line) => self.record(line).await?,
+                None => Record::new(name.clone()),
+            };
             // While the known machine is in service, another one under its name may be sharing the name, and
             // not replacing it.
-            let is_successor = row.is_some_and(|row| row.retired) && record.is_other_machine(agent);
-            if is_successor || row.is_none_or(|row| row.retired && !row.retired_by_admin) {
+            let is_successor = is_retired && record.is_other_machine(agent);
+            if is_successor || is_new || (is_retired && !record.retired) {
                 arriving.push((name.as_str(), agent, is_successor));
             }
             if is_successor {

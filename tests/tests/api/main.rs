@@ -21,6 +21,7 @@ mod metrics;
 mod months;
 mod network;
 mod releases;
+mod scrapes;
 mod stored;
 mod utilisation;
 mod webhooks;
