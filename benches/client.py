@@ -18,6 +18,8 @@ from typing import Any
 from common import BIN, report, run, run_json, seconds
 
 ROUNDS, REPEATS = 5, 45
+# On a shared host the memory and the disk change speed by half within seconds, so these need more turns.
+ROUNDS_WITH_PEERS = 15
 CPUS = len(os.sched_getaffinity(0))
 CGROUPS = Path("/sys/fs/cgroup")
 PROFILE = (str(BIN / "profiler-client"), "profile", "--json", "--no-report", "--config", "/dev/null")
@@ -69,7 +71,7 @@ def peers(scratch: str) -> None:
         "rand_write": partial(fio_score, scratch, "randwrite"),
     }
     for metric, other in others.items():
-        pairs = [(score(scratch, metric), other()) for _ in range(ROUNDS)]
+        pairs = [(score(scratch, metric), other()) for _ in range(ROUNDS_WITH_PEERS)]
         ours, theirs = (median(side) for side in zip(*pairs, strict=True))
         report(metric, f"{ours:.0f} beside {theirs:.0f}: {ours / theirs:.2f}", "0.95", ours >= 0.95 * theirs)
 

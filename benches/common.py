@@ -11,7 +11,9 @@ import urllib.error
 import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -93,6 +95,22 @@ def fetch(url: str, body: object = None, token: str | None = TOKEN) -> bytes:
                 raise
             time.sleep(0.1)
     raise TimeoutError(url)
+
+
+def scrape(url: str, pid: int) -> float:
+    """The server's CPU time for one reading of /metrics."""
+    return cost(pid, partial(fetch, f"{url}/metrics"))
+
+
+def later_scrapes(url: str, pid: int, meanwhile: Callable[[], object] = lambda: None) -> float:
+    """The median of three. Each comes 16 s after the last, which is later than the server keeps any answer."""
+
+    def after_a_pause() -> float:
+        meanwhile()
+        time.sleep(16)
+        return scrape(url, pid)
+
+    return median(after_a_pause() for _ in range(3))
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from common import BIN, METRICS, cost, cpu_seconds, fetch, megabytes, report, run_json, server
+from common import BIN, METRICS, cost, cpu_seconds, fetch, later_scrapes, megabytes, report, run_json, scrape, server
 
 INVENTORY = run_json(BIN / "profiler-client", "inventory", "--json")
 
@@ -76,13 +76,19 @@ def restart(data: str, what: str) -> None:
 def fleet(data: str) -> None:
     with server(data=data) as (url, pid):
         import_all(url, (profile(f"n{index}", index % 8) for index in range(50_000)), 50_000)
-        took, peak = one_more(url, pid, ["n0", "n8", "n16"]), megabytes(pid, "VmHWM")
-        figure = f"{1e3 * took:.0f} ms; {megabytes(pid):.0f} MB, at most {peak:.0f}"
-        report("one profile, 50,000 nodes", figure, "20 ms, 400 MB", took <= 0.02 and peak < 400)
+        took = one_more(url, pid, [f"n{8 * index}" for index in range(7)])
+        report("one profile, 50,000 nodes", f"{1e3 * took:.0f} ms", "20 ms", took <= 0.02)
         page = median(cost(pid, lambda: fetch(f"{url}/api/v1/status?cursor=n25000")) for _ in range(5))
         report("a page of status", f"{1e3 * page:.0f} ms", "20 ms", page <= 0.02)
-        first, again = (cost(pid, lambda: fetch(f"{url}/metrics")) for _ in range(2))
-        report("/metrics", f"{first:.2f} CPU s, and {again:.2f} for a second reader", "0.3 s", first <= 0.3)
+
+        def send_profiles() -> None:
+            for index in random.sample(range(50_000), 16):
+                fetch(f"{url}/api/v1/profiles", profile(f"n{index}", index % 8))
+
+        first, later = scrape(url, pid), later_scrapes(url, pid, send_profiles)
+        report("/metrics, 16 profiles later", f"{later:.2f} CPU s; the first took {first:.2f}", "0.3 s", later <= 0.3)
+        peak = megabytes(pid, "VmHWM")
+        report("the server's memory", f"{megabytes(pid):.0f} MB, at most {peak:.0f}", "400 MB", peak < 400)
     restart(data, "50,000 nodes")
 
 

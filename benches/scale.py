@@ -21,7 +21,7 @@ from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
 
-from common import BIN, METRICS, TOKEN, cost, cpu_seconds, fetch, megabytes, report, run, seconds, server
+from common import BIN, METRICS, TOKEN, cpu_seconds, fetch, later_scrapes, megabytes, report, run, scrape, seconds, server
 
 MOST_NODES, MOST_SECONDS = 50_000, 3600
 # Beyond this many, agents share connections, since a process may have only so many files open.
@@ -94,6 +94,11 @@ class Fleet:
         await asyncio.gather(*agents, profiles, self.repeat("status", 0.5, [(TOKEN, None)]))
 
 
+def send_profiles(url: str, nodes: int) -> None:
+    for index in random.sample(range(nodes), min(16, nodes)):
+        fetch(f"{url}/api/v1/profiles", profile(index))
+
+
 def read_times(url: str) -> dict[str, float]:
     paths = ("status", "utilisation", "utilisation?since=30d", "utilisation/history?scope=node&name=n1&since=30d")
     return {path: 1e3 * median(seconds(partial(fetch, f"{url}/api/v1/{path}")) for _ in range(5)) for path in paths}
@@ -136,6 +141,7 @@ def measure(nodes: int, options: argparse.Namespace) -> float:
             profiles = [profile(index) for index in range(first, min(nodes, first + 10_000))]
             fetch(f"{url}/api/v1/imports", {"profiles": profiles})
         ports = [int(address.rsplit(":", 1)[1]) for address, _ in [(url, pid), *others]]
+        first_scrape = scrape(url, pid)
         fleet, before = Fleet(ports, duration), cpu_seconds(pid)
         asyncio.run(fleet.play(tokens, options.interval))
         used, peak = cpu_seconds(pid) - before, megabytes(pid, "VmHWM")
@@ -146,8 +152,11 @@ def measure(nodes: int, options: argparse.Namespace) -> float:
             middle, worst = (1e3 * quantiles(fleet.latencies[path], n=100)[rank] for rank in (49, 98))
             report(f"{nodes} nodes: {path}", f"p50 {middle:.0f} ms, p99 {worst:.0f} ms", "100 ms", worst < 100)
         print(f"        the leader: {peak:.0f} MB at most, {used / duration:.1%} of a core")
-        scrape = cost(pid, partial(fetch, f"{url}/metrics"))
-        report(f"{nodes} nodes: /metrics", f"{scrape:.2f} CPU s", "0.3 s", scrape <= 0.3)
+        # The reports have ended, and at a short interval the nodes would be offline by the time of a later scrape.
+        meanwhile = partial(send_profiles, url, nodes)
+        later = later_scrapes(url, pid, meanwhile) if options.interval >= 15 else scrape(url, pid)
+        figure = f"{later:.2f} CPU s; the first, before any report, took {first_scrape:.2f}"
+        report(f"{nodes} nodes: /metrics", figure, "0.3 s", later <= 0.3)
         if not options.sqlite:
             print("        bytes a sample:", sql(database, "SELECT pg_total_relation_size('samples')") // stored)
             if options.month and nodes == max(options.nodes):
