@@ -21,7 +21,20 @@ from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
 
-from common import BIN, METRICS, TOKEN, cpu_seconds, fetch, later_scrapes, megabytes, report, run, scrape, seconds, server
+from common import (
+    BIN,
+    METRICS,
+    TOKEN,
+    cpu_seconds,
+    fetch,
+    later_scrapes,
+    megabytes,
+    report,
+    run,
+    scrape,
+    seconds,
+    server,
+)
 
 MOST_NODES, MOST_SECONDS = 50_000, 3600
 # Beyond this many, agents share connections, since a process may have only so many files open.
