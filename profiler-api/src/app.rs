@@ -30,7 +30,7 @@ pub(crate) struct Shared {
     pub(crate) changed: Notify,
     pub(crate) cluster: Cached<ClusterSnapshot>,
     pub(crate) node_gauges: Cached<NodeGauges>,
-    /// Those of the last reading for `/metrics`, from which the next one starts.
+    /// The nodes' summaries as of the last scrape of `/metrics`. The next scrape reuses those that are unchanged.
     pub(crate) summaries: Mutex<Arc<KeptSummaries>>,
     pub(crate) kinds: Cached<Vec<MachineKind>>,
 }

@@ -85,7 +85,7 @@ async fn keep_up(
     }
 }
 
-/// Runs it as a task of its own, which ends with the caller's, so that a former leader writes nothing more.
+/// Spawns a task that is cancelled when its handle is dropped, so that a former leader writes nothing more.
 fn spawn_until_dropped<F: Future<Output: Send> + Send + 'static>(
     work: F,
 ) -> RemoteHandle<F::Output> {
@@ -132,7 +132,7 @@ impl RegroupCache {
         Ok(())
     }
 
-    /// It borrows nothing, so that it can run on another thread.
+    /// Reads what is stored about these nodes. The future borrows nothing, so that it can run on another thread.
     fn read(
         &self,
         app: &App,

@@ -85,7 +85,7 @@ impl NodeGauge {
         self.heading.clone().into()
     }
 
-    /// There are none if it has no series.
+    /// The heading and the lines. A gauge with no series gives no text at all.
     pub(super) fn into_pieces(self) -> Vec<Bytes> {
         if self.text.is_empty() {
             return Vec::new();

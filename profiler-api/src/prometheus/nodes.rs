@@ -18,7 +18,7 @@ use crate::store::{Detail, Slice};
 /// The scores of so many nodes are sent as one piece.
 const NODES_A_PIECE: usize = 250;
 
-/// A node's figure, if it has one. Of its report, its status holds only what [`Detail::Figures`] gives.
+/// Gives a gauge's value for a node, if there is one. It may use only the load that [`Detail::Figures`] reads.
 type Figure = fn(&NodeStatus) -> Option<f64>;
 
 /// The name, the help and the figure of each gauge whose only label is the node.
@@ -51,7 +51,7 @@ pub(crate) struct NodeGauges {
     summaries: Arc<KeptSummaries>,
     /// It has only the load of the cluster and of its groups.
     pub(super) utilisation: Utilisation,
-    /// It lists Slurm's nodes, so it is as large as the fleet.
+    /// It is cached with the gauges because it lists every Slurm node, and so is costly to read.
     pub(super) slurm: Snapshot,
 }
 
@@ -97,7 +97,7 @@ impl NodeGauges {
         })
     }
 
-    /// The text. That of the scores is most of it, and is put together as it is sent.
+    /// The text of all these gauges. The scores make up most of it, so their lines are joined only as they are sent.
     pub(super) fn pieces(&self) -> impl Iterator<Item = Bytes> + use<> {
         let summaries = self.summaries.clone();
         let has_scores = summaries.nodes.iter().any(|node| !node.score_lines.is_empty());

@@ -57,7 +57,7 @@ pub(crate) struct KeptSummaries {
     pub(super) nodes: Vec<Arc<KeptSummary>>,
 }
 
-/// Makes new summaries from the last ones, while the nodes in service are gone through in natural order.
+/// Brings the kept summaries up to date. It must be given the nodes in service in natural order, a page at a time.
 pub(super) struct Renewal {
     unchanged: Peekable<vec::IntoIter<Arc<KeptSummary>>>,
     pub(super) renewed: KeptSummaries,
@@ -106,7 +106,7 @@ impl Renewal {
     }
 
     fn take_unchanged(&mut self, name: &NodeName) -> Option<Arc<KeptSummary>> {
-        // Those that come before it have left.
+        // A kept node that sorts before this one is no longer in service, so it is dropped.
         while self.unchanged.next_if(|known| known.name != *name && known.name < *name).is_some() {}
         self.unchanged.next_if(|known| known.name == *name)
     }

@@ -58,7 +58,7 @@ const NODE_COLUMNS: &str = "
     CAST(retired AS INTEGER), CAST(retired_by_admin AS INTEGER), CAST(profile_asked AS INTEGER),
     CAST(gated AS INTEGER), profiled_at, profile_basis, machine_id";
 const HAS_NEWER_PROFILE: &str = "CAST(a.revision <> n.revision AS INTEGER)";
-/// It needs no join, but the leader copies the assessment's revision a moment after writing it.
+/// The same test without a join. It stays true a moment too long, until the leader has updated `assessed_revision`.
 const SEEMS_TO_HAVE_NEWER_PROFILE: &str = "CAST(assessed_revision <> revision AS INTEGER)";
 const FIGURES: &str = "CASE WHEN figures_at = seen_at THEN figures ELSE l.body END";
 const JOIN_ASSESSMENTS: &str = "LEFT JOIN assessments a ON a.node = name";
@@ -171,7 +171,8 @@ impl Store {
                 (format!("CASE WHEN l.node IS NULL THEN name ELSE {line} END"), ["", JOIN_LATEST])
             }
         };
-        // Both databases join the lines in the order of the subquery. Asking for that would make SQLite sort again.
+        // Both databases join the lines in the order of the subquery. An ORDER BY in `string_agg`
+        // would guarantee that, but would make SQLite sort them again.
         self.with_names(&format!(
             "SELECT string_agg(line, '{LINE_END}')
              FROM (SELECT {line} AS line FROM nodes n {} WHERE {condition}) AS lines",
