@@ -243,7 +243,7 @@ impl Record {
             memory_total_bytes: memory_total_bytes.flatten(),
             memory_free_bytes: (sample.memory_free_bytes)
                 .map(|free| free.min(sample.memory_total_bytes.unwrap_or(free))),
-            celsius: sample.celsius.into_values().reduce(f64::max),
+            celsius: sample.hottest_celsius(),
             users: sample.users,
             logged_in: sample.logged_in,
             users_hidden: sample.users_hidden,

@@ -27,6 +27,18 @@ const POD_TOKEN_CACHE_TIME: Duration = Duration::from_secs(60);
 /// While an address sends too many wrong tokens, its requests wait for this long and share one query.
 const GATHERING_TIME: Duration = Duration::from_millis(50);
 
+/// Drops the entries that are no longer needed, just before the table would have to grow.
+fn sweep_if_full<K: Eq + std::hash::Hash, V>(
+    table: &mut HashMap<K, V>,
+    is_needed: impl Fn(&V) -> bool,
+) {
+    if table.len() == table.capacity() {
+        table.retain(|_, value| is_needed(value));
+        // Room for as many again, or a table that stays nearly full would be swept for every request.
+        table.reserve(table.len());
+    }
+}
+
 pub(crate) struct AccessControl {
     pub(crate) open_reads: bool,
     pub(crate) limiter: Limiter,

@@ -51,6 +51,13 @@ pub struct Sample {
     pub celsius: BTreeMap<String, f64>,
 }
 
+impl Sample {
+    /// The reading of its hottest sensor.
+    pub fn hottest_celsius(&self) -> Option<f64> {
+        self.celsius.values().copied().reduce(f64::max)
+    }
+}
+
 /// Bytes a second.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Traffic {

@@ -59,8 +59,8 @@ pub struct Regrouper {
     deferred_by_kind: HashMap<TwinKey, usize>,
     /// The nodes that have yet to be assessed.
     queue: BTreeSet<NodeName>,
-    /// The updates that have been worked out, and have yet to be handed on.
-    assessed: VecDeque<NodeUpdate>,
+    /// The updates that have been worked out, and have yet to be handed on, with the digests of their scores.
+    assessed: VecDeque<(NodeUpdate, u64)>,
 }
 
 fn scores_digest(node: &Node) -> u64 {
@@ -164,14 +164,14 @@ impl Regrouper {
             let names = names.par_iter().with_min_len(NODES_A_THREAD);
             self.assessed = names.filter_map(|name| self.update_of(name, now)).collect();
         }
-        let mut update = self.assessed.pop_front()?;
+        let (mut update, digest) = self.assessed.pop_front()?;
         let name = &update.node.name;
         if update.node.standing == Standing::Retired {
             self.histories.remove(name);
             self.assessment.nodes.remove(name);
             self.shortened.remove(name);
         } else {
-            let (digest, scores) = (scores_digest(&update.node), take(&mut update.node.scores));
+            let scores = take(&mut update.node.scores);
             self.remember(update.node.clone(), Some(digest));
             update.node.scores = scores;
         }
@@ -179,7 +179,7 @@ impl Regrouper {
     }
 
     /// It is `None` if the node's stored assessment still holds.
-    fn update_of(&self, name: &NodeName, now: Time) -> Option<NodeUpdate> {
+    fn update_of(&self, name: &NodeName, now: Time) -> Option<(NodeUpdate, u64)> {
         let (history, before) = (self.histories.get(name)?, self.last_assessment_of(name));
         let mut node =
             self.context.as_ref()?.assess(name, history, before.as_ref(), &self.assessment);
@@ -194,7 +194,7 @@ impl Regrouper {
             changes::between(&self.previous, &self.assessment, [before, &node], history, now)
         });
         let (changes, events) = (changes.collect(), events::between(before.as_ref(), &node));
-        Some(NodeUpdate { node: Node { scores, ..node }, changes, events })
+        Some((NodeUpdate { node: Node { scores, ..node }, changes, events }, digest))
     }
 
     fn last_assessment_of(&self, name: &NodeName) -> Option<Node> {

@@ -72,8 +72,7 @@ impl Sums {
             .memory_total_bytes
             .zip(sample.memory_free_bytes)
             .map(|(total, free)| total.saturating_sub(free));
-        let (power, hottest) =
-            (sample.power.as_ref(), sample.celsius.values().copied().reduce(f64::max));
+        let (power, hottest) = (sample.power.as_ref(), sample.hottest_celsius());
         Self {
             core_s: sample.usable_cores * seconds,
             used_core_s: sample.cores_used * seconds,

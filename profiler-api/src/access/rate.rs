@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use profiler_core::text::bytes;
 
+use super::sweep_if_full;
 use crate::identity::{Identity, Role};
 
 const DAY_S: f64 = 86_400.0;
@@ -102,12 +103,7 @@ impl Limiter {
     ) {
         let Some(terms) = allowance.terms(client) else { return };
         let mut clients = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if clients.len() == clients.capacity() {
-            clients.retain(|_, paid_until| *paid_until > now);
-            // Room for as many again, or a table that stays nearly full would be swept for every request.
-            let kept = clients.len();
-            clients.reserve(kept);
-        }
+        sweep_if_full(&mut clients, |paid_until| *paid_until > now);
         let paid_until = clients.entry((client.clone(), allowance)).or_insert(now);
         *paid_until =
             now.max(*paid_until) + Duration::from_secs_f64(amount as f64 / terms.per_second);

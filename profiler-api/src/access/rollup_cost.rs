@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 
 use profiler_core::Time;
 
-use super::Client;
+use super::{Client, sweep_if_full};
 
 const HOUR_S: i64 = 3600;
 
@@ -32,13 +32,8 @@ impl RollupCosts {
         let hour = end.timestamp() / HOUR_S;
         let earlier_hours = seconds as usize / HOUR_S as usize;
         let mut clients = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
-        if clients.len() == clients.capacity() {
-            let this_hour = chrono::Utc::now().timestamp() / HOUR_S;
-            clients.retain(|_, (hour, _)| *hour == this_hour);
-            // Room for as many again, or a table that stays nearly full would be swept for every report.
-            let kept = clients.len();
-            clients.reserve(kept);
-        }
+        let this_hour = chrono::Utc::now().timestamp() / HOUR_S;
+        sweep_if_full(&mut clients, |(hour, _)| *hour == this_hour);
         let (last_hour, seen) = clients.entry(client.clone()).or_default();
         if std::mem::replace(last_hour, hour) != hour {
             *seen = HashSet::new();

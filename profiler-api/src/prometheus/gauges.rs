@@ -36,8 +36,8 @@ impl Gauges {
     }
 }
 
-/// A gauge that has series for each node. A large fleet has a million of those, so it writes them quickly.
-pub(super) struct NodeGauge {
+/// Writes one gauge that has series for each node. A large fleet has a million of those, so it must be quick.
+pub(super) struct GaugeWriter {
     heading: String,
     line_start: String,
     pieces: Vec<Bytes>,
@@ -45,7 +45,7 @@ pub(super) struct NodeGauge {
     text: String,
 }
 
-impl NodeGauge {
+impl GaugeWriter {
     /// The text is set aside in pieces of about this size, so that it is never copied to make room.
     const PIECE_BYTES: usize = 128 << 10;
 

@@ -9,7 +9,7 @@ use profiler_core::slurm::Snapshot;
 use profiler_core::status::{NodeStatus, State};
 use profiler_core::usage::Utilisation;
 
-use super::gauges::NodeGauge;
+use super::gauges::GaugeWriter;
 use super::summaries::{KeptSummaries, Renewal, score_gauge};
 use crate::app::Shared;
 use crate::snapshot::status_at;
@@ -90,7 +90,7 @@ impl NodeGauges {
         }
         let texts = texts.plain.into_iter().chain([texts.info, texts.power]);
         Ok(Self {
-            pieces: texts.flat_map(NodeGauge::into_pieces).collect(),
+            pieces: texts.flat_map(GaugeWriter::into_pieces).collect(),
             summaries: Arc::new(renewal.renewed),
             utilisation: totals.report(None),
             slurm: store.slurm(now).await?,
@@ -112,17 +112,17 @@ impl NodeGauges {
 
 /// Prometheus needs all the series of one gauge before those of the next, so each has its own text.
 struct Texts {
-    plain: [NodeGauge; PLAIN_GAUGES.len()],
-    info: NodeGauge,
-    power: NodeGauge,
+    plain: [GaugeWriter; PLAIN_GAUGES.len()],
+    info: GaugeWriter,
+    power: GaugeWriter,
 }
 
 impl Texts {
     fn new() -> Self {
         Self {
-            plain: PLAIN_GAUGES.map(|(name, help, _)| NodeGauge::new(name, help)),
-            info: NodeGauge::new("node_info", "Its group."),
-            power: NodeGauge::new("node_power_watts", "What it draws."),
+            plain: PLAIN_GAUGES.map(|(name, help, _)| GaugeWriter::new(name, help)),
+            info: GaugeWriter::new("node_info", "Its group."),
+            power: GaugeWriter::new("node_power_watts", "What it draws."),
         }
     }
 

@@ -10,15 +10,15 @@ use profiler_analysis::live::AssessmentSummary;
 use profiler_core::metric::Metric;
 use profiler_core::name::NodeName;
 
-use super::gauges::NodeGauge;
+use super::gauges::GaugeWriter;
 use crate::store::{Line, Store};
 
 /// All summaries are read again this often, in case one was changed without a serial number. A leader of
 /// release 0.1.0 does that.
 const LONGEST_KEPT: Duration = Duration::from_hours(1);
 
-pub(super) fn score_gauge() -> NodeGauge {
-    NodeGauge::new("node_score", "Its latest score, in the metric's unit.")
+pub(super) fn score_gauge() -> GaugeWriter {
+    GaugeWriter::new("node_score", "Its latest score, in the metric's unit.")
 }
 
 pub(super) struct KeptSummary {
@@ -31,7 +31,7 @@ pub(super) struct KeptSummary {
 }
 
 impl KeptSummary {
-    fn new(name: NodeName, mut summary: AssessmentSummary, gauge: &mut NodeGauge) -> Self {
+    fn new(name: NodeName, mut summary: AssessmentSummary, gauge: &mut GaugeWriter) -> Self {
         let scores = std::mem::take(&mut summary.scores);
         for (metric, score) in &scores {
             gauge.add(&name, Some(["metric", metric.as_str()]), *score);

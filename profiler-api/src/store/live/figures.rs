@@ -24,7 +24,7 @@ impl Figures {
             (
                 [sample.usable_cores, sample.cores_used],
                 [sample.memory_total_bytes, sample.memory_free_bytes],
-                sample.celsius.values().copied().reduce(f64::max),
+                sample.hottest_celsius(),
                 sample.power.as_ref().map(|power| [power.measured_watts, power.estimated_watts]),
             ),
         )

@@ -6,7 +6,7 @@ use profiler_analysis::live::{AssessmentSummary, Latest, Record};
 use profiler_core::Time;
 use profiler_core::name::NodeName;
 use serde::Deserialize;
-use sqlx::query_scalar;
+use sqlx::{query_as, query_scalar};
 
 use super::Figures;
 use crate::store::nodes::{key_after, parse_name};
@@ -133,11 +133,12 @@ impl Store {
     ) -> sqlx::Result<(Page, Option<Slice<NodeName>>)> {
         let sql = self.select(detail, "sort_key > $1 AND NOT retired ORDER BY sort_key LIMIT $2");
         let limit = slice.limit.min(detail.lines_a_page() as i64);
-        let page = Page(with_pool!(self, |pool| {
-            query_scalar(sql).bind(key_after(slice)).bind(limit).fetch_one(pool).await?
-        }));
+        let (text, count): (_, i64) = with_pool!(self, |pool| {
+            query_as(sql).bind(key_after(slice)).bind(limit).fetch_one(pool).await?
+        });
+        let (page, may_have_more) = (Page(text), count == limit && limit < slice.limit);
         let last = page.0.as_ref().and_then(|text| text.rsplit(LINE_END).next());
-        let last = last.filter(|_| slice.limit > limit).map(Line::parse).transpose()?;
+        let last = last.filter(|_| may_have_more).map(Line::parse).transpose()?;
         let rest = last.map(|last| Slice { after: Some(last.name), limit: slice.limit - limit });
         Ok((page, rest))
     }
@@ -148,6 +149,7 @@ impl Store {
         Ok(Page(with_pool!(self, |pool| query_scalar(sql).bind(names).fetch_one(pool).await?)))
     }
 
+    /// A statement that gives the joined lines, and their number.
     fn select(&self, detail: Detail, condition: &str) -> sqlx::AssertSqlSafe<String> {
         let json_array = match self.pool {
             Pool::Postgres(_) => "json_build_array",
@@ -174,7 +176,7 @@ impl Store {
         // Both databases join the lines in the order of the subquery. An ORDER BY in `string_agg`
         // would guarantee that, but would make SQLite sort them again.
         self.with_names(&format!(
-            "SELECT string_agg(line, '{LINE_END}')
+            "SELECT string_agg(line, '{LINE_END}'), count(*)
              FROM (SELECT {line} AS line FROM nodes n {} WHERE {condition}) AS lines",
             joins.join(" ")
         ))
