@@ -23,9 +23,13 @@ struct Row<'a> {
 
 impl Row<'_> {
     fn get(&self, column: Column) -> Option<&str> {
-        let cell = self.cells.get(self.header.columns.iter().position(|c| *c == Some(column))?)?;
-        let cell = spreadsheet::unquoted(cell);
-        let is_text = matches!(column, Column::Node | Column::Suite);
+        self.at(self.header.columns.iter().position(|c| *c == Some(column))?)
+    }
+
+    /// The cell with this index, if it has a value.
+    fn at(&self, index: usize) -> Option<&str> {
+        let cell = spreadsheet::unquoted(self.cells.get(index)?);
+        let is_text = matches!(self.header.columns[index], Some(Column::Node | Column::Suite));
         Some(cell).filter(|cell| !cell.is_empty() && (is_text || !spreadsheet::is_no_value(cell)))
     }
 
@@ -40,8 +44,10 @@ impl Row<'_> {
     }
 
     fn scores(&self) -> impl Iterator<Item = (Metric, &str)> {
-        (self.header.catalogue.metrics())
-            .filter_map(|metric| Some((metric, self.get(Column::Score(metric))?)))
+        self.header.columns.iter().enumerate().filter_map(|(index, column)| match column {
+            Some(Column::Score(metric)) => Some((*metric, self.at(index)?)),
+            _ => None,
+        })
     }
 
     /// Why this row is no profile, if it is not.

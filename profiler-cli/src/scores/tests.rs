@@ -57,6 +57,17 @@ fn what_is_ambiguous_or_wrong_is_refused_with_its_line_and_cause() {
 }
 
 #[test]
+fn a_score_that_is_not_declared_is_read_from_its_column_and_written_back() {
+    let profiles = read("node,cpu_single,score:hpl\na,100,5\nb,,6\n").unwrap();
+    let hpl = Metric::named("hpl").unwrap();
+    assert_eq!(
+        Vec::from_iter(profiles.iter().map(|profile| profile.scores[&hpl].value)),
+        [5.0, 6.0]
+    );
+    assert_eq!(read(&table::write(&profiles, &Catalogue::default()).unwrap()).unwrap(), profiles);
+}
+
+#[test]
 fn a_hint_settles_what_the_table_leaves_open() {
     let hints = TableOptions {
         decimal: Some(numbers::DecimalMark::Comma),
