@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from common import BIN, METRICS, report, run, seconds
 
 DEVIATIONS = np.array([0.02, 0.02, 0.03, 0.07, 0.07, 0.15, 0.15, 0.15, 0.15])
-KINDS = 8
+KINDS, ROUNDS = 8, 9
 
 
 def fleet(nodes: int, path: Path) -> NDArray[np.float64]:
@@ -38,7 +38,7 @@ def main(folder: Path) -> None:
     fleet(50_000, large)
     group = partial(run, BIN / "profiler", "group", "--config", "/dev/null")
     actions = (partial(group, small), partial(sweep, scores), partial(group, large))
-    rounds = [[seconds(action) for action in actions] for _ in range(3)]
+    rounds = [[seconds(action) for action in actions] for _ in range(ROUNDS)]
     ours, theirs, larger = (median(side) for side in zip(*rounds, strict=True))
     report("5,000 nodes", f"{ours:.2f} s beside {theirs:.1f} s: {theirs / ours:.1f} times", "15", theirs >= 15 * ours)
     report("50,000 nodes", f"{larger:.2f} s: {larger / ours:.1f} times as long", "15", larger <= 15 * ours)

@@ -43,7 +43,7 @@ pub use regrouper::{NodeUpdate, Regrouper};
 const MOST_DORMANT: usize = 200;
 
 /// Work on the nodes is shared among threads in parts of at least this many. Fewer are not worth waking one.
-const NODES_A_THREAD: usize = 250;
+pub(crate) const NODES_A_THREAD: usize = 250;
 
 /// The result of the analysis, which is also all that the next one needs to remember.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -11,6 +11,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use profiler_core::group::{Fit, Trial};
+use rayon::prelude::*;
 
 pub(crate) use cluster::Cluster;
 use cluster::{MERGE_BELOW, SPLIT_ABOVE};
@@ -211,7 +212,7 @@ pub(crate) fn fit(points: &[Point], clusters: &[Cluster]) -> Fit {
         return Fit::default();
     }
     let (data, labels) = kmeans::PointMatrix::completed(points, clusters);
-    let mut labellings = data.labellings(partition::sweep(data.len()));
+    let mut labellings: Vec<_> = data.labellings(partition::sweep(data.len())).collect();
     labellings.push(labels);
     let mut scores = quality::silhouettes(&data, &labellings);
     let silhouette = scores.pop().flatten();

@@ -1,5 +1,9 @@
 //! What a set of twins scores in one metric, and whether most of them have slowed down together.
 
+use profiler_core::metric::Metric;
+use profiler_core::text::significant;
+
+use crate::Settings;
 use crate::history::Series;
 use crate::stats::{clipped_deviation, median, robust_deviation, sorted};
 
@@ -34,6 +38,8 @@ pub(crate) fn kind_noise(twins: &[&Series], usual_noise: f64) -> f64 {
 pub(crate) struct Twins {
     /// Of their baselines, or of their latest runs if they have slowed down together.
     pub(crate) median: f64,
+    /// The median in the metric's unit. It is rounded, or each new profile would rewrite the stored row of every twin.
+    pub(crate) score: f64,
     pub(crate) deviation: f64,
     /// How much their scores vary from run to run.
     pub(crate) noise: f64,
@@ -45,7 +51,13 @@ pub(crate) struct Twins {
 impl Twins {
     /// An `earlier_fall` stands while any of them is still down by it, though others have been repaired
     /// or have joined since.
-    pub(crate) fn of(all: &[&Series], usual_noise: f64, earlier_fall: Option<f64>) -> Option<Self> {
+    pub(crate) fn of(
+        all: &[&Series],
+        metric: Metric,
+        settings: &Settings,
+        earlier_fall: Option<f64>,
+    ) -> Option<Self> {
+        let usual_noise = settings.noise(metric);
         let all: Vec<&Series> =
             all.iter().copied().filter(|series| !series.is_unreliable()).collect();
         let noise = kind_noise(&all, usual_noise);
@@ -70,7 +82,8 @@ impl Twins {
         );
         let seen = clipped_deviation(runs, middle, DEVIATIONS * robust).max(robust);
         let deviation = with_prior(seen, all.len(), usual_noise / 2.0).max(noise / 2.0);
-        Some(Self { median: middle, deviation, noise, count: all.len(), common_fall })
+        let score = significant(settings.spec(metric).score(middle), 3);
+        Some(Self { median: middle, score, deviation, noise, count: all.len(), common_fall })
     }
 }
 

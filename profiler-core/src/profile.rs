@@ -93,13 +93,12 @@ impl Profile {
     /// Puts profiles in the order in which they were taken, whatever order they came in, and drops
     /// repeats. Those with no time count as the newest.
     pub fn put_in_order(profiles: &mut Vec<Self>) {
+        let are_tied = |a: &Self, b: &Self| a.node == b.node && a.taken_at == b.taken_at;
         profiles.sort_by_cached_key(|profile| {
-            let time = profile.taken_at.unwrap_or(Time::MAX_UTC);
-            (time, profile.node.clone(), profile.fingerprint())
+            (profile.taken_at.unwrap_or(Time::MAX_UTC), profile.node.clone())
         });
-        profiles.dedup_by(|a, b| {
-            a.node == b.node && a.taken_at == b.taken_at && a.fingerprint() == b.fingerprint()
-        });
+        profiles.chunk_by_mut(are_tied).for_each(|tied| tied.sort_by_cached_key(Self::fingerprint));
+        profiles.dedup_by(|a, b| are_tied(a, b) && a.fingerprint() == b.fingerprint());
     }
 
     /// Two profiles of one node and time are the same run if they agree in this.

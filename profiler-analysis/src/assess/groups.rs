@@ -193,7 +193,7 @@ fn fastest_first(
         let levels = scores::levels(cluster.members.iter().map(|&member| &members[member]));
         (cluster, levels)
     };
-    let mut all: Vec<(Cluster, Levels)> = clusters.into_iter().map(with_levels).collect();
+    let mut all: Vec<(Cluster, Levels)> = clusters.into_par_iter().map(with_levels).collect();
     // By the first metric in the catalogue that tells them apart.
     all.sort_by_cached_key(|(cluster, levels)| {
         let slowness = settings.catalogue.metrics().map(|metric| {

@@ -7,6 +7,7 @@ use profiler_core::finding::{Finding, FindingKind};
 use profiler_core::metric::{Metric, Part};
 use profiler_core::name::{GroupName, NodeName};
 use profiler_core::text::percent;
+use rayon::prelude::*;
 
 use super::Assessment;
 use super::kinds::Kind;
@@ -69,25 +70,18 @@ type ByMetric = BTreeMap<(Metric, Method), Twins>;
 
 impl TwinScores {
     pub(super) fn of(subjects: &[Subject], previous: &Assessment, next: &Assessment) -> Self {
-        let mut kinds = HashMap::<_, BTreeMap<_, Vec<&Series>>>::new();
+        let mut kinds = HashMap::<(&TwinKey, &str), Vec<&Track>>::new();
         for subject in subjects {
             let Some(kind) = &subject.kind else { continue };
-            let of_kind = kinds.entry((kind, subject.suite)).or_default();
-            for (metric, method, series) in subject.track.latest_series(next.thorough_disks) {
-                of_kind.entry((metric, method)).or_default().push(series);
-            }
+            kinds.entry((kind, subject.suite)).or_default().push(subject.track);
         }
+        let of_kind = |((kind, suite), tracks): ((&TwinKey, &str), Vec<&Track>)| {
+            let earlier_falls = previous.common_falls.get(&kind.to_string());
+            (kind.clone(), suite.to_owned(), twins_by_metric(&tracks, earlier_falls, next))
+        };
         let mut scores = HashMap::<TwinKey, BTreeMap<_, _>>::new();
-        for ((kind, suite), by_metric) in kinds {
-            let earlier = previous.common_falls.get(&kind.to_string());
-            let twins = by_metric.into_iter().filter_map(|((metric, method), all)| {
-                let earlier_fall = earlier.and_then(|falls| falls.get(&metric).copied());
-                Some((
-                    (metric, method),
-                    Twins::of(&all, next.settings.noise(metric), earlier_fall)?,
-                ))
-            });
-            scores.entry(kind.clone()).or_default().insert(suite.to_owned(), twins.collect());
+        for (kind, suite, twins) in kinds.into_par_iter().map(of_kind).collect::<Vec<_>>() {
+            scores.entry(kind).or_default().insert(suite, twins);
         }
         Self(scores)
     }
@@ -112,6 +106,24 @@ impl TwinScores {
         let of_kind = subject.kind.as_ref().and_then(|kind| self.0.get(kind)?.get(subject.suite));
         move |metric, method| of_kind?.get(&(metric, method)).copied()
     }
+}
+
+fn twins_by_metric(
+    tracks: &[&Track],
+    earlier_falls: Option<&BTreeMap<Metric, f64>>,
+    next: &Assessment,
+) -> ByMetric {
+    let mut by_metric = BTreeMap::<_, Vec<&Series>>::new();
+    for (metric, method, series) in
+        tracks.iter().flat_map(|track| track.latest_series(next.thorough_disks))
+    {
+        by_metric.entry((metric, method)).or_default().push(series);
+    }
+    let twins = |((metric, method), all): (_, Vec<&Series>)| {
+        let earlier_fall = earlier_falls.and_then(|falls| falls.get(&metric).copied());
+        Some(((metric, method), Twins::of(&all, metric, &next.settings, earlier_fall)?))
+    };
+    by_metric.into_iter().filter_map(twins).collect()
 }
 
 /// What its profiles show, and what its agent's checks have found.

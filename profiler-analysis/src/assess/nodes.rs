@@ -57,8 +57,10 @@ impl FleetContext {
         );
         let (twin_scores, part_counts_by_family) =
             (TwinScores::of(&subjects, previous, next), PartCountsByFamily::of(&subjects));
-        next.kind_findings = slowed_kinds::find(&subjects, &twin_scores, previous, next);
         next.common_falls = twin_scores.common_falls();
+        if !next.common_falls.is_empty() {
+            next.kind_findings = slowed_kinds::find(&subjects, &twin_scores, previous, next);
+        }
         next.waiting = live()
             .map(|(name, _)| name)
             .filter(|name| !group_of.contains_key(name))
@@ -209,8 +211,7 @@ fn add_scores(
             .map_or((latest_method, latest_series), |series| (method, series));
         let mut score = NodeScore {
             unit: spec.unit.into(),
-            // Rounded, or each new profile would rewrite the stored row of every twin.
-            twins: twins_of(metric, method).map(|twins| significant(spec.score(twins.median), 3)),
+            twins: twins_of(metric, method).map(|twins| twins.score),
             taken_at: Some(series.latest_at()),
             value: series.latest_value,
             normal: series.latest_value,

@@ -61,8 +61,11 @@ impl PointMatrix {
 
     /// The [`Self::labels`] for each k. They are worked out side by side, since one sample is too
     /// small for linfa to share among threads with any gain.
-    pub(super) fn labellings(&self, ks: RangeInclusive<usize>) -> Vec<Vec<usize>> {
-        ks.into_par_iter().map(|k| self.labels(k)).collect()
+    pub(super) fn labellings(
+        &self,
+        ks: RangeInclusive<usize>,
+    ) -> impl ParallelIterator<Item = Vec<usize>> {
+        ks.into_par_iter().map(|k| self.labels(k))
     }
 
     /// A label below `k` for each row. Some labels go unused where there are few distinct rows.

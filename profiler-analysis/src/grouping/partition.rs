@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use rayon::prelude::*;
+
 use super::cluster::{self, Cluster, SEPARATION};
 use super::kmeans::PointMatrix;
 use super::point::{Axes, Point};
@@ -59,8 +61,7 @@ impl Splitter<'_> {
         let data = PointMatrix::new(self.points, members, self.axes);
         let mut candidates: Vec<Vec<Cluster>> = data
             .labellings(sweep(members.len()))
-            .iter()
-            .map(|labels| self.merge(cluster::from_labels(self.points, members, labels)))
+            .map(|labels| self.merge(cluster::from_labels(self.points, members, &labels)))
             .filter(|parts| parts.len() > 1)
             .collect();
         if candidates.len() < 2 {
