@@ -48,6 +48,7 @@ pub(super) struct GaugeWriter {
 impl GaugeWriter {
     /// The text is set aside in pieces of about this size, so that it is never copied to make room.
     const PIECE_BYTES: usize = 128 << 10;
+    const LONGEST_LINE: usize = 512;
 
     pub(super) fn new(name: &str, help: &str) -> Self {
         let (heading, line_start) = (heading(name, help), format!("profiler_{name}{{node=\""));
@@ -57,9 +58,9 @@ impl GaugeWriter {
     /// `label` is the key and the value of a further label. The value must need no escaping, as the names of
     /// groups and metrics do not.
     pub(super) fn add(&mut self, node: &NodeName, label: Option<[&str; 2]>, number: f64) {
-        if self.text.len() >= Self::PIECE_BYTES {
-            self.pieces.push(Bytes::copy_from_slice(self.text.as_bytes()));
-            self.text.clear();
+        if self.text.len() + Self::LONGEST_LINE > Self::PIECE_BYTES {
+            let next = String::with_capacity(Self::PIECE_BYTES);
+            self.pieces.push(std::mem::replace(&mut self.text, next).into());
         }
         let text = &mut self.text;
         *text += &self.line_start;
@@ -99,8 +100,38 @@ fn heading(name: &str, help: &str) -> String {
 }
 
 fn end_line(text: &mut String, number: f64) {
-    let mut digits = zmij::Buffer::new();
-    let digits = digits.format(number);
-    *text += digits.strip_suffix(".0").unwrap_or(digits);
+    let whole = number as i64;
+    if whole as f64 == number {
+        *text += itoa::Buffer::new().format(whole);
+    } else {
+        *text += zmij::Buffer::new().format(number);
+    }
     text.push('\n');
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_number_reads_back_as_it_was() {
+        for number in [0.0, 64.0, -5.0, 0.125, 137_438_953_472.0, 2f64.powi(63), 1e21, 1e-18] {
+            let mut line = String::new();
+            end_line(&mut line, number);
+            assert_eq!(line.trim_end().parse::<f64>().unwrap(), number, "{line}");
+            assert!(!line.ends_with(".0\n"), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_gauge_of_many_pieces_has_each_line_once_and_in_order() {
+        let (mut gauge, mut expected) = (GaugeWriter::new("up", "Help."), heading("up", "Help."));
+        for index in 0..20_000 {
+            gauge.add(&format!("n{index}").parse().unwrap(), None, 1.0);
+            expected += &format!("profiler_up{{node=\"n{index}\"}} 1\n");
+        }
+        let pieces = gauge.into_pieces();
+        assert!(pieces.len() > 3);
+        assert!(pieces.concat() == expected.as_bytes());
+    }
 }

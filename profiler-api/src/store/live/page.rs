@@ -46,11 +46,24 @@ struct Columns {
     retired_by_admin: u8,
     profile_asked: u8,
     gated: u8,
-    profiled_at: Option<Time>,
+    profiled_at: Option<Rfc3339>,
     profile_basis: Option<String>,
     machine_id: Option<String>,
     has_newer_profile: Option<u8>,
     overlap_count: Option<i64>,
+}
+
+/// A time as both databases write it. `Time` itself accepts other forms too, and takes much longer to parse.
+#[derive(Deserialize)]
+#[serde(try_from = "&str")]
+struct Rfc3339(Time);
+
+impl TryFrom<&str> for Rfc3339 {
+    type Error = chrono::ParseError;
+
+    fn try_from(text: &str) -> Result<Self, Self::Error> {
+        Ok(Self(chrono::DateTime::parse_from_rfc3339(text)?.into()))
+    }
 }
 
 /// The first of the [`Columns`], in their order.
@@ -117,7 +130,7 @@ impl<'a> Line<'a> {
             machine_id: columns.machine_id,
             gated: columns.gated == 1,
             name_shared: columns.overlap_count >= Some(OVERLAPS_OF_A_SHARED_NAME),
-            profiled: columns.profiled_at.zip(columns.profile_basis),
+            profiled: columns.profiled_at.map(|time| time.0).zip(columns.profile_basis),
             asked: columns.profile_asked == 1,
             retired: columns.retired_by_admin == 1,
         }
