@@ -25,8 +25,11 @@ fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
 
 /// A heading without letter case, spaces, punctuation, or a unit in brackets.
 pub(crate) fn plain_heading(heading: &str) -> String {
-    let name = heading.split(['(', '[']).next().unwrap_or_default();
-    name.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase()
+    without_unit(heading).chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase()
+}
+
+pub(crate) fn without_unit(heading: &str) -> &str {
+    heading.split(['(', '[']).next().unwrap_or_default()
 }
 
 /// Where a comma and a space come before a quoted cell, the quotes are still on it.

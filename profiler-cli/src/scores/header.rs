@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use profiler_core::metric::{Catalogue, Metric};
 use profiler_core::text::join;
 
-use crate::spreadsheet::{HeaderLine, header_lines, plain_heading};
+use crate::spreadsheet::{HeaderLine, header_lines, plain_heading, without_unit};
 
 /// Marks the column of a metric that need not be declared, as in `score:hpl`.
 const SCORE_PREFIX: &str = "score:";
@@ -24,10 +24,10 @@ pub(super) enum Column {
 }
 
 impl Column {
-    /// Letter case, spaces, punctuation and a unit in brackets make no difference.
+    /// Letter case and a unit in brackets make no difference. Nor do spaces and punctuation in a known heading.
     pub(super) fn named(heading: &str, catalogue: &Catalogue) -> Option<Self> {
-        if let Some(name) = heading.strip_prefix(SCORE_PREFIX) {
-            return Metric::named(name).ok().map(Self::Score);
+        if let Some(name) = without_unit(heading).to_lowercase().strip_prefix(SCORE_PREFIX) {
+            return Metric::named(name.trim()).ok().map(Self::Score);
         }
         Some(match plain_heading(heading).as_str() {
             "node" => Self::Node,

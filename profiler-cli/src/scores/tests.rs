@@ -65,6 +65,7 @@ fn a_score_that_is_not_declared_is_read_from_its_column_and_written_back() {
         [5.0, 6.0]
     );
     assert_eq!(read(&table::write(&profiles, &Catalogue::default()).unwrap()).unwrap(), profiles);
+    assert_eq!(read("node,cpu_single,Score: HPL (GFLOP/s)\na,100,5\nb,,6\n").unwrap(), profiles);
 }
 
 #[test]
