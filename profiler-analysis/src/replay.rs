@@ -30,10 +30,10 @@ pub fn replay(mut profiles: Vec<Profile>, settings: &Settings, now: Time) -> Rep
     let mut profiles = profiles.into_iter().peekable();
     while let Some(taken_at) = profiles.peek().map(|profile| profile.taken_at) {
         let time = taken_at.unwrap_or(now);
-        let together =
+        let same_time =
             Vec::from_iter(iter::from_fn(|| profiles.next_if(|next| next.taken_at == taken_at)));
-        unassessed += together.len();
-        push_all(&mut histories, together, time, settings);
+        unassessed += same_time.len();
+        add_to_histories(&mut histories, same_time, time, settings);
         let last = profiles.peek().is_none();
         if last || unassessed >= histories.len().pow(2) / BATCH_DIVISOR {
             let (next, changes) = replay.assessment.step(&histories, settings, time, last);
@@ -48,7 +48,7 @@ pub fn replay(mut profiles: Vec<Profile>, settings: &Settings, now: Time) -> Rep
 }
 
 /// Adds profiles of one time, which are in order of node, to their nodes' histories.
-fn push_all(
+fn add_to_histories(
     histories: &mut BTreeMap<NodeName, History>,
     profiles: Vec<Profile>,
     time: Time,

@@ -39,7 +39,7 @@ pub(crate) struct Twins {
     /// Of their baselines, or of their latest runs if they have slowed down together.
     pub(crate) median: f64,
     /// The median in the metric's unit. It is rounded, or each new profile would rewrite the stored row of every twin.
-    pub(crate) score: f64,
+    pub(crate) rounded_score: f64,
     pub(crate) deviation: f64,
     /// How much their scores vary from run to run.
     pub(crate) noise: f64,
@@ -82,8 +82,15 @@ impl Twins {
         );
         let seen = clipped_deviation(runs, middle, DEVIATIONS * robust).max(robust);
         let deviation = with_prior(seen, all.len(), usual_noise / 2.0).max(noise / 2.0);
-        let score = significant(settings.spec(metric).score(middle), 3);
-        Some(Self { median: middle, score, deviation, noise, count: all.len(), common_fall })
+        let rounded_score = significant(settings.spec(metric).score(middle), 3);
+        Some(Self {
+            median: middle,
+            rounded_score,
+            deviation,
+            noise,
+            count: all.len(),
+            common_fall,
+        })
     }
 }
 

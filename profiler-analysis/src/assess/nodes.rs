@@ -58,9 +58,7 @@ impl FleetContext {
         let (twin_scores, part_counts_by_family) =
             (TwinScores::of(&subjects, previous, next), PartCountsByFamily::of(&subjects));
         next.common_falls = twin_scores.common_falls();
-        if !next.common_falls.is_empty() {
-            next.kind_findings = slowed_kinds::find(&subjects, &twin_scores, previous, next);
-        }
+        next.kind_findings = slowed_kinds::find(&subjects, &twin_scores, previous, next);
         next.waiting = live()
             .map(|(name, _)| name)
             .filter(|name| !group_of.contains_key(name))
@@ -211,7 +209,7 @@ fn add_scores(
             .map_or((latest_method, latest_series), |series| (method, series));
         let mut score = NodeScore {
             unit: spec.unit.into(),
-            twins: twins_of(metric, method).map(|twins| twins.score),
+            twins: twins_of(metric, method).map(|twins| twins.rounded_score),
             taken_at: Some(series.latest_at()),
             value: series.latest_value,
             normal: series.latest_value,

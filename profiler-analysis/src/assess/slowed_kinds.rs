@@ -20,12 +20,17 @@ struct Fall<'a> {
     onsets: Vec<(&'a Subject<'a>, Time, usize)>,
 }
 
+/// `next` must already have its common falls.
 pub(super) fn find(
     subjects: &[Subject],
     twin_scores: &TwinScores,
     previous: &Assessment,
     next: &Assessment,
 ) -> Vec<Finding> {
+    // Usually no kind has slowed down, and then the pass over the nodes can be spared.
+    if next.common_falls.is_empty() {
+        return Vec::new();
+    }
     let mut kinds = BTreeMap::<String, BTreeMap<Metric, Fall>>::new();
     for subject in subjects {
         let twins_of = twin_scores.twins_of(subject);

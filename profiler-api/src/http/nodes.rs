@@ -167,7 +167,7 @@ async fn forget(app: &App, admin: &Admin, nodes: &[NodeName]) -> Reply<Done> {
     let forgotten = crate::forgetting::forget(app, nodes, Some(&admin.name)).await?;
     app.kinds.forget().await;
     Ok(Json(Done {
-        message: format!("Forgot {}, with their profiles.", count(forgotten, "retired node")),
+        message: format!("Forgot {}, profiles included.", count(forgotten, "retired node")),
     }))
 }
 

@@ -46,9 +46,10 @@ pub(super) struct GaugeWriter {
 }
 
 impl GaugeWriter {
-    /// The text is set aside in pieces of about this size, so that it is never copied to make room.
+    /// The text is set aside in pieces of about this size, so that a long text is not copied to make room.
     const PIECE_BYTES: usize = 128 << 10;
-    const LONGEST_LINE: usize = 512;
+    /// A line has a gauge's name, a node's name of up to 253 bytes, a short label and a number.
+    const MAX_LINE_BYTES: usize = 512;
 
     pub(super) fn new(name: &str, help: &str) -> Self {
         let (heading, line_start) = (heading(name, help), format!("profiler_{name}{{node=\""));
@@ -58,7 +59,7 @@ impl GaugeWriter {
     /// `label` is the key and the value of a further label. The value must need no escaping, as the names of
     /// groups and metrics do not.
     pub(super) fn add(&mut self, node: &NodeName, label: Option<[&str; 2]>, number: f64) {
-        if self.text.len() + Self::LONGEST_LINE > Self::PIECE_BYTES {
+        if self.text.len() + Self::MAX_LINE_BYTES > Self::PIECE_BYTES {
             let next = String::with_capacity(Self::PIECE_BYTES);
             self.pieces.push(std::mem::replace(&mut self.text, next).into());
         }
@@ -100,6 +101,7 @@ fn heading(name: &str, help: &str) -> String {
 }
 
 fn end_line(text: &mut String, number: f64) {
+    // Most figures are whole, and an integer is much quicker to write.
     let whole = number as i64;
     if whole as f64 == number {
         *text += itoa::Buffer::new().format(whole);

@@ -6,7 +6,7 @@ use profiler_analysis::live::{AssessmentSummary, Latest, Record};
 use profiler_core::Time;
 use profiler_core::name::NodeName;
 use serde::Deserialize;
-use sqlx::{query_as, query_scalar};
+use sqlx::query_as;
 
 use super::Figures;
 use crate::store::nodes::{key_after, parse_name};
@@ -146,20 +146,22 @@ impl Store {
     ) -> sqlx::Result<(Page, Option<Slice<NodeName>>)> {
         let sql = self.select(detail, "sort_key > $1 AND NOT retired ORDER BY sort_key LIMIT $2");
         let limit = slice.limit.min(detail.lines_a_page() as i64);
-        let (text, count): (_, i64) = with_pool!(self, |pool| {
+        let (text, count): (Option<String>, i64) = with_pool!(self, |pool| {
             query_as(sql).bind(key_after(slice)).bind(limit).fetch_one(pool).await?
         });
-        let (page, may_have_more) = (Page(text), count == limit && limit < slice.limit);
-        let last = page.0.as_ref().and_then(|text| text.rsplit(LINE_END).next());
+        let may_have_more = count == limit && limit < slice.limit;
+        let last = text.as_ref().and_then(|text| text.rsplit(LINE_END).next());
         let last = last.filter(|_| may_have_more).map(Line::parse).transpose()?;
         let rest = last.map(|last| Slice { after: Some(last.name), limit: slice.limit - limit });
-        Ok((page, rest))
+        Ok((Page(text), rest))
     }
 
     /// Those of these nodes that are known, in no order.
     pub(super) async fn page_of(&self, names: &[&NodeName], detail: Detail) -> sqlx::Result<Page> {
         let (sql, names) = (self.select(detail, "name NAMES"), to_json(&names)?);
-        Ok(Page(with_pool!(self, |pool| query_scalar(sql).bind(names).fetch_one(pool).await?)))
+        let (text, _count): (_, i64) =
+            with_pool!(self, |pool| query_as(sql).bind(names).fetch_one(pool).await?);
+        Ok(Page(text))
     }
 
     /// A statement that gives the joined lines, and their number.
