@@ -235,10 +235,12 @@ impl Store {
         // A row that another writer holds is left for the next time, so that the two cannot deadlock.
         let skip =
             if matches!(self.pool, Pool::Postgres(_)) { "FOR UPDATE OF n SKIP LOCKED" } else { "" };
+        // The revisions are compared inside the subquery. If they were compared outside it, Postgres would expect
+        // too few nodes to reach the limit, and would read them all in place of the index.
         let sql = format!(
             "UPDATE nodes SET assessed_revision = revision, retired_at = CASE WHEN retired THEN COALESCE(retired_at, $1) END
              WHERE name IN (SELECT name FROM nodes n WHERE revision <> assessed_revision
-                            AND revision = (SELECT a.revision FROM assessments a WHERE a.node = n.name)
+                            AND (SELECT a.revision = n.revision FROM assessments a WHERE a.node = n.name)
                             ORDER BY sort_key LIMIT {ROWS_AT_ONCE} {skip})"
         );
         loop {
