@@ -21,6 +21,8 @@ from pathlib import Path
 from statistics import median, quantiles
 from typing import Any
 
+import uvloop
+
 from common import (
     BIN,
     METRICS,
@@ -139,6 +141,11 @@ def sql(database: str, query: str) -> int:
     return int(run("psql", database, "-Atc", query))
 
 
+def rows_scanned(database: str) -> int:
+    query = "SELECT sum(seq_tup_read) FROM pg_stat_user_tables"
+    return 0 if database.startswith("sqlite:") else sql(database, query)
+
+
 def measure(nodes: int, options: argparse.Namespace) -> float:
     """Returns the share of a core that the server took. Only the largest fleet plays for the whole time."""
     duration = options.seconds if nodes == max(options.nodes) else min(60, options.seconds)
@@ -155,8 +162,10 @@ def measure(nodes: int, options: argparse.Namespace) -> float:
             fetch(f"{url}/api/v1/imports", {"profiles": profiles})
         ports = [int(address.rsplit(":", 1)[1]) for address, _ in [(url, pid), *others]]
         first_scrape = scrape(url, pid)
+        scanned_before = rows_scanned(database)
         fleet, before = Fleet(ports, duration), cpu_seconds(pid)
-        asyncio.run(fleet.play(tokens, options.interval))
+        # With the standard event loop, the agents themselves fall behind while they open their connections.
+        uvloop.run(fleet.play(tokens, options.interval))
         used, peak = cpu_seconds(pid) - before, megabytes(pid, "VmHWM")
         stored, acknowledged = sql(database, "SELECT count(*) FROM samples"), len(fleet.latencies["load"])
         figure = f"{stored} of {acknowledged}; {fleet.refused} refused"
@@ -165,6 +174,9 @@ def measure(nodes: int, options: argparse.Namespace) -> float:
             middle, worst = (1e3 * quantiles(fleet.latencies[path], n=100)[rank] for rank in (49, 98))
             report(f"{nodes} nodes: {path}", f"p50 {middle:.0f} ms, p99 {worst:.0f} ms", "100 ms", worst < 100)
         print(f"        the leader: {peak:.0f} MB at most, {used / duration:.1%} of a core")
+        if not options.sqlite:
+            scanned = (rows_scanned(database) - scanned_before) // duration
+            print(f"        rows that Postgres read without an index: {scanned} a second")
         # The reports have ended, and at a short interval the nodes would be offline by the time of a later scrape.
         meanwhile = partial(send_profiles, url, nodes)
         later = later_scrapes(url, pid, meanwhile) if options.interval >= 15 else scrape(url, pid)
