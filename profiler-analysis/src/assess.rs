@@ -117,8 +117,11 @@ pub fn assess(
     let mut pass = Pass { assessment, events, ..Pass::default() };
     let mut distinct_labels = HashSet::new();
     for (name, history) in histories {
-        let health =
-            context.health_of(name).cloned().unwrap_or_else(|| last.health_of(name, history));
+        let health = context
+            .health_of(name)
+            .or_else(|| last.health_of(name, history))
+            .cloned()
+            .unwrap_or_default();
         // Each is taken out in turn, so that a large fleet is not in memory twice.
         let before = last.nodes.remove(name);
         let mut node = context.assess(name, history, before.as_ref(), &pass.assessment);
@@ -207,9 +210,8 @@ impl Assessment {
     }
 
     /// Nothing is remembered of an earlier machine with the node's name.
-    fn health_of(&self, name: &NodeName, history: &History) -> HealthMemory {
-        let is_same_machine = nodes::of_same_machine(self.nodes.get(name), history).is_some();
-        self.health.get(name).filter(|_| is_same_machine).cloned().unwrap_or_default()
+    fn health_of(&self, name: &NodeName, history: &History) -> Option<&HealthMemory> {
+        nodes::of_same_machine(self.nodes.get(name), history).and(self.health.get(name))
     }
 
     /// Whether an acceptance would settle anything that this assessment says of the node.

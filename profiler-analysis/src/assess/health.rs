@@ -40,7 +40,7 @@ impl<'a> TwinScores<'a> {
             kinds
                 .entry((kind, subject.suite))
                 .or_default()
-                .push((subject.track, previous.health.get(subject.name)));
+                .push((subject.track, previous.health_of(subject.name, subject.history)));
         }
         let mut scores = HashMap::<TwinKey, BTreeMap<_, _>>::new();
         for ((kind, suite), tracks) in kinds {

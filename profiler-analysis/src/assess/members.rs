@@ -197,19 +197,11 @@ pub(super) fn choose<'a>(
         members.retain(has_position);
     }
     rules.learn_twins(&mut members);
-    // A node whose findings have just been accepted is grouped on its own speed again.
-    let is_just_accepted = |member: &Member| {
-        previous
-            .health
-            .get(member.name)
-            .is_some_and(|health| member.history.accepted_at > health.accepted_at)
-    };
     for member in &mut members {
-        rules.consult_twins(
-            member,
-            previous.health.get(member.name).filter(|_| !is_just_accepted(member)),
-            next,
-        );
+        // A node whose findings have just been accepted is grouped on its own speed again.
+        let health = (previous.health_of(member.name, member.history))
+            .filter(|health| member.history.accepted_at <= health.accepted_at);
+        rules.consult_twins(member, health, next);
     }
     let unreliable =
         metrics_where(&members, |_| true).difference(&rules.reliable).copied().collect();

@@ -65,7 +65,8 @@ impl<'a> FleetContext<'a> {
             .cloned()
             .collect();
         let remember = |subject: &Subject<'a>| {
-            let last = previous.health_of(subject.name, subject.history);
+            let last =
+                previous.health_of(subject.name, subject.history).cloned().unwrap_or_default();
             (
                 subject.name,
                 health::remember(
