@@ -70,24 +70,26 @@ impl AddAssign for Rollup {
 #[serde(from = "Vec<QueuedRollup>")]
 pub struct Rollups(#[serde(serialize_with = "as_list")] BTreeMap<(Scope, String, i64), Rollup>);
 
-type QueuedRollup = ((Scope, String, i64), Vec<f64>, Coverage, Coverage);
+/// The key, the sums, the two coverages, and the covered seconds.
+#[derive(Deserialize)]
+struct QueuedRollup((Scope, String, i64), Vec<f64>, Coverage, Coverage, #[serde(default)] [f64; 2]);
 
 fn as_list<S: serde::Serializer>(
     all: &BTreeMap<(Scope, String, i64), Rollup>,
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(
-        all.iter().map(|(key, rollup)| (key, rollup.sums.to_array(), rollup.load, rollup.slurm)),
+        all.iter().map(|(key, row)| (key, row.sums.to_array(), row.load, row.slurm, row.covered_s)),
     )
 }
 
 impl From<Vec<QueuedRollup>> for Rollups {
     fn from(list: Vec<QueuedRollup>) -> Self {
-        let entry = |(key, sums, load, slurm): QueuedRollup| {
+        let entry = |QueuedRollup(key, sums, load, slurm, covered_s)| {
             let sums = Sums::from_array(std::array::from_fn(|index| {
                 sums.get(index).copied().unwrap_or(0.0)
             }));
-            (key, Rollup { sums, load, slurm, covered_s: [0.0; 2] })
+            (key, Rollup { sums, load, slurm, covered_s })
         };
         Self(list.into_iter().map(entry).collect())
     }
@@ -129,9 +131,10 @@ impl Rollups {
         Some([starts().min()?, starts().max()?])
     }
 
-    /// Works out the seconds that each row adds to what the `stored` row for the same five minutes covers.
+    /// Works out the seconds that each shared row adds to what the `stored` row for the same five minutes covers.
     pub fn count_coverage(&mut self, stored: impl Fn(Scope, &str, i64) -> [Coverage; 2]) {
-        for ((scope, name, start), rollup) in &mut self.0 {
+        let shared = self.0.iter_mut().filter(|(key, _)| key.0 != Scope::Node);
+        for ((scope, name, start), rollup) in shared {
             let [load, slurm] = stored(*scope, name, *start);
             let added = [rollup.load.0 & !load.0, rollup.slurm.0 & !slurm.0];
             rollup.covered_s = added.map(|parts| Coverage(parts).seconds(FIVE_MINUTES));
@@ -141,6 +144,13 @@ impl Rollups {
     /// Takes out those of one scope.
     pub fn take(&mut self, scope: Scope) -> Self {
         Self(self.0.extract_if(.., |key, _| key.0 == scope).collect())
+    }
+
+    /// In pieces of at most so many rows.
+    pub fn into_pieces(self, rows: usize) -> impl Iterator<Item = Self> + Send {
+        let mut rest = self.0.into_iter();
+        std::iter::repeat_with(move || Self(rest.by_ref().take(rows).collect()))
+            .take_while(|piece| !piece.is_empty())
     }
 
     /// What to add to the stored roll-ups of every length, each with its scope, step, name and start. They always

@@ -14,10 +14,9 @@ use sqlx::query;
 use sqlx::types::Json;
 
 use super::Store;
-use super::bulk::Bulk;
 use super::documents::{Document, REPLACE, REPLACE_IF_UNCHANGED};
 use super::slurm_states::SlurmStates;
-use super::usage::record_usage;
+use super::usage::{ENQUEUE, queue_entries};
 
 /// A little longer than three of the collector's default intervals.
 pub(super) const STALE_AFTER: TimeDelta = TimeDelta::seconds(100);
@@ -60,15 +59,15 @@ impl Document for SlurmMembership {
 /// The membership as it was last read, with its version.
 pub(super) type MembershipCache = tokio::sync::Mutex<(i64, Arc<SlurmMembership>)>;
 
-/// Stores the document and its roll-ups as part of a transaction, unless another request has changed the
+/// Stores the document and the queue's entries for its roll-ups as part of a transaction, unless another request has changed the
 /// document since `version` was read. Says whether it did.
 macro_rules! store_if_unchanged {
-    ($tx:ident, $stored:ident, $version:ident, $rollups:ident) => {{
+    ($tx:ident, $stored:ident, $version:ident, $entries:ident) => {{
         let replace =
             query(REPLACE_IF_UNCHANGED).bind(Stored::NAME).bind($version).bind(Json(&$stored));
         let is_stored = replace.execute(&mut *$tx).await?.rows_affected() > 0;
-        if is_stored {
-            record_usage!($tx, &mut $rollups);
+        for (piece, body) in $entries.into_iter().filter(|_| is_stored) {
+            query(ENQUEUE).bind(piece).bind(body).execute(&mut *$tx).await?;
         }
         is_stored
     }};
@@ -123,8 +122,9 @@ impl Store {
                     seconds,
                 )
             });
+            let entries = queue_entries(rollups)?;
             let is_stored =
-                in_transaction!(self, |tx| { store_if_unchanged!(tx, stored, version, rollups) });
+                in_transaction!(self, |tx| { store_if_unchanged!(tx, stored, version, entries) });
             if is_stored {
                 return Ok(true);
             }
@@ -160,8 +160,9 @@ impl Store {
             }
             stored.remember(snapshot);
             let (states, events) = self.slurm_states().await?.next(snapshot, now);
+            let entries = queue_entries(rollups)?;
             let is_stored = in_transaction!(self, |tx| {
-                let is_stored = store_if_unchanged!(tx, stored, version, rollups);
+                let is_stored = store_if_unchanged!(tx, stored, version, entries);
                 if is_stored && has_moved {
                     query(REPLACE)
                         .bind(SlurmMembership::NAME)

@@ -1,7 +1,8 @@
 //! Roll-ups of use and energy.
 //!
 //! A node's own rows are written with its report. Rows that many nodes share, such as the total, go
-//! through a queue, which the leader and any reader empty.
+//! through a queue, which the leader and any reader empty. A Slurm snapshot adds to the row of every node, so
+//! that goes through the queue too, in pieces: each is added in a short transaction, and no report waits long for it.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -14,7 +15,7 @@ use profiler_core::usage::Scope;
 use sqlx::{Row, query, query_as, query_scalar};
 
 use super::bulk::Bulk;
-use super::{Pool, Store, from_json};
+use super::{Pool, Store, from_json, to_json};
 
 /// Entries of the queue in one transaction.
 const FOLD_CHUNK: i64 = 1000;
@@ -24,21 +25,37 @@ const SHARED_COVERAGE: &str = "
     SELECT scope, name, start_s, load_coverage, slurm_coverage FROM usage
     WHERE step_s = 300 AND scope IN ('cluster', 'group', 'partition') AND start_s BETWEEN $1 AND $2";
 
+/// The piece of the queue that holds the shared rows. The nodes' rows are in those that follow.
+pub(super) const SHARED_PIECE: i64 = 0;
+const NODE_ROWS_IN_A_PIECE: usize = 250;
+
+pub(super) const ENQUEUE: &str = "INSERT INTO usage_queue (piece, body) VALUES ($1, $2)";
+
 /// Stores roll-ups as part of a transaction.
 macro_rules! record_usage {
     ($tx:ident, $rollups:expr) => {{
         let shared: &mut profiler_analysis::usage::steps::Rollups = $rollups;
         $tx.add_usage(&shared.take(profiler_core::usage::Scope::Node)).await?;
         if !shared.is_empty() {
-            let body = $crate::store::to_json(shared)?;
-            sqlx::query("INSERT INTO usage_queue (body) VALUES ($1)")
-                .bind(body)
+            sqlx::query($crate::store::usage::ENQUEUE)
+                .bind($crate::store::usage::SHARED_PIECE)
+                .bind($crate::store::to_json(shared)?)
                 .execute(&mut *$tx)
                 .await?;
         }
     }};
 }
 pub(super) use record_usage;
+
+/// The entries for [`ENQUEUE`] that hold the roll-ups of a whole fleet.
+pub(super) fn queue_entries(mut rollups: Rollups) -> sqlx::Result<Vec<(i64, String)>> {
+    let of_nodes = rollups.take(Scope::Node).into_pieces(NODE_ROWS_IN_A_PIECE);
+    let pieces = (SHARED_PIECE..).zip([rollups].into_iter().chain(of_nodes));
+    pieces
+        .filter(|(_, rows)| !rows.is_empty())
+        .map(|(piece, rows)| Ok((piece, to_json(&rows)?)))
+        .collect()
+}
 
 /// The sum of some steps of one name.
 pub(crate) struct UsageRow<K> {
@@ -78,21 +95,29 @@ impl Store {
 
     /// Adds all that is in the queue to the roll-ups.
     pub(crate) async fn fold_usage(&self) -> sqlx::Result<()> {
-        let newest: Option<i64> =
-            with_pool!(self, |pool| query_scalar("SELECT MAX(id) FROM usage_queue")
-                .fetch_one(pool)
-                .await?);
-        let Some(newest) = newest else { return Ok(()) };
-        let take = "DELETE FROM usage_queue
-                    WHERE id IN (SELECT id FROM usage_queue WHERE id <= $1 ORDER BY id LIMIT $2) RETURNING body";
+        let sql = "SELECT piece, MAX(id) FROM usage_queue GROUP BY piece ORDER BY piece";
+        for (piece, newest) in with_pool!(self, |pool| query_as(sql).fetch_all(pool).await?) {
+            self.fold_piece(piece, newest).await?;
+        }
+        Ok(())
+    }
+
+    /// Adds the entries of one piece, up to the one with the id `newest`.
+    async fn fold_piece(&self, piece: i64, newest: i64) -> sqlx::Result<()> {
+        let take = "DELETE FROM usage_queue WHERE id IN
+                    (SELECT id FROM usage_queue WHERE piece = $1 AND id <= $2 ORDER BY id LIMIT $3) RETURNING body";
         loop {
             let taken = in_transaction!(self, |tx| {
                 // One at a time, so that a reader waits for what another is adding.
                 if matches!(self.pool, Pool::Postgres(_)) {
                     query("SELECT pg_advisory_xact_lock(hashtext('usage_queue'), hashtext(current_schema()))").execute(&mut *tx).await?;
                 }
-                let bodies: Vec<String> =
-                    query_scalar(take).bind(newest).bind(FOLD_CHUNK).fetch_all(&mut *tx).await?;
+                let bodies: Vec<String> = query_scalar(take)
+                    .bind(piece)
+                    .bind(newest)
+                    .bind(FOLD_CHUNK)
+                    .fetch_all(&mut *tx)
+                    .await?;
                 let mut all = Rollups::default();
                 bodies
                     .iter()
