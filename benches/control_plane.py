@@ -23,12 +23,12 @@ LABELLING = ("--kube-labels", "--kubeconfig", str(KUBECONFIG))
 own = threading.local()
 
 
-def kube(method: str, path: str, body: object = None) -> bytes:
+def kube(method: str, path: str, body: object = None, collection: str = "/api/v1/nodes") -> bytes:
     if not hasattr(own, "connection"):
         own.connection = http.client.HTTPSConnection(ADDRESS, context=TRUST)
     kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
     headers = {"Authorization": f"Bearer {ADMIN}", "Content-Type": kind}
-    own.connection.request(method, f"/api/v1/nodes{path}", None if body is None else json.dumps(body), headers)
+    own.connection.request(method, collection + path, None if body is None else json.dumps(body), headers)
     reply = own.connection.getresponse()
     text = bytes(reply.read())
     assert reply.status < 300, text

@@ -69,7 +69,7 @@ class Fleet:
     def __init__(self, ports: list[int], duration: int) -> None:
         self.ports, self.end = ports, time.monotonic() + duration
         self.latencies: dict[str, list[float]] = defaultdict(list)
-        self.refused = 0
+        self.refused = list[str]()
 
     async def repeat(self, path: str, period: float, senders: list[tuple[str, Any]]) -> None:
         """Each sender is a token and what makes its body. They take turns on one connection."""
@@ -83,11 +83,11 @@ class Fleet:
             head += f"Authorization: Bearer {token}\r\nContent-Length: {len(content)}\r\n\r\n"
             writer.write(head.encode() + content)
             reply = await reader.readuntil(b"\r\n\r\n")
-            await reader.readexactly(int(reply.split(b"content-length: ")[1].split(b"\r")[0]))
+            answer = await reader.readexactly(int(reply.split(b"content-length: ")[1].split(b"\r")[0]))
             if reply.startswith(b"HTTP/1.1 200"):
                 self.latencies[path].append(time.monotonic() - due)
             else:
-                self.refused += 1
+                self.refused.append(f"{path}: {answer.decode()}")
             due += gap
             if due >= self.end:
                 return
@@ -155,8 +155,10 @@ def add_a_month(url: str, database: str) -> None:
 
 def report_agents(fleet: Fleet, database: str, nodes: int) -> None:
     stored, acknowledged = sql(database, "SELECT count(*) FROM samples"), len(fleet.latencies["load"])
-    figure = f"{stored} of {acknowledged}; {fleet.refused} refused"
+    figure = f"{stored} of {acknowledged}; {len(fleet.refused)} refused"
     report("samples stored", figure, "all", stored == acknowledged and not fleet.refused)
+    for refusal in set(fleet.refused):
+        print("        refused:", refusal)
     for path in ("load", "status"):
         middle, worst = (1e3 * quantiles(fleet.latencies[path], n=100)[rank] for rank in (49, 98))
         figure = f"p50 {middle:.0f} ms, p99 {worst:.0f} ms"

@@ -3,7 +3,7 @@
 # It installs what is missing, and a service that does not start is a failure.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-CI=(postgres kubernetes owners top helm terraform slurm drains gpu network dashboard faults)
+CI=(postgres kubernetes owners top helm terraform slurm drains steering gpu network dashboard faults)
 # These would take CI past 45 minutes on a new machine.
 LONG=(chain snakemake ansible ansible-server schema install)
 LONGEST=(health kubelet portable)

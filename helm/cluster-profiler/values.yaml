@@ -3,12 +3,16 @@ image:
   repository: cluster-profiler
   # By default, the chart's appVersion.
   tag: ""
+  # Such as sha256:..., to pin the image.
+  digest: ""
   pullSecrets: []
 
 labels:
   # "dry-run" works out the labels and writes none, "write" writes them, and "none" does neither.
   # After "write", a dry run takes back our taints, so go through it on the way to "none".
   mode: dry-run
+  # With "write", Pods that ask for nothing prefer fast, healthy Nodes. `profiler labels` says what that would gain.
+  steer: false
   # Once a release has had "write", uninstalling it removes our labels and taints from the Nodes,
   # unless this is true.
   keepOnUninstall: false
@@ -46,6 +50,28 @@ server:
     limits: { memory: 1Gi }
   nodeSelector: {}
   tolerations: []
+  affinity: {}
+  podAnnotations: {}
+  podLabels: {}
+
+# For the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  # A Secret whose key "token" is a reader's token. It is needed unless the server has open_reads.
+  tokenSecret: ""
+  interval: 30s
+  labels: {}
+
+# For the dashboard and the API.
+ingress:
+  enabled: false
+  host: ""
+  className: ""
+  # A Secret with the host's certificate. Without it, the controller's default is used.
+  tlsSecret: ""
+  # The server speaks only HTTPS, and each controller has its own way to be told so.
+  annotations:
+    nginx.ingress.kubernetes.io/backend-protocol: HTTPS
 
 agent:
   # Folders on each host: one on the disk to measure, and one for reports that wait for the server.
@@ -72,6 +98,9 @@ agent:
   nodeSelector: {}
   tolerations:
     - operator: Exists
+  affinity: {}
+  podAnnotations: {}
+  podLabels: {}
 
 # Do not set this. It shows the templates when --reuse-values has brought an older chart's values.
 valuesVersion: 0.3.0

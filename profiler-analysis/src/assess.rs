@@ -8,19 +8,22 @@ mod kinds;
 mod labels;
 mod members;
 mod memory;
+mod names;
 mod nodes;
 mod part_counts;
 mod ranking;
+mod reach;
 mod repeats;
 mod scores;
 mod slowed_kinds;
+mod steps;
 mod subject;
 mod summaries;
 
 use std::collections::{BTreeMap, HashSet};
 
 use profiler_core::Time;
-use profiler_core::event::NewEvent;
+use profiler_core::event::{EventKind, NewEvent};
 use profiler_core::finding::Finding;
 use profiler_core::group::{Fit, Group, GroupSummary, Groups};
 use profiler_core::hardware::MachineKind;
@@ -39,7 +42,7 @@ pub use events::{confirmed_evidence, worst_shortfall};
 use kinds::Kinds;
 pub use memory::HealthMemory;
 use nodes::FleetContext;
-use ranking::AbsentGroups;
+use ranking::Absences;
 
 /// Groups that have lost all their nodes are remembered up to this number, in case they return.
 const MOST_DORMANT: usize = 200;
@@ -74,7 +77,10 @@ pub struct Assessment {
     /// The metrics in which no node has a reliable score, so that unreliable ones are used.
     unreliable: Vec<Metric>,
     kinds: Kinds,
-    absences: AbsentGroups,
+    absences: Absences,
+    /// The names in the settings, and whether a group has each.
+    declared: BTreeMap<GroupName, bool>,
+    inheritance: Option<names::Inheritance>,
     common_falls: health::CommonFalls,
 }
 
@@ -94,6 +100,8 @@ pub struct Pass {
     pub changed: Vec<NodeName>,
     pub label_changes: Vec<LabelChange>,
     pub events: Vec<NewEvent>,
+    /// The old and new names of the groups that the pass itself has renamed.
+    pub renames: BTreeMap<GroupName, GroupName>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -102,6 +110,8 @@ pub enum RenameError {
     Unknown(GroupName),
     #[error("there is already a group named {0}")]
     Taken(GroupName),
+    #[error("the name {0} is given in the server's settings: change it under [grouping.names]")]
+    Declared(GroupName),
 }
 
 /// Assesses the whole fleet. A node with no history is left out of the result.
@@ -112,9 +122,12 @@ pub fn assess(
     summaries: Summaries,
     now: Time,
 ) -> Pass {
-    let (assessment, context, reasons) = last.survey(histories, settings, summaries, now);
-    let events = events::of_kinds(&last.kind_findings, &assessment.kind_findings);
-    let mut pass = Pass { assessment, events, ..Pass::default() };
+    let (mut pass, context, reasons) = last.survey(histories, settings, summaries, now);
+    pass.events = events::of_kinds(&last.kind_findings, &pass.assessment.kind_findings);
+    last.rename_members(&pass.renames);
+    pass.events.extend(pass.renames.iter().map(|(old, new)| {
+        NewEvent::new(EventKind::GroupRenamed, format!("Renamed {old} to {new}."))
+    }));
     let mut distinct_labels = HashSet::new();
     for (name, history) in histories {
         let health = context
@@ -148,14 +161,14 @@ pub fn assess(
 }
 
 impl Assessment {
-    /// The next assessment without its nodes, and what is needed to assess each of them.
+    /// The next pass without its nodes, and what is needed to assess each of them.
     fn survey<'a>(
         &self,
         histories: &'a BTreeMap<NodeName, History>,
         settings: &Settings,
         summaries: Summaries,
         now: Time,
-    ) -> (Self, FleetContext<'a>, Reasons) {
+    ) -> (Pass, FleetContext<'a>, Reasons) {
         let live: Vec<&History> = histories.values().filter(|history| !history.retired).collect();
         let suite = (settings.suite.clone())
             .or_else(|| suite::choose(&live, self.suite.as_deref(), now))
@@ -170,8 +183,16 @@ impl Assessment {
             |thorough| all_tracks().filter(|track| track.has_disk_scores(thorough)).count();
         let thorough_disks = with_disks(true) > with_disks(false);
         let versions = suite::choose_versions(all_tracks(), thorough_disks, &self.versions, now);
-        let mut next =
-            Self { suite, versions, thorough_disks, settings: settings.clone(), ..Self::default() };
+        let mut next = Self {
+            suite,
+            versions,
+            thorough_disks,
+            settings: Settings { names: BTreeMap::new(), ..settings.clone() },
+            groups_named: self.groups_named,
+            inheritance: self.inheritance.clone(),
+            ..Self::default()
+        };
+        next.reserve_numbers(settings.names.keys());
         let members;
         (members, next.unreliable) = members::choose(tracks, self, &next);
         let mut reasons = Reasons { fleet: self.change_of_rules(&next), ..Reasons::default() };
@@ -182,11 +203,15 @@ impl Assessment {
         let voters = members.iter().zip(&group_of).filter(|(member, _)| !member.has_busy_baseline);
         let votes = voters.map(|(member, &group)| (member.history, member.track, group));
         next.kinds = kinds.next(votes, &next.groups, &next.dormant);
+        let placed = Vec::from_iter(members.iter().zip(group_of.iter().copied()));
+        let mut renames = names::apply(&mut next, &settings.names, &placed);
+        // A group that is new in this pass has had no other name in public.
+        renames.retain(|old, _| self.groups.iter().any(|group| group.name == *old));
         if summaries == Summaries::Include {
             next.summaries = summaries::of(&next, &members, &group_of);
         }
         let context = FleetContext::new(self, &mut next, histories, members, group_of);
-        (next, context, reasons)
+        (Pass { assessment: next, renames, ..Pass::default() }, context, reasons)
     }
 
     fn kinds_in_service(&self) -> Vec<MachineKind> {
@@ -202,8 +227,7 @@ impl Assessment {
         if let Some(name) = node.group.as_ref().filter(|_| node.standing == Standing::Grouped)
             && self.groups.iter().all(|group| group.name != *name)
         {
-            let (nodes, centroid, tiers, published) = Default::default();
-            self.groups.push(Group { name: name.clone(), nodes, centroid, tiers, published });
+            self.groups.push(Group::named(name.clone()));
         }
         self.health.insert(node.name.clone(), health);
         self.nodes.insert(node.name.clone(), node);
@@ -230,25 +254,38 @@ impl Assessment {
 
     /// The nodes' labels follow in the next pass, which reports those changes.
     pub fn rename(&mut self, old: &GroupName, new: &GroupName) -> Result<(), RenameError> {
-        if !self.groups.iter().any(|group| group.name == *old) {
-            return Err(RenameError::Unknown(old.clone()));
-        }
-        if old != new && self.groups.iter().any(|group| group.name == *new) {
+        let position = |name: &GroupName| self.groups.iter().position(|group| group.name == *name);
+        let index = position(old).ok_or_else(|| RenameError::Unknown(old.clone()))?;
+        if old != new && position(new).is_some() {
             return Err(RenameError::Taken(new.clone()));
         }
-        self.dormant.retain(|group| group.name != *new);
-        self.kinds.rename(old, new);
-        self.absences.rename(old, new);
-        let summary = self.summaries.remove(old);
-        self.summaries.extend(summary.map(|summary| (new.clone(), summary)));
-        self.groups
-            .iter_mut()
-            .filter(|group| group.name == *old)
-            .for_each(|group| group.name = new.clone());
-        for node in self.nodes.values_mut().filter(|node| node.group.as_ref() == Some(old)) {
-            node.group = Some(new.clone());
+        if self.declared.get(old) == Some(&true) {
+            return Err(RenameError::Declared(old.clone()));
         }
+        self.give_name(index, new.clone());
         Ok(())
+    }
+
+    /// No other group that has nodes may have the `new` name.
+    fn give_name(&mut self, index: usize, new: GroupName) {
+        let old = std::mem::replace(&mut self.groups[index].name, new.clone());
+        self.dormant.retain(|group| group.name != new);
+        self.kinds.rename(&old, &new);
+        self.absences.forget(&new);
+        self.rename_members(&[(old.clone(), new.clone())].into());
+        let summary = self.summaries.remove(&old);
+        self.summaries.extend(summary.map(|summary| (new, summary)));
+    }
+
+    fn rename_members(&mut self, renames: &BTreeMap<GroupName, GroupName>) {
+        for group in self.nodes.values_mut().filter_map(|node| node.group.as_mut()) {
+            renames.get(group).into_iter().for_each(|new| group.clone_from(new));
+        }
+    }
+
+    /// The groups that have nodes, and those that had, from which a new node may take its labels.
+    pub fn all_groups(&self) -> impl Iterator<Item = &Group> {
+        self.groups.iter().chain(&self.dormant)
     }
 
     /// The suite that the fleet is grouped on.
@@ -265,6 +302,9 @@ impl Assessment {
             separation: self.fit.in_words().map(Into::into),
             waiting: self.waiting.clone(),
             unreliable: self.unreliable.clone(),
+            unused_names: (self.declared.iter().filter(|(_, is_used)| !**is_used))
+                .map(|(name, _)| name.clone())
+                .collect(),
             ..Groups::default()
         }
     }

@@ -48,10 +48,26 @@ pub fn explain(
     for (&metric, score) in &node.scores {
         let Some(published) = group.published.get(&metric) else { continue };
         let spec = assessment.settings.spec(metric);
+        if let Some(own) = score.labelled {
+            let reason = format!(
+                "It scores {}, where its group scores {}, so it is labelled by its own score.",
+                spec.display(own),
+                number(*published),
+            );
+            reasons.extend(
+                [label::tier_key(metric), label::score_key(metric)]
+                    .map(|key| (key, reason.clone())),
+            );
+            continue;
+        }
+        let per_cpu = group.per_cpu.get(&metric).filter(|_| assessment.ranks_per_cpu(metric));
         let tier = format!(
-            "Its baseline is {} and its group scores {}; {}.",
+            "Its baseline is {} and its group scores {}{}; {}.",
             spec.display(score.normal),
             number(*published),
+            per_cpu
+                .map(|score| format!(", which is {} for each CPU", number(*score)))
+                .unwrap_or_default(),
             boundaries(metric, spec.better, &assessment.groups),
         );
         let held = format!(
@@ -61,6 +77,7 @@ pub fn explain(
         );
         reasons.extend([(label::tier_key(metric), tier), (label::score_key(metric), held)]);
     }
+    reasons.retain(|key, _| node.labels.contains_key(key));
     reasons
 }
 
@@ -84,7 +101,7 @@ fn boundaries(metric: Metric, better: Better, groups: &[Group]) -> String {
         let scores = groups
             .iter()
             .filter(|g| g.tiers.get(&metric) == Some(&tier))
-            .filter_map(|g| g.centroid.get(&metric));
+            .filter_map(|g| g.per_cpu.get(&metric).or(g.centroid.get(&metric)));
         let (low, high) = scores.fold(None, |range, &score| {
             let (low, high) = range.unwrap_or((score, score));
             Some((score.min(low), score.max(high)))

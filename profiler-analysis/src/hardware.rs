@@ -69,17 +69,35 @@ impl KindSurvey {
     }
 }
 
+/// The prices of an hour on one node, by [`Price::key`].
+pub struct PriceList(HashMap<String, f64>);
+
+impl PriceList {
+    pub fn new(prices: &[Price]) -> Self {
+        Self(prices.iter().map(|price| (Price::key(&price.name), price.price)).collect())
+    }
+
+    /// That of the first of these names that has one.
+    fn find<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Option<f64> {
+        let mut names = names.into_iter().filter(|_| !self.0.is_empty());
+        names.find_map(|name| self.0.get(&Price::key(name)).copied())
+    }
+
+    /// A node has the price of its kind of machine, or else that of its group.
+    pub(crate) fn of(&self, kind: Option<&str>, group: Option<&GroupName>) -> Option<f64> {
+        self.find(kind.into_iter().chain(group.map(GroupName::as_str)))
+    }
+}
+
 /// A group has the price that is given for its name, or else the one for its commonest hardware.
 pub fn prices_of_groups(groups: &Groups, prices: &[Price]) -> BTreeMap<GroupName, f64> {
-    let by_key = HashMap::<_, _>::from_iter(
-        prices.iter().map(|price| (Price::key(&price.name), price.price)),
-    );
+    let prices = PriceList::new(prices);
     let priced = |group: &Group| {
         let hardware =
             groups.summaries.get(&group.name).and_then(|summary| summary.hardware.first());
         let names =
             [group.name.as_str()].into_iter().chain(hardware.map(|kind| kind.name.as_str()));
-        Some((group.name.clone(), *names.map(Price::key).find_map(|key| by_key.get(&key))?))
+        Some((group.name.clone(), prices.find(names)?))
     };
     groups.groups.iter().filter_map(priced).collect()
 }

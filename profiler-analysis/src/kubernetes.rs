@@ -5,20 +5,22 @@ mod gate;
 mod matching;
 mod patches;
 mod rules;
+mod steering;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::net::IpAddr;
 
 use profiler_core::Time;
 use profiler_core::cap::{Candidate, worst_first};
-use profiler_core::kubernetes::{Ambiguity, Gate, NodePatch};
+use profiler_core::kubernetes::{Ambiguity, Gate, NodePatch, Steering};
 use profiler_core::label::{self, Health, Labels};
-use profiler_core::name::{NodeName, is_label_value};
+use profiler_core::name::{GroupName, NodeName, is_label_value};
 
 use fleet::Machine;
 pub use fleet::{Binding, Fleet, KnownNode, Rebinding};
 pub use gate::release_overdue;
 use matching::Match;
+use patches::Wanted;
 pub use rules::{InvalidRules, Rules, TaintEffect};
 
 /// The fields of a Kubernetes Node that the planner reads.
@@ -31,6 +33,10 @@ pub struct ClusterNode {
     pub labels: BTreeMap<String, String>,
     /// The key and the effect of each taint for which [`Rules::is_taint_key`] holds.
     pub taints: Vec<(String, String)>,
+    /// The keys of steering's taints.
+    pub steering: BTreeSet<String>,
+    /// Whether Karpenter manages it, and would take a `PreferNoSchedule` taint for a hard one.
+    pub forbids_soft_taints: bool,
     pub gate: Gate,
     pub provider_id: Option<String>,
     pub instance_type: Option<String>,
@@ -62,6 +68,7 @@ pub struct Plan {
     pub spared: BTreeMap<NodeName, String>,
     /// The Nodes that are degraded, each with what is wrong.
     pub degraded: BTreeMap<String, String>,
+    pub steering: Option<Steering>,
     /// What the server should learn about its nodes.
     pub rebindings: Vec<Rebinding>,
 }
@@ -77,6 +84,13 @@ impl Plan {
         };
         self.additions.iter().chain(&self.changes).filter_map(sendable).collect()
     }
+}
+
+/// A Node, with what is known of that very machine, and the labels that it should have if anything says so.
+struct Labelled<'a> {
+    node: &'a ClusterNode,
+    known: Option<&'a KnownNode>,
+    labels: Option<&'a Labels>,
 }
 
 /// A Node changes only on positive evidence: labels that it has are left while nothing is known of it.
@@ -96,19 +110,19 @@ pub fn plan(
     let tainted = to_taint(&pairs, rules.most_tainted(cluster.len()), &mut plan);
     gate::hold(&pairs, rules, &mut plan);
     let no_labels = Labels::new();
-    for (node, known) in pairs {
+    let labelled = Vec::from_iter(pairs.into_iter().map(|(node, known)| {
         let own = known.filter(|known| known.retired || !known.labels.is_empty());
-        let is_blank = node.labels.keys().all(|key| *key == rules.key(label::HEALTH));
-        let may_borrow = (is_blank || node.labels.contains_key(&rules.key(label::PROVISIONAL)))
-            && own.is_none_or(|known| !known.retired && !known.labels.contains_key(label::GROUP));
-        let of_its_type =
-            node.instance_type.as_ref().and_then(|name| fleet.by_instance_type.get(name));
-        let labels = of_its_type.filter(|_| may_borrow).or(own.map(|known| &*known.labels));
-        let is_forgotten = own.is_none() && forgotten.contains(&node.name);
-        let labels = if is_forgotten { Some(&no_labels) } else { labels };
         if own.is_none() && plan.ambiguous.iter().all(|ambiguity| ambiguity.node != node.name) {
             plan.unprofiled.push(node.name.clone());
         }
+        let is_forgotten = own.is_none() && forgotten.contains(&node.name);
+        let labels =
+            if is_forgotten { Some(&no_labels) } else { labels_for(node, own, fleet, rules) };
+        Labelled { node, known, labels }
+    }));
+    let steps;
+    (steps, plan.steering) = steering::plan(&labelled, &fleet.ranking, rules);
+    for (Labelled { node, known, labels }, steer) in labelled.into_iter().zip(steps) {
         plan.degraded
             .extend(known.and_then(|known| Some((node.name.clone(), known.problem.clone()?))));
         let gate = if plan.held.contains_key(&node.name) {
@@ -124,7 +138,8 @@ pub fn plan(
             ),
             None => (node.labels.clone(), !node.taints.is_empty()),
         };
-        match patches::difference(node, &wanted, is_tainted, gate, rules) {
+        match patches::difference(node, Wanted { labels: &wanted, is_tainted, gate, steer }, rules)
+        {
             None => plan.correct += usize::from(labels.is_some() && !wanted.is_empty()),
             Some(patch) if node.labels.is_empty() => plan.additions.push(patch),
             Some(patch) => {
@@ -136,18 +151,45 @@ pub fn plan(
     plan
 }
 
+/// Its `own` node's labels, or until that has a group, those of its instance type.
+fn labels_for<'a>(
+    node: &ClusterNode,
+    own: Option<&'a KnownNode>,
+    fleet: &'a Fleet,
+    rules: &Rules,
+) -> Option<&'a Labels> {
+    let is_blank = node.labels.keys().all(|key| *key == rules.key(label::HEALTH));
+    let may_borrow = (is_blank || node.labels.contains_key(&rules.key(label::PROVISIONAL)))
+        && own.is_none_or(|known| !known.retired && !known.labels.contains_key(label::GROUP));
+    let of_its_type = node.instance_type.as_ref().and_then(|name| fleet.by_instance_type.get(name));
+    of_its_type.filter(|_| may_borrow).or(own.map(|known| &*known.labels))
+}
+
+/// The group that each Node is labelled with, by the name of its node, or by its own while it has none.
+pub fn groups_on_nodes(
+    cluster: &[&ClusterNode],
+    fleet: &Fleet,
+    rules: &Rules,
+    now: Time,
+) -> BTreeMap<String, GroupName> {
+    let pairs = pair(cluster, &fleet.relevant_to(cluster), now, &mut Plan::default());
+    let entry = |(node, known): (&ClusterNode, Option<&KnownNode>)| {
+        let name = known.map_or(node.name.clone(), |known| known.name.to_string());
+        Some((name, node.labels.get(&rules.key(label::GROUP))?.parse().ok()?))
+    };
+    pairs.into_iter().filter_map(entry).collect()
+}
+
 /// The patches that remove all our labels and taints, and nothing else.
 pub fn prune(cluster: &[&ClusterNode], rules: &Rules) -> Vec<NodePatch> {
-    cluster
-        .iter()
-        .filter_map(|node| patches::difference(node, &BTreeMap::new(), false, Gate::Open, rules))
-        .collect()
+    let patch =
+        |node: &&ClusterNode| patches::difference(node, Wanted::only(&BTreeMap::new()), rules);
+    cluster.iter().filter_map(patch).collect()
 }
 
 /// The patches that remove our taints, and leave our labels.
 pub fn untaint(cluster: &[&ClusterNode], rules: &Rules) -> Vec<NodePatch> {
-    let patch =
-        |node: &&ClusterNode| patches::difference(node, &node.labels, false, Gate::Open, rules);
+    let patch = |node: &&ClusterNode| patches::difference(node, Wanted::only(&node.labels), rules);
     cluster.iter().filter_map(patch).collect()
 }
 

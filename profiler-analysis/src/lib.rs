@@ -38,4 +38,4 @@ pub use checks::Checks;
 pub use explain::explain;
 pub use history::{History, twin_text};
 pub use replay::{Replay, replay};
-pub use settings::{Quality, Settings};
+pub use settings::{Example, Quality, Settings};

@@ -16,6 +16,7 @@ use profiler_core::period::ago;
 use profiler_core::status::{NodeStatus, Overdue, State};
 use serde::{Deserialize, Serialize};
 
+use crate::hardware::PriceList;
 use crate::lifecycle::{Happening, Lifecycle};
 
 pub(crate) const IDLE_BELOW_CORES: f64 = 0.5;
@@ -88,6 +89,9 @@ impl Default for Schedule {
 pub struct AssessmentSummary {
     pub group: Option<GroupName>,
     pub health: Option<Health>,
+    pub is_behind_its_group: bool,
+    /// Its kind of machine, which may have a price.
+    pub(crate) kind: Option<String>,
     pub scores: BTreeMap<Metric, f64>,
     /// When the oldest of its reliable scores was measured.
     pub(crate) measured_at: Option<Time>,
@@ -112,6 +116,8 @@ impl AssessmentSummary {
             measured_at: reliable.filter_map(|(_, score)| score.taken_at).min(),
             group: node.group.clone(),
             health: Health::of(&node.labels),
+            is_behind_its_group: node.is_behind_its_group(),
+            kind: node.kind().map(Into::into),
             unreliable_scores: (comparable.clone().filter(|(_, score)| score.is_unreliable()))
                 .map(|(&metric, _)| metric)
                 .collect(),
@@ -148,6 +154,8 @@ pub struct Record {
     pub gated: bool,
     /// Whether its samples overlap in time, as those of two agents do.
     pub name_shared: bool,
+    /// Of an hour on it, once [`Record::look_up_price`] has been called.
+    pub price: Option<f64>,
 }
 
 /// A node's last report.
@@ -183,7 +191,12 @@ impl Record {
             checks_digest: None,
             gated: false,
             name_shared: false,
+            price: None,
         }
+    }
+
+    pub fn look_up_price(&mut self, prices: &PriceList) {
+        self.price = prices.of(self.summary.kind.as_deref(), self.summary.group.as_ref());
     }
 
     pub(crate) fn speed(&self) -> Option<f64> {

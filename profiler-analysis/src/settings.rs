@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use profiler_core::metric::{Catalogue, Metric, MetricSpec, Part};
+use profiler_core::name::{GroupName, NodeName};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,9 +21,22 @@ pub struct Settings {
     pub confirm_runs: usize,
     /// Group on this suite, however few nodes have it.
     pub suite: Option<String>,
+    /// They move no node, so an assessment does not keep them among its settings.
+    #[serde(skip_serializing)]
+    pub names: BTreeMap<GroupName, Example>,
     /// The `[metrics]` table, which stands beside `[grouping]` in the file.
     #[serde(skip)]
     pub catalogue: Catalogue,
+}
+
+/// The nodes whose group is to have a name.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Example {
+    InstanceType(String),
+    /// Any part of it. Letter case and spacing make no difference.
+    CpuModel(String),
+    Node(NodeName),
 }
 
 /// How the best of several values of k is chosen.
@@ -44,6 +58,7 @@ impl Default for Settings {
             quality: Quality::default(),
             confirm_runs: 3,
             suite: None,
+            names: BTreeMap::new(),
             catalogue: Catalogue::default(),
         }
     }
@@ -78,6 +93,10 @@ impl Settings {
         }
         if !(2..=20).contains(&self.confirm_runs) {
             return fail("confirm_runs must be from 2 to 20".into());
+        }
+        let is_blank = |example: &Example| matches!(example, Example::CpuModel(text) | Example::InstanceType(text) if text.trim().is_empty());
+        if let Some((name, _)) = self.names.iter().find(|(_, example)| is_blank(example)) {
+            return fail(format!("names.{name} must not be empty"));
         }
         Ok(())
     }

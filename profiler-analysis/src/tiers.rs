@@ -17,12 +17,26 @@ pub(crate) fn tiers(speeds: &[f64], noise: f64) -> Vec<Tier> {
     levels.into_iter().map(tier).collect()
 }
 
+/// Makes the level of the speed that is nearest to `floor` fast, and every faster level.
+pub(crate) fn reaching_down(
+    mut tiers: Vec<Tier>,
+    speeds: &[f64],
+    floor: Option<f64>,
+    noise: f64,
+) -> Vec<Tier> {
+    let levels = levels(speeds, noise);
+    let last = floor.and_then(|floor| nearest(speeds, floor)).map(|index| levels[index]);
+    let reached = tiers.iter_mut().zip(&levels).filter(|(_, level)| Some(**level) <= last);
+    reached.for_each(|(tier, _)| *tier = Tier::FAST);
+    tiers
+}
+
 pub(crate) fn count_levels(speeds: &[f64], noise: f64) -> usize {
     levels(speeds, noise).into_iter().max().map_or(0, |last| last + 1)
 }
 
 /// The level of each speed, from 0 for the best.
-fn levels(speeds: &[f64], noise: f64) -> Vec<usize> {
+pub(crate) fn levels(speeds: &[f64], noise: f64) -> Vec<usize> {
     let mut levels = vec![0; speeds.len()];
     let (mut level, mut best) = (0, None);
     for index in slowest_first(speeds).into_iter().rev() {

@@ -1,5 +1,6 @@
 //! Adds up use and energy. Sums can be added across nodes and across time; percentages are computed from the final sums.
 
+mod placement;
 mod slurm;
 pub mod steps;
 mod sums;
@@ -12,6 +13,7 @@ use profiler_core::name::{GroupName, NodeName, natural_order};
 use profiler_core::usage::{Scope, Share, Use, Utilisation};
 
 use crate::live::{IDLE_BELOW_CORES, Record};
+pub use placement::PlacementTotals;
 pub use slurm::SlurmMembership;
 use sums::share;
 pub use sums::{KnownTime, Sums};
@@ -24,8 +26,12 @@ fn by_user(sample: &Sample, node: Sums, seconds: f64) -> impl Iterator<Item = (&
     let all_cores = of_users.max(sample.cores_used).max(IDLE_BELOW_CORES);
     let on_cpus = sample.users.iter().map(move |user| {
         let cores = user.cpu_percent / 100.0;
+        let of_node = cores / of_users.max(sample.usable_cores);
         let sums = Sums {
             used_core_s: cores * seconds,
+            used_operations: node.operations * cores / sample.usable_cores,
+            unrated_used_core_s: node.unrated_core_s * cores / sample.usable_cores,
+            cost: node.cost * of_node,
             memory_byte_s: user.memory_bytes as f64 * seconds,
             measured_joules: node.measured_joules * cores / all_cores,
             estimated_joules: node.estimated_joules * cores / all_cores,
@@ -103,7 +109,10 @@ impl UsageTotals {
 
     /// The figures of one moment.
     pub fn at_present(self) -> Utilisation {
-        self.report(|_, _| None)
+        let mut placement = PlacementTotals::default();
+        placement
+            .add(self.0.iter().filter(|(key, _)| key.0 == Scope::Group).map(|(_, sums)| *sums));
+        Utilisation { placement: placement.report(), ..self.report(|_, _| None) }
     }
 
     /// The means over a period. `known` gives the time that is known of each row.
@@ -113,8 +122,16 @@ impl UsageTotals {
             (Scope::User, Utilisation::NO_USER),
             (Scope::Account, Utilisation::NO_ACCOUNT),
         ];
+        let cluster = self.0.get(&(Scope::Cluster, String::new()));
+        let mean_speed = cluster.and_then(|sums| sums.rated_capacity()).map(|(speed, _)| speed);
+        let to_use = |sums: Sums, name, period| {
+            let usage = sums.to_use(name, period);
+            let weighted =
+                usage.core_hours.and(mean_speed).map(|speed| sums.weighted_core_hours(speed));
+            Use { weighted_core_hours: weighted, ..usage }
+        };
         let [no_group, no_user, no_account] = remainders.map(|(scope, name)| {
-            Some(self.remainder(scope)?.to_use(name.into(), known(Scope::Cluster, "")))
+            Some(to_use(self.remainder(scope)?, name.into(), known(Scope::Cluster, "")))
         });
         let mut rows: Vec<_> = self.0.into_iter().collect();
         rows.sort_by(|((a, first), _), ((b, second), _)| {
@@ -123,7 +140,7 @@ impl UsageTotals {
         let mut report = Utilisation::default();
         for ((scope, name), sums) in rows {
             let period = known(scope, &name);
-            let usage = sums.to_use(name, period);
+            let usage = to_use(sums, name, period);
             match scope {
                 Scope::Cluster => report.total = Use { name: "total".into(), ..usage },
                 Scope::Partition => report.partitions.push(usage),

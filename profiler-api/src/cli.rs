@@ -79,7 +79,10 @@ impl Cli {
                 );
                 Ok(())
             }
-            Command::Profile { .. } => profiler_client::cli::Cli::parse().run(),
+            Command::Profile { .. } => {
+                crate::heap::allow_huge_pages();
+                profiler_client::cli::Cli::parse().run()
+            }
         }
     }
 }

@@ -211,7 +211,7 @@ impl Config {
 
     pub(crate) fn validate(&self) -> Result<()> {
         self.grouping.validate()?;
-        self.labels.validate()?;
+        self.labels.validate(&self.grouping.catalogue)?;
         self.prices().iter().try_for_each(Price::validate).map_err(anyhow::Error::msg)?;
         ensure!(
             (1..=64).contains(&self.network.pairs_at_once),

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use profiler_analysis::hardware::PriceList;
 use profiler_analysis::live::{Record, Schedule};
 use profiler_core::Time;
 use profiler_core::load::{LoadReply, LoadReport};
@@ -52,14 +53,20 @@ impl IngestQueue {
     }
 }
 
-pub(crate) async fn run(store: Store, schedule: Schedule, mut queue: mpsc::Receiver<Waiting>) {
+/// What the settings say about reports.
+pub(crate) struct Terms {
+    pub(crate) schedule: Schedule,
+    pub(crate) prices: PriceList,
+}
+
+pub(crate) async fn run(store: Store, terms: Terms, mut queue: mpsc::Receiver<Waiting>) {
     let mut batch = Vec::new();
     while queue.recv_many(&mut batch, BATCH).await > 0 {
         let (reports, senders): (Vec<_>, Vec<_>) = batch
             .drain(..)
             .map(|waiting| ((waiting.report, waiting.arrived), waiting.reply))
             .unzip();
-        let outcomes = commit_or_isolate(&store, &schedule, &reports).await;
+        let outcomes = commit_or_isolate(&store, &terms, &reports).await;
         for (sender, outcome) in senders.into_iter().zip(outcomes) {
             // An agent that has hung up sends its report again.
             sender.send(outcome).ok();
@@ -73,19 +80,19 @@ pub(crate) async fn run(store: Store, schedule: Schedule, mut queue: mpsc::Recei
 /// If the database refuses something in a batch, each report is tried alone, so that only one fails.
 async fn commit_or_isolate(
     store: &Store,
-    schedule: &Schedule,
+    terms: &Terms,
     reports: &[(LoadReport, Time)],
 ) -> Vec<Result<LoadReply, String>> {
     let explain =
         |error: &sqlx::Error| format!("the server cannot use its database: {}", causes(error));
-    let outcome = commit(store, schedule, reports).await;
+    let outcome = commit(store, terms, reports).await;
     store.note_write(&outcome).await;
     match outcome {
         Ok(replies) => replies.into_iter().map(Ok).collect(),
         Err(error) if reports.len() > 1 && is_about_the_data(&error) => {
             let mut outcomes = Vec::new();
             for alone in reports.chunks(1) {
-                let outcome = commit(store, schedule, alone).await;
+                let outcome = commit(store, terms, alone).await;
                 outcomes.push(
                     outcome.map(|mut replies| replies.remove(0)).map_err(|error| explain(&error)),
                 );
@@ -98,13 +105,14 @@ async fn commit_or_isolate(
 
 async fn commit(
     store: &Store,
-    schedule: &Schedule,
+    Terms { schedule, prices }: &Terms,
     reports: &[(LoadReport, Time)],
 ) -> sqlx::Result<Vec<LoadReply>> {
     let now = chrono::Utc::now();
-    let records: HashMap<NodeName, Record> = store
+    let mut records: HashMap<NodeName, Record> = store
         .enrol(reports.iter().map(|(report, _)| (&report.node, &report.agent)).collect(), now)
         .await?;
+    records.values_mut().for_each(|record| record.look_up_price(prices));
     let stored = store.add_reports(reports, &records, now).await?;
 
     let due = |report: &LoadReport| records[&report.node].due(&report.agent, schedule, now);

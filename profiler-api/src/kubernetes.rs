@@ -14,6 +14,6 @@ mod view;
 use std::time::Duration;
 
 pub(crate) use credentials::connect;
-pub(crate) use labeller::{Published, label};
+pub(crate) use labeller::{FoundNames, Published, label};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);

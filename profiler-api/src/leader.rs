@@ -44,11 +44,12 @@ pub(crate) async fn run(app: App) {
 fn start_tasks(app: &App) -> JoinSet<()> {
     let mut tasks = JoinSet::new();
     let (publish, fleet) = watch::channel(None);
+    let (tell_names, found_names) = watch::channel(Default::default());
     tasks.spawn(keep_running("regrouping", app.clone(), move |app| {
-        regroup::run(app, publish.clone())
+        regroup::run(app, publish.clone(), found_names.clone())
     }));
     tasks.spawn(keep_running("labelling", app.clone(), move |app| {
-        kubernetes::label(app, fleet.clone())
+        kubernetes::label(app, fleet.clone(), tell_names.clone())
     }));
     tasks.spawn(keep_running("watching for silence", app.clone(), presence::watch));
     tasks.spawn(keep_running("watching for unverified nodes", app.clone(), unverified::watch));

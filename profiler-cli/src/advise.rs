@@ -82,6 +82,7 @@ impl Fleet {
             fast_groups: fast.map(|group| group.name.clone()).collect(),
             labels: Some(LabelPage {
                 prefix,
+                only: None,
                 kubernetes: None,
                 nodes: labels.collect(),
                 next_cursor: None,

@@ -40,12 +40,7 @@ impl Format {
                 out.show(&page, |_| table)
             }
             Self::Affinity(options) => {
-                let (needs, catalogue) = (options.into_needs(), server.catalogue()?);
-                for metric in &needs.metrics {
-                    catalogue.find(metric.as_str())?;
-                }
-                let labels = server.labels_without_review()?;
-                let spec = json!({ "affinity": affinity::for_needs(&needs, &labels) });
+                let spec = json!({ "affinity": options.affinity(server)? });
                 let yaml = serde_saphyr::to_string(&spec)?;
                 out.show(&spec, |_| yaml)
             }

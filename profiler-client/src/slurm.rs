@@ -4,6 +4,7 @@ mod backlog;
 pub(crate) mod drain;
 mod parse;
 mod site;
+pub(crate) mod steer;
 mod tally;
 
 use std::collections::BTreeMap;
@@ -38,6 +39,15 @@ const SQUEUE: [&str; 5] = [
 /// In characters, so that it fits the server's bound on a message.
 const LONGEST_ERROR: usize = 1000;
 
+/// Whether the collector changes something in Slurm.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Mode {
+    Off,
+    DryRun,
+    On,
+}
+
 /// The `[slurm]` table.
 #[derive(Clone, Deserialize)]
 #[serde(default)]
@@ -48,7 +58,8 @@ pub(crate) struct Settings {
     timeout: f64,
     /// Partitions by the name of their union. A name may end in `*`.
     unions: BTreeMap<String, Vec<String>>,
-    pub(crate) drain: drain::Mode,
+    steer: Mode,
+    pub(crate) drain: Mode,
     /// The share of Slurm's nodes that we may have drained at once.
     max_drained_share: f64,
 }
@@ -59,7 +70,8 @@ impl Default for Settings {
             interval: 30.0,
             timeout: 20.0,
             unions: BTreeMap::new(),
-            drain: drain::Mode::Off,
+            steer: Mode::Off,
+            drain: Mode::Off,
             max_drained_share: 0.1,
         }
     }

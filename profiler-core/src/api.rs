@@ -76,6 +76,8 @@ page!(LabelPage {
     nodes: NodeLabels,
     /// What stands before `/` in each key in Kubernetes.
     prefix: String,
+    /// The keys that `labels.only` lets the server write to Kubernetes; null if it writes all.
+    only: Option<Vec<String>>,
     /// Null unless the server labels Kubernetes.
     kubernetes: Option<LabellerReport>,
 });

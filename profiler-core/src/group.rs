@@ -18,6 +18,29 @@ pub struct Group {
     pub tiers: BTreeMap<Metric, Tier>,
     /// The same as `centroid`.
     pub published: BTreeMap<Metric, f64>,
+    /// The score for each usable CPU, in the metrics that all the CPUs share. Their tiers rank this.
+    #[serde(default)]
+    pub per_cpu: BTreeMap<Metric, f64>,
+    /// The mean of its nodes' usable CPUs.
+    #[serde(default)]
+    pub cpus: Option<f64>,
+    #[serde(default)]
+    pub has_gpus: bool,
+    /// What steering ranks it by: the speed of one of its CPUs, over that of the fastest tenth of all CPUs.
+    #[serde(default)]
+    pub speed: Option<f64>,
+    /// How many taints steering gives its Kubernetes Nodes, from 0 to 4.
+    #[serde(default)]
+    pub step: u8,
+}
+
+impl Group {
+    /// A group with no nodes and no scores.
+    pub fn named(name: GroupName) -> Self {
+        let (nodes, centroid, tiers, published, per_cpu, cpus, has_gpus, speed, step) =
+            Default::default();
+        Self { name, nodes, centroid, tiers, published, per_cpu, cpus, has_gpus, speed, step }
+    }
 }
 
 /// What a group is made of, and how it compares.
@@ -87,6 +110,9 @@ pub struct Groups {
     /// The metrics in which the groups rest on unreliable scores, since no node has a reliable one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unreliable: Vec<Metric>,
+    /// The names in `[grouping.names]` that no group has.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unused_names: Vec<GroupName>,
     /// Whether changes have arrived that the groups do not reflect yet.
     #[serde(default)]
     pub regrouping: bool,

@@ -120,7 +120,7 @@ impl<'a, T: Copy> HostIndex<'a, T> {
 }
 
 /// Whether two host names are the same, or one is the other's short form.
-fn same_host(a: &str, b: &str) -> bool {
+pub fn same_host(a: &str, b: &str) -> bool {
     let is_short_for = |short: &str, long: &str| {
         long.split('.').next().is_some_and(|first| first.eq_ignore_ascii_case(short))
     };

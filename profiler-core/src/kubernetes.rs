@@ -46,6 +46,39 @@ pub struct LabellerReport {
     pub spared: BTreeMap<NodeName, String>,
     /// The last error for each Node that could not be changed.
     pub errors: BTreeMap<String, String>,
+    /// What steering does, or would do if it were on. Null until some Node has a group.
+    pub steering: Option<Steering>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Steering {
+    /// Whether the Nodes get its taints.
+    pub is_on: bool,
+    /// Why they do not, or would not, although `labels.steer` is true.
+    pub obstacle: Option<String>,
+    /// In the order in which Pods fill them.
+    pub steps: Vec<SteeringStep>,
+    /// What it would gain at some loads, if Pods kept to that order.
+    pub forecast: Vec<Forecast>,
+}
+
+/// The Nodes that have the same number of taints.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct SteeringStep {
+    pub taints: u8,
+    pub nodes: usize,
+    /// The mean speed of their CPUs, over that of the whole cluster's.
+    pub speed: Option<f64>,
+    /// Their groups, or `(degraded)`, `(behind their group)` or `(not profiled)`.
+    pub kinds: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Forecast {
+    /// The share of the CPUs that Pods request.
+    pub load: f64,
+    /// How much faster their CPUs are than with blind placement, as a fraction.
+    pub gain: f64,
 }
 
 impl LabellerReport {
@@ -93,6 +126,9 @@ pub struct NodePatch {
     /// What becomes of the start-up taint; absent leaves it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gate: Option<Gate>,
+    /// How many of steering's taints it is to have; absent leaves them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steer: Option<u8>,
 }
 
 /// Where a Node stands with the start-up gate.

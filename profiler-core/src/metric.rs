@@ -202,6 +202,11 @@ impl Metric {
         matches!(self.part(), Part::Cpu | Part::Memory | Part::Disk)
     }
 
+    /// Whether it is measured on all the CPUs together, so that a job gets the share of the CPUs that it has.
+    pub fn is_shared_by_cpus(self) -> bool {
+        matches!(self, Self::CpuMulti | Self::CpuFlops | Self::MemBandwidth)
+    }
+
     pub fn part(self) -> Part {
         self.built_in_spec().map_or(Part::Site, |spec| spec.part)
     }

@@ -51,6 +51,11 @@ impl GroupName {
     pub fn numbered(number: u32) -> Self {
         Self(format!("group-{number}"))
     }
+
+    /// The inverse of [`GroupName::numbered`].
+    pub fn number(&self) -> Option<u32> {
+        self.0.strip_prefix("group-")?.parse().ok()
+    }
 }
 
 impl FromStr for GroupName {

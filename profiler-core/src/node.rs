@@ -71,6 +71,12 @@ impl Node {
         self.labels.contains_key(crate::label::PROVISIONAL)
     }
 
+    /// Whether its CPUs are clearly slower than its group's, whether or not that is confirmed.
+    pub fn is_behind_its_group(&self) -> bool {
+        let is_behind = |metric| self.scores.get(metric).is_some_and(|own| own.labelled.is_some());
+        [Metric::CpuSingle, Metric::CpuMulti].iter().any(is_behind)
+    }
+
     /// Its kind of machine: its instance type, or else the hardware of its twins, or else its group.
     pub fn kind(&self) -> Option<&str> {
         let by_group = self.group.as_ref().map(GroupName::as_str);
@@ -121,6 +127,9 @@ pub struct NodeScore {
     pub normal: f64,
     /// The median of its twins' baselines, where there are at least three.
     pub twins: Option<f64>,
+    /// The score that its labels give, while it is clearly slower than its group. Otherwise they give the group's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub labelled: Option<f64>,
     /// The smallest fall from its baseline that would be a finding, as a share of the speed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub smallest_slowdown: Option<f64>,

@@ -39,6 +39,10 @@ pub struct Profile {
     /// Stands in for an inventory: nodes with the same text are twins.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hardware: Option<String>,
+    /// Stands in for an inventory: how many CPUs the scores were measured on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(example = 16.0)]
+    pub cpus: Option<f64>,
     /// The version of each site benchmark, and of each built-in one that is past its first. Scores of
     /// different versions are never compared.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -96,6 +100,7 @@ impl Profile {
             thorough: false,
             inventory: None,
             hardware: None,
+            cpus: None,
             scores: scores.into_iter().map(|(m, value)| (m, Score::new(m, value))).collect(),
             versions: BTreeMap::new(),
             skipped: BTreeMap::new(),
@@ -118,6 +123,15 @@ impl Profile {
             .iter()
             .map(|(&metric, text)| (metric, Outcome::Failed { cause: cause(metric), text }));
         BTreeMap::from_iter(skipped.chain(measured).chain(failed)).into_iter()
+    }
+
+    /// The CPUs that work may use, if they are known.
+    pub fn usable_cpus(&self) -> Option<f64> {
+        self.inventory
+            .as_ref()
+            .map(Inventory::usable_cores)
+            .filter(|&cpus| cpus > 0.0)
+            .or(self.cpus)
     }
 
     /// Whether it is the result of a network test, and says nothing of the rest of the node.

@@ -1,5 +1,7 @@
 //! A Slurm cluster at one moment.
 
+pub mod weights;
+
 use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};

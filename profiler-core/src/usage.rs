@@ -78,6 +78,10 @@ pub struct Use {
     /// What was really used over the period. These four are null for a single moment.
     pub core_hours: Option<f64>,
     pub gpu_hours: Option<f64>,
+    /// `core_hours`, with each counted by its CPU's speed over the mean speed of the cluster's CPUs in the period.
+    pub weighted_core_hours: Option<f64>,
+    /// By the server's `[prices]` at the time. A user pays for the share of each node's cores that the user used.
+    pub cost: Option<f64>,
     /// What Slurm had allocated over the period.
     pub core_hours_allocated: Option<f64>,
     pub gpu_hours_allocated: Option<f64>,
@@ -85,6 +89,22 @@ pub struct Use {
     pub coverage: Option<f64>,
     /// The share of the period for which Slurm's allocation is known.
     pub slurm_coverage: Option<f64>,
+}
+
+/// How well work was placed. Each speed is `cpu_multi` for one usable CPU, as a mean over the CPU time that was used.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Placement {
+    /// Of the CPUs that work ran on.
+    pub speed: f64,
+    /// Had it been spread evenly over all the CPUs.
+    pub blind_speed: f64,
+    /// Had it filled the fastest CPUs first.
+    pub best_speed: f64,
+    /// How far `speed` and `best_speed` are above `blind_speed`, as fractions.
+    pub gain: f64,
+    pub possible_gain: f64,
+    /// The same in a sentence.
+    pub verdict: String,
 }
 
 /// What a group of owners has, and what its members take.
@@ -109,6 +129,8 @@ pub struct Utilisation {
     #[schema(value_type = Option<String>, format = DateTime)]
     pub until: Option<Time>,
     pub total: Use,
+    /// Null unless work has run on nodes whose speed is known.
+    pub placement: Option<Placement>,
     pub partitions: Vec<Use>,
     pub groups: Vec<Use>,
     pub owners: Vec<Share>,

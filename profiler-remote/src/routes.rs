@@ -19,6 +19,7 @@ use profiler_core::network::{NetworkTest, Task, TestRequest, TurnRequest};
 use profiler_core::node::NodeDetail;
 use profiler_core::period::Moment;
 use profiler_core::profile::Profile;
+use profiler_core::slurm::weights::FleetRanks;
 use profiler_core::slurm::{FleetHealth, Snapshot};
 use profiler_core::status::{PickQuery, Picked, StatusFilter};
 use profiler_core::usage::Utilisation;
@@ -167,6 +168,10 @@ impl Remote {
     /// The degraded nodes, and on request the healthy ones.
     pub fn fleet_health(&self, with_healthy: bool) -> Result<FleetHealth, Error> {
         self.get("slurm/health", &[("healthy", with_healthy.to_string())])
+    }
+
+    pub fn fleet_ranks(&self) -> Result<FleetRanks, Error> {
+        self.get("slurm/ranks", &[])
     }
 
     pub fn send_load(&self, report: &LoadReport) -> Result<LoadReply, Error> {

@@ -38,6 +38,28 @@ expect "settings as text are merged, but do not end a dry run" \
   '[4,true,true,"http://127.0.0.1/a?b&c"]'
 expect "and so is a map" "$(setting client.toml '[.agent.spool_mib, .scratch]' --set-json 'agent.settings={"agent": {"spool_mib": 8, "interval": null}}')" '[8,"/scratch"]'
 
+expect "steering is one value" "$(setting server.toml .labels --set labels.steer=true,server.settings.labels.tarema=true)" '{"steer":true,"tarema":true}'
+
+zones='{"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [
+  {"matchExpressions": [{"key": "a", "operator": "Exists"}]}, {"matchExpressions": [{"key": "b", "operator": "Exists"}]}]}}}'
+digest=sha256:$(printf '%064d' 7)
+render --set agent.gpus.enabled=true,image.digest="$digest",ingress.enabled=true,ingress.host=profiler.example \
+  --set 'agent.podLabels.team=7,server.podAnnotations.note=true,server.podLabels.app\.kubernetes\.io/component=mine' \
+  --set-json "agent.affinity=$zones" --set-json "server.affinity=$zones" | kube create --dry-run=server -o json -f - >"$WORK/usual"
+usual() { jq -sc "map(select(.kind == \"$1\") | $2)" "$WORK/usual"; }
+expect "the site's affinity is combined with the chart's" "$(usual DaemonSet '[.. | .matchExpressions? // empty | map(.operator) | join("+")]')" \
+  '[["Exists+NotIn","Exists+NotIn"],["Exists+In","Exists+In"]]'
+expect "labels become text" "$(usual DaemonSet .spec.template.metadata.labels.team)" '["7","7"]'
+expect "the server has its values, and keeps the labels that select it" "$(usual Deployment '.spec.template |
+  [.metadata.annotations.note, .metadata.labels["app.kubernetes.io/component"], (.spec.affinity | keys[0]), (.spec.containers[0].image | split("@")[1])]')" \
+  "[[\"true\",\"server\",\"nodeAffinity\",\"$digest\"]]"
+expect "the Ingress leads to the server" "$(usual Ingress '.spec | [.tls[0].hosts[0], .rules[0].http.paths[0].backend.service.name]')" '[["profiler.example","other"]]'
+refused "needs ingress.host" render --set ingress.enabled=true
+refused "serviceMonitor.tokenSecret" render --set serviceMonitor.enabled=true
+render --set serviceMonitor.enabled=true,serviceMonitor.tokenSecret=reader -s templates/servicemonitor.yaml |
+  grep -qF 'credentials: { name: "reader", key: token }' || fail "the ServiceMonitor has no token"
+render --set serviceMonitor.enabled=true,server.settings.open_reads=true >/dev/null
+
 refused "go under server.settings" render --set labels.taint_degraded=true
 refused "keepOnUninstall.*boolean" render --set labels.keepOnUninstall=no
 refused "name them in server.adminTokenSecret and server.tlsSecret" render --set server.tlsSecret=

@@ -5,4 +5,6 @@ start_postgres
 start_kubernetes
 K8S_PORT=16453 tests/rigs/k8s.sh up "$WORK/other" >/dev/null
 at_exit tests/rigs/k8s.sh down "$WORK/other"
-PROFILER_TEST_OTHER_KUBECONFIG=$WORK/other/kubeconfig cargo_test kubernetes "$@"
+PROFILER_TEST_OTHER_KUBECONFIG=$WORK/other/kubeconfig cargo_test kubernetes --skip steering:: "$@"
+# Steering taints every Node of a cluster, so these have it to themselves.
+cargo_test kubernetes steering:: --test-threads 1

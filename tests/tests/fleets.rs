@@ -234,11 +234,15 @@ fn in_a_made_up_month_only_the_slowed_node_changes_its_labels() {
         let late: Vec<Value> = items(&result["changes"])
             .iter()
             .filter(|change| change["time"].as_str() > Some("2026-01-11"))
-            .map(|change| serde_json::json!([change["node"], change["to"], change["time"]]))
+            .map(|change| serde_json::json!([change["node"], change["label"], change["time"]]))
             .collect();
         assert_eq!(
             late,
-            [serde_json::json!(["k1-2", "degraded", "2026-01-22T00:00:00Z"])],
+            ["cpu-multi", "cpu-multi-score", "health"].map(|label| serde_json::json!([
+                "k1-2",
+                label,
+                "2026-01-22T00:00:00Z"
+            ])),
             "seed {seed}"
         );
     }
@@ -281,10 +285,11 @@ fn the_four_badly_cooled_nodes_are_found_whether_the_fault_comes_first_or_last()
         let at_the_end =
             items(&result["nodes"]).iter().filter(|node| node["labels"]["health"] == "degraded");
         assert_eq!((at_the_end.count(), items(&result["groups"]).len()), (expected.len(), 1));
+        let is_of_a_sick_node =
+            |change: &Value| expected.contains(change["node"].as_str().unwrap());
         assert!(
-            changes
-                .iter()
-                .all(|change| change["label"] != "group" && change["label"] != "cpu-flops"),
+            changes.iter().all(|change| change["label"] != "group"
+                && (change["label"] != "cpu-flops" || is_of_a_sick_node(change))),
             "{changes:?}"
         );
     }

@@ -32,7 +32,7 @@
 {{- end }}
 
 {{- define "profiler.image" -}}
-{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}{{ with .Values.image.digest }}@{{ . }}{{ end }}
 {{- end }}
 
 {{- define "profiler.tlsSecret" -}}
@@ -66,7 +66,25 @@
 
 {{- define "profiler.labels" -}}
 app.kubernetes.io/name: cluster-profiler
-app.kubernetes.io/instance: {{ .Release.Name }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- /* The chart's `own` labels or annotations, as YAML, over the `site`'s. Kubernetes takes only text, and
+       --set makes numbers and booleans. */}}
+{{- define "profiler.texts" -}}
+{{- $all := dict }}
+{{- range $key, $value := .site }}
+{{- if not (kindIs "invalid" $value) }}{{ $_ := set $all $key (toString $value) }}{{ end }}
+{{- end }}
+{{- toJson (mergeOverwrite $all (.own | default "" | fromYaml)) }}
+{{- end }}
+
+{{- /* The metadata of a `component`'s Pods, from its `values` and the `settings` that restart them. */}}
+{{- define "profiler.podMetadata" -}}
+{{- $labels := printf "app.kubernetes.io/component: %s\n%s" .component (include "profiler.labels" .root) }}
+{{- $checksum := printf "checksum/settings: %q" (sha256sum .settings) -}}
+labels: {{ include "profiler.texts" (dict "own" $labels "site" .values.podLabels) }}
+annotations: {{ include "profiler.texts" (dict "own" $checksum "site" .values.podAnnotations) }}
 {{- end }}
 
 {{- define "profiler.sandbox" -}}
@@ -117,6 +135,7 @@ seccompProfile: { type: RuntimeDefault }
   "tls_key" "/tls/tls.key"
   "open_reads" false
   "metrics" .Values.server.metrics }}
+{{- if .Values.labels.steer }}{{ $_ := set $own "labels" (dict "steer" true) }}{{ end }}
 {{- $fixed := dict "kubernetes" (dict
   "labels" (ne .Values.labels.mode "none")
   "dry_run" (eq .Values.labels.mode "dry-run")

@@ -21,23 +21,24 @@ spec:
       {{- include "profiler.labels" . | nindent 6 }}
   template:
     metadata:
-      labels:
-        app.kubernetes.io/component: {{ $component }}
-        {{- include "profiler.labels" . | nindent 8 }}
-      annotations:
-        checksum/settings: {{ print .Values.agent.settings .Values.agent.benchmarks | sha256sum }}
+      {{- $settings := print .Values.agent.settings .Values.agent.benchmarks }}
+      {{- include "profiler.podMetadata" (dict "root" . "component" $component "values" .Values.agent "settings" $settings) | nindent 6 }}
     spec:
       serviceAccountName: {{ $name }}-agent
       enableServiceLinks: false
       imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
       nodeSelector: {{ toJson (merge (dict "kubernetes.io/os" "linux") .Values.agent.nodeSelector) }}
+      {{- $affinity := deepCopy (.Values.agent.affinity | default dict) }}
       {{- if $gpus.enabled }}
-      affinity:
-        nodeAffinity:
-          requiredDuringSchedulingIgnoredDuringExecution:
-            nodeSelectorTerms:
-              - matchExpressions:
-                  - { key: {{ $gpus.nodeLabel | quote }}, operator: {{ ternary "In" "NotIn" $onGpus }}, values: [{{ $gpus.nodeLabelValue | quote }}] }
+      {{- /* A Node needs to match only one of the terms, so each of the site's gets this condition. */}}
+      {{- $condition := dict "key" $gpus.nodeLabel "operator" (ternary "In" "NotIn" $onGpus) "values" (list (toString $gpus.nodeLabelValue)) }}
+      {{- $required := "requiredDuringSchedulingIgnoredDuringExecution" }}
+      {{- $terms := dig "nodeAffinity" $required "nodeSelectorTerms" (list (dict)) $affinity }}
+      {{- range $terms }}{{ $_ := set . "matchExpressions" (append (.matchExpressions | default list) $condition) }}{{ end }}
+      {{- $affinity = mergeOverwrite $affinity (dict "nodeAffinity" (dict $required (dict "nodeSelectorTerms" $terms))) }}
+      {{- end }}
+      {{- with $affinity }}
+      affinity: {{ toJson . }}
       {{- end }}
       {{- if and $onGpus $gpus.runtimeClassName }}
       runtimeClassName: {{ $gpus.runtimeClassName | quote }}

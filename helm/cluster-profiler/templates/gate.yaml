@@ -14,11 +14,7 @@ spec:
       {{- include "profiler.labels" . | nindent 6 }}
   template:
     metadata:
-      labels:
-        app.kubernetes.io/component: gate
-        {{- include "profiler.labels" . | nindent 8 }}
-      annotations:
-        checksum/settings: {{ print .Values.server.settings | sha256sum }}
+      {{- include "profiler.podMetadata" (dict "root" . "component" "gate" "values" .Values.server "settings" (print .Values.server.settings)) | nindent 6 }}
     spec:
       serviceAccountName: {{ $name }}-server
       {{- include "profiler.serverPod" . | nindent 6 }}

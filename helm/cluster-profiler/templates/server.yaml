@@ -24,15 +24,13 @@ spec:
       {{- include "profiler.labels" . | nindent 6 }}
   template:
     metadata:
-      labels:
-        app.kubernetes.io/component: server
-        {{- include "profiler.labels" . | nindent 8 }}
-      annotations:
-        checksum/settings: {{ print .Values.labels .Values.server.settings .Values.server.metrics | sha256sum }}
+      {{- $settings := print .Values.labels .Values.server.settings .Values.server.metrics }}
+      {{- include "profiler.podMetadata" (dict "root" . "component" "server" "values" .Values.server "settings" $settings) | nindent 6 }}
     spec:
       serviceAccountName: {{ $name }}-server
       {{- include "profiler.serverPod" . | nindent 6 }}
       tolerations: {{ toJson .Values.server.tolerations }}
+      affinity: {{ toJson .Values.server.affinity }}
       containers:
         - name: server
           image: {{ include "profiler.image" . }}

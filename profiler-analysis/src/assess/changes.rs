@@ -18,7 +18,7 @@ pub(super) struct Reasons {
     /// Why a node was free to leave its group.
     pub(super) nodes: HashMap<NodeName, String>,
     pub(super) scores: HashMap<(GroupName, Metric), String>,
-    /// Why the groups were ranked afresh.
+    /// Why a tier would have moved.
     pub(super) tiers: BTreeMap<Metric, String>,
 }
 
@@ -83,6 +83,7 @@ impl Reasons {
             .find(|&metric| key == label::tier_key(metric) || key == label::score_key(metric));
         let (was_labelled, is_labelled) =
             (before.labels.contains_key(key), after.labels.contains_key(key));
+        let labelled = |node: &Node, metric| node.scores.get(&metric)?.labelled;
         let of_node = || self.fleet.as_ref().or(self.nodes.get(&after.name)).cloned();
         let reason = match metric {
             Some(metric) if after.failed.contains_key(&metric) => {
@@ -91,6 +92,12 @@ impl Reasons {
             Some(metric) if before.failed.contains_key(&metric) => {
                 Some("its benchmark works again".into())
             }
+            Some(metric) if labelled(after, metric).is_some() => {
+                Some("it is clearly slower than its group".into())
+            }
+            Some(metric) if labelled(before, metric).is_some() && before.group == after.group => {
+                Some("it no longer counts as slower than its group".into())
+            }
             _ if after.is_provisional() && before.group != after.group => Some(
                 "it has the labels of its kind of machine, until it has a reliable profile".into(),
             ),
@@ -98,7 +105,7 @@ impl Reasons {
                 self.fleet.clone().or(Some("it no longer has a score that counts".into()))
             }
             _ if before.group != after.group || was_labelled != is_labelled => of_node(),
-            None => Some("an admin renamed the group".into()),
+            None => Some("its group was renamed".into()),
             Some(metric) => {
                 let of_score =
                     after.group.clone().and_then(|group| self.scores.get(&(group, metric)));

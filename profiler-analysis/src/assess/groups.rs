@@ -46,17 +46,14 @@ pub(super) fn form(
     }
     let (clusters, levels) = fastest_first(clusters, members, &settings);
 
-    let earlier_scores: Vec<_> =
-        earlier.iter().map(|group| comparable_scores(group, previous, next)).collect();
-    let centre = |scores: &BTreeMap<Metric, f64>| {
+    let comparable = Vec::from_iter(earlier.iter().map(|group| comparable(group, previous, next)));
+    let centre = |Group { published: scores, .. }: &Group| {
         let speeds = scores
             .iter()
             .map(|(&metric, &score)| (metric, settings.spec(metric).speed(score), 0.0));
         (!scores.is_empty()).then(|| Cluster::of(&[scale.point(speeds)], vec![0]))
     };
-    let heirs =
-        naming::heirs(&clusters, &places, &Vec::from_iter(earlier_scores.iter().map(centre)));
-    next.groups_named = previous.groups_named;
+    let heirs = naming::heirs(&clusters, &places, &Vec::from_iter(comparable.iter().map(centre)));
     let (mut group_of, mut renewed) = (vec![0; members.len()], Vec::new());
     for (index, cluster) in clusters.iter().enumerate() {
         cluster.members.iter().for_each(|&member| group_of[member] = index);
@@ -66,38 +63,23 @@ pub(super) fn form(
             || new_name(&mut next.groups_named, &earlier),
             |group| earlier[group].name.clone(),
         );
-        let score = |(&metric, level): (_, &scores::Level)| {
-            let earlier =
-                heirs[index].and_then(|group| earlier_scores[group].get(&metric).copied());
-            let (score, reason) =
-                level.publish(metric, earlier, is_renewed || cluster.has_news, &settings);
-            let is_new_version = previous.method(metric) != next.method(metric);
-            let reason = reason.or(is_new_version
-                .then(|| format!("the fleet is now grouped on another version of {metric}")));
-            reasons.scores.extend(reason.map(|reason| ((name.clone(), metric), reason)));
-            (metric, score)
-        };
-        let scores: BTreeMap<Metric, f64> = levels[index].iter().map(score).collect();
-        next.groups.push(Group {
-            name,
-            nodes: cluster.members.iter().map(|&member| members[member].name.clone()).collect(),
-            centroid: scores.clone(),
-            published: scores,
-            tiers: BTreeMap::new(),
-        });
+        let mut group = Group::named(name);
+        let before = heirs[index].map(|group| &comparable[group]);
+        publish(
+            &mut group,
+            before,
+            &levels[index],
+            is_renewed || cluster.has_news,
+            [previous, next],
+            reasons,
+        );
+        describe(&mut group, cluster.members.iter().map(|&member| &members[member]));
+        next.groups.push(group);
     }
-    let gone = earlier_scores
-        .into_iter()
-        .enumerate()
-        .filter(|(index, scores)| !scores.is_empty() && !heirs.contains(&Some(*index)));
-    let dormant = |(index, scores): (usize, BTreeMap<Metric, f64>)| Group {
-        name: earlier[index].name.clone(),
-        nodes: Vec::new(),
-        centroid: scores.clone(),
-        published: scores,
-        tiers: BTreeMap::new(),
-    };
-    next.dormant = gone.map(dormant).take(MOST_DORMANT).collect();
+    let gone =
+        comparable.into_iter().enumerate().filter(|(index, _)| !heirs.contains(&Some(*index)));
+    let dormant = gone.map(|(_, group)| group).filter(|group| !group.published.is_empty());
+    next.dormant = dormant.take(MOST_DORMANT).collect();
     let has_old_member = |cluster: &&Cluster| {
         cluster.members.iter().any(|&member| matches!(places[member], Place::Settled(_)))
     };
@@ -105,6 +87,44 @@ pub(super) fn form(
         group_of,
         is_reshuffle: !renewed.is_empty() && renewed.iter().all(has_old_member),
     }
+}
+
+/// Sets the group's scores. Those that it had `before` stay unless its members have clearly moved.
+fn publish(
+    group: &mut Group,
+    before: Option<&Group>,
+    levels: &Levels,
+    has_news: bool,
+    [previous, next]: [&Assessment; 2],
+    reasons: &mut Reasons,
+) {
+    for (&metric, level) in levels {
+        let earlier = before.and_then(|group| group.published.get(&metric).copied());
+        let (score, reason) = level.publish(metric, earlier, has_news, &next.settings);
+        let is_new_version = previous.method(metric) != next.method(metric);
+        let reason = reason.or(is_new_version
+            .then(|| format!("the fleet is now grouped on another version of {metric}")));
+        reasons.scores.extend(reason.map(|reason| ((group.name.clone(), metric), reason)));
+        group.published.insert(metric, score);
+        if let Some(level) = level.for_each_cpu() {
+            let earlier = before.and_then(|group| group.per_cpu.get(&metric).copied());
+            group
+                .per_cpu
+                .insert(metric, level.publish(metric, earlier, has_news, &next.settings).0);
+        }
+    }
+    group.centroid = group.published.clone();
+}
+
+/// Sets the group's nodes, and what they are fitted with.
+fn describe<'a>(group: &mut Group, members: impl Iterator<Item = &'a Member<'a>>) {
+    let mut cpus = Vec::new();
+    for member in members {
+        group.nodes.push(member.name.clone());
+        group.has_gpus |= member.track.gpu_models().is_some();
+        cpus.extend(member.track.usable_cpus());
+    }
+    group.cpus = (!cpus.is_empty()).then(|| cpus.iter().sum::<f64>() / cpus.len() as f64);
 }
 
 fn point(
@@ -126,24 +146,26 @@ fn point(
     point
 }
 
-/// Those of an earlier group's scores that mean the same as today's.
-fn comparable_scores(
-    group: &Group,
-    previous: &Assessment,
-    next: &Assessment,
-) -> BTreeMap<Metric, f64> {
+/// An earlier group without its nodes and tiers, and with only the scores that mean the same as today's.
+fn comparable(group: &Group, previous: &Assessment, next: &Assessment) -> Group {
     let is_comparable = |metric: Metric| {
         previous.has_basis_of(next)
             && next.settings.catalogue.has(metric)
             && previous.method(metric) == next.method(metric)
             && (!previous.unreliable.contains(&metric) || next.unreliable.contains(&metric))
     };
-    group
-        .published
-        .iter()
-        .filter(|(metric, _)| is_comparable(**metric))
-        .map(|(&metric, &score)| (metric, score))
-        .collect()
+    let kept = |scores: &BTreeMap<Metric, f64>| {
+        let all = scores.iter().map(|(&metric, &score)| (metric, score));
+        BTreeMap::from_iter(all.filter(|(metric, _)| is_comparable(*metric)))
+    };
+    Group {
+        centroid: kept(&group.published),
+        published: kept(&group.published),
+        per_cpu: kept(&group.per_cpu),
+        cpus: group.cpus,
+        has_gpus: group.has_gpus,
+        ..Group::named(group.name.clone())
+    }
 }
 
 fn places(previous: &Assessment, members: &[Member], reasons: &mut Reasons) -> Vec<Place> {
@@ -200,7 +222,7 @@ fn fastest_first(
 }
 
 /// Numbers are never used again, so an old selector cannot come to mean other hardware.
-fn new_name(named: &mut u32, earlier: &[&Group]) -> GroupName {
+pub(super) fn new_name(named: &mut u32, earlier: &[&Group]) -> GroupName {
     loop {
         *named += 1;
         let name = GroupName::numbered(*named);

@@ -20,7 +20,7 @@ use crate::tracker::{Case, Fault, findings_of};
 use crate::twins::Twins;
 
 /// A node is well below its instance type beyond this many units of noise, and this share of the speed.
-const WELL_BELOW_NOISES: f64 = 3.0;
+pub(super) const WELL_BELOW_NOISES: f64 = 3.0;
 const WELL_BELOW_SHARE: f64 = 0.2;
 
 /// What each kind of machine scores, by each suite and method that it has run.

@@ -1,25 +1,33 @@
-//! Gives a node its labels: its group's, or until it has a reliable profile those of its kind.
+//! Gives a node its labels: its group's as far as it keeps up with those, or until it has a reliable profile those of
+//! its kind.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
+use profiler_core::finding::FindingKind;
 use profiler_core::group::Group;
-use profiler_core::label::{self, Health, Labels};
+use profiler_core::label::{self, Health, Labels, Tier};
 use profiler_core::metric::Metric;
 use profiler_core::name::GroupName;
 use profiler_core::node::Node;
 
 use super::Assessment;
-use super::members::Member;
+use super::health::WELL_BELOW_NOISES;
+use super::members::{Member, MemberScore};
 
 /// Each group's labels by metric, the dormant groups' too.
 pub(super) struct GroupLabels(HashMap<GroupName, MetricLabels>);
 
-type MetricLabels = BTreeMap<Metric, [(String, String); 2]>;
+type MetricLabels = BTreeMap<Metric, Vec<(String, String)>>;
 
 impl GroupLabels {
     pub(super) fn of(assessment: &Assessment) -> Self {
-        let groups = assessment.groups.iter().chain(&assessment.dormant);
-        Self(groups.map(|group| (group.name.clone(), metric_labels(group))).collect())
+        Self(
+            assessment
+                .all_groups()
+                .map(|group| (group.name.clone(), metric_labels(group)))
+                .collect(),
+        )
     }
 
     /// A node has no label for a metric that it has not measured. Where it has measured one reliably
@@ -61,17 +69,76 @@ impl GroupLabels {
 }
 
 fn metric_labels(group: &Group) -> MetricLabels {
-    let pair = |(&metric, tier): (&Metric, &label::Tier)| {
-        let score = label::score_value(*group.published.get(&metric)?);
-        Some((
-            metric,
-            [
-                (label::tier_key(metric), tier.to_string()),
-                (label::score_key(metric), score.to_string()),
-            ],
-        ))
+    let of_metric = |(&metric, &score): (&Metric, &f64)| {
+        (metric, labels_for(metric, score, group.tiers.get(&metric).copied()).collect())
     };
-    group.tiers.iter().filter_map(pair).collect()
+    group.published.iter().map(of_metric).collect()
+}
+
+fn labels_for(
+    metric: Metric,
+    score: f64,
+    tier: Option<Tier>,
+) -> impl Iterator<Item = (String, String)> {
+    let tier = tier.map(|tier| (label::tier_key(metric), tier.to_string()));
+    tier.into_iter().chain([(label::score_key(metric), label::score_value(score).to_string())])
+}
+
+/// Gives a node its own score, and the tier that goes with that, wherever it is clearly slower than its group: it
+/// is confirmed slow, or it is a newcomer that is grouped with its twins on trust.
+pub(super) fn lower_where_slow(
+    node: &mut Node,
+    member: &Member,
+    group: &Group,
+    before: Option<&Node>,
+    next: &Assessment,
+) {
+    let noise_of = |score: &MemberScore| next.settings.noise(score.metric).max(score.noise);
+    let is_below_twins = |score: &MemberScore| {
+        score.speed - score.series.baseline > WELL_BELOW_NOISES * noise_of(score)
+    };
+    // One odd score proves little while most of the others for the same part are as they should be.
+    let is_slow_part = |part| {
+        let of_part = || member.scores.iter().filter(|score| score.metric.part() == part);
+        2 * of_part().filter(|score| is_below_twins(score)).count() >= of_part().count()
+    };
+    for score @ MemberScore { metric, series, .. } in &member.scores {
+        let is_slow_newcomer = is_below_twins(score) && is_slow_part(metric.part());
+        if !is_slow_newcomer && !is_confirmed_slow(node, *metric) {
+            continue;
+        }
+        let (spec, noise) = (next.settings.spec(*metric), noise_of(score));
+        let Some(&of_group) = group.published.get(metric) else { continue };
+        let gap = |from: f64, to: f64| spec.speed(from) - spec.speed(to);
+        let earlier = before.and_then(|node| node.scores.get(metric)?.labelled);
+        // A good run counts once the finding has cleared.
+        let latest = Some(series.latest_value).filter(|&latest| {
+            gap(of_group, latest) > noise
+                && earlier.is_none_or(|own| gap(own, latest).abs() > noise)
+        });
+        let Some(own) = latest.or(earlier).filter(|&own| gap(of_group, own) > 0.0) else {
+            continue;
+        };
+        let tier = next.ranked_speed(*metric)(group).map(|of_group_ranked| {
+            let speed = of_group_ranked - gap(of_group, own);
+            let matched =
+                next.entries(*metric).into_iter().filter(|other| other.speed <= speed + noise);
+            matched
+                .filter_map(|other| other.group.tiers.get(metric).copied())
+                .fold(Tier::SLOW, Tier::max)
+        });
+        let tier = tier.min(group.tiers.get(metric).copied());
+        Arc::make_mut(&mut node.labels).extend(labels_for(*metric, own, tier));
+        node.scores.entry(*metric).and_modify(|score| score.labelled = Some(own));
+    }
+}
+
+fn is_confirmed_slow(node: &Node, metric: Metric) -> bool {
+    node.findings.iter().any(|finding| {
+        finding.confirmed
+            && matches!(finding.kind, FindingKind::SlowerThanBefore | FindingKind::SlowerThanTwins)
+            && (finding.metric == Some(metric) || finding.other_metrics.contains(&metric))
+    })
 }
 
 impl Assessment {

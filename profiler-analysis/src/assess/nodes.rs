@@ -12,7 +12,7 @@ use profiler_core::text::significant;
 
 use super::health::{self, TwinScores};
 use super::kinds::Kind;
-use super::labels::GroupLabels;
+use super::labels::{GroupLabels, lower_where_slow};
 use super::members::Member;
 use super::memory::HealthMemory;
 use super::part_counts::PartCountsByFamily;
@@ -96,8 +96,7 @@ impl<'a> FleetContext<'a> {
         next: &Assessment,
     ) -> Node {
         let placed = self.members.get(name);
-        let (member, group) =
-            placed.map(|(member, index)| (member, &next.groups[*index].name)).unzip();
+        let (member, group) = placed.map(|(member, index)| (member, &next.groups[*index])).unzip();
         let before = of_same_machine(before, history);
         let mut node = Node {
             replaced_at: history.replaced_at,
@@ -105,7 +104,7 @@ impl<'a> FleetContext<'a> {
             instance_type: history.instance_type.clone(),
             ..Node::new(name.clone())
         };
-        if let Some(subject) = &Subject::of(name, history, group, next) {
+        if let Some(subject) = &Subject::of(name, history, group.map(|group| &group.name), next) {
             let twins_of = self.twin_scores.twins_of(subject);
             match member.filter(|member| !std::ptr::eq(member.track, subject.track)) {
                 Some(member) => add_scores(&mut node, member.track, |_, _| None, next),
@@ -132,9 +131,10 @@ impl<'a> FleetContext<'a> {
         match member.zip(group) {
             _ if history.retired => node.standing = Standing::Retired,
             Some((member, group)) => {
-                (node.standing, node.group) = (Standing::Grouped, Some(group.clone()));
+                (node.standing, node.group) = (Standing::Grouped, Some(group.name.clone()));
                 node.suite.clone_from(&next.suite);
-                node.labels = self.labels.of_member(member, group, before).into();
+                node.labels = self.labels.of_member(member, &group.name, before).into();
+                lower_where_slow(&mut node, member, group, before, next);
                 node.below_type = health::below_type(member, next);
                 node.wants_repeat |= member.wants_repeat(next)
                     || (node.below_type.is_some() && !member.is_confirmed(next));
@@ -208,6 +208,7 @@ fn add_scores(
                 unit,
                 normal: value,
                 twins: None,
+                labelled: None,
                 smallest_slowdown: None,
                 taken_at,
                 warnings,
@@ -223,6 +224,7 @@ fn add_scores(
         let mut score = NodeScore {
             unit: spec.unit.into(),
             twins: twins_of(metric, method).map(|twins| twins.rounded_score),
+            labelled: None,
             smallest_slowdown: None,
             taken_at: Some(series.latest_at()),
             value: series.latest_value,
@@ -242,7 +244,6 @@ fn add_scores(
     node.failed.clone_from(&track.failed);
     node.profiled_at = Some(track.profiled_at);
     node.hardware = track.fittings.key().map(|key| key.to_string());
-    node.usable_cores =
-        track.parts().map(|parts| parts.usable_cores()).filter(|&cores| cores > 0.0);
+    node.usable_cores = track.usable_cpus();
     node.normal_since = Some(track.baseline_since);
 }

@@ -16,6 +16,8 @@ const TWO_ERRORS_OF_A_MEDIAN: f64 = 2.5;
 pub(super) struct Level {
     /// The members' median, which one odd member cannot drag.
     pub(super) speed: f64,
+    /// The same for each usable CPU, if the CPUs share the metric and are known.
+    per_cpu: Option<f64>,
     /// The noise that its typical member has shown.
     noise: f64,
     /// How far the median may be from the truth.
@@ -25,23 +27,34 @@ pub(super) struct Level {
 pub(super) type Levels = BTreeMap<Metric, Level>;
 
 pub(super) fn levels<'a>(members: impl Iterator<Item = &'a Member<'a>>) -> Levels {
-    let mut by_metric = BTreeMap::<Metric, Vec<&MemberScore>>::new();
-    for score in members.flat_map(|member| &member.scores) {
-        by_metric.entry(score.metric).or_default().push(score);
+    let mut by_metric = BTreeMap::<Metric, (Vec<&MemberScore>, Vec<f64>)>::new();
+    for member in members {
+        // Under a quota of less than one CPU, the job's one thread is what slows down.
+        let cpus = member.track.usable_cpus().map(|cpus| cpus.max(1.0).ln());
+        for score in &member.scores {
+            let (all, per_cpu) = by_metric.entry(score.metric).or_default();
+            all.push(score);
+            let cpus = cpus.filter(|_| score.metric.is_shared_by_cpus());
+            per_cpu.extend(cpus.map(|cpus| score.speed - cpus));
+        }
     }
-    let level = |(metric, all): (Metric, Vec<&MemberScore>)| {
+    let level = |(metric, (all, per_cpu)): (Metric, (Vec<&MemberScore>, Vec<f64>))| {
         let speed = median(all.iter().map(|score| score.speed))?;
         let noise = median(all.iter().map(|score| score.noise))?;
         let baselines: Vec<f64> = all.iter().map(|score| score.series.baseline).collect();
         let deviation = robust_deviation(&baselines, speed).max(noise / 2.0);
         let runs: usize = all.iter().map(|score| score.series.baseline_runs()).sum();
         let uncertainty = TWO_ERRORS_OF_A_MEDIAN * deviation / (runs as f64).sqrt();
-        Some((metric, Level { speed, noise, uncertainty }))
+        Some((metric, Level { speed, per_cpu: median(per_cpu), noise, uncertainty }))
     };
     by_metric.into_iter().filter_map(level).collect()
 }
 
 impl Level {
+    pub(super) fn for_each_cpu(&self) -> Option<Self> {
+        Some(Self { speed: self.per_cpu?, ..*self })
+    }
+
     /// The one rule of stability: a published score stays until new runs move it by more than noise. It returns the
     /// score, and the reason if that has moved.
     pub(super) fn publish(

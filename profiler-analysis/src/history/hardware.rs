@@ -123,6 +123,10 @@ impl Parts {
         }
     }
 
+    pub(crate) fn cpu_model(&self) -> Option<&str> {
+        self.cpu_model.as_deref()
+    }
+
     pub(crate) fn gpus(&self) -> &Gpus {
         &self.gpus
     }

@@ -59,6 +59,8 @@ pub(crate) struct Track {
     /// The benchmarks whose latest run failed, each with the cause. Their earlier scores do not count meanwhile.
     pub(crate) failed: BTreeMap<Metric, String>,
     pub(crate) fittings: Fittings,
+    /// What a file of scores says of its CPUs.
+    described_cpus: Option<f64>,
     setup: Setup,
     /// How many of the latest profiles in a row were taken on a busy node.
     pub(crate) busy_runs: u32,
@@ -101,6 +103,7 @@ impl Track {
             }
         }
         self.keep_undeclared(undeclared);
+        self.described_cpus = profile.cpus.or(self.described_cpus);
         for (key, observation) in self.observe_breakage(profile, settings) {
             if !(is_import && key.metric.is_some_and(is_measured_by_profiles)) {
                 faults.observe(key, observation, time, settings.confirm_runs);
@@ -257,6 +260,10 @@ impl Track {
 
     pub(crate) fn parts(&self) -> Option<&Parts> {
         self.fittings.parts()
+    }
+
+    pub(crate) fn usable_cpus(&self) -> Option<f64> {
+        self.parts().map(Parts::usable_cores).filter(|&cpus| cpus > 0.0).or(self.described_cpus)
     }
 
     /// The models of its GPUs, if it has any. They are unnamed where only its scores show them.

@@ -12,6 +12,7 @@ use profiler_core::name::NodeName;
 use profiler_core::node::{Node, Standing};
 
 use super::ClusterNode;
+use crate::scheduling::{Fitness, Ranking};
 
 /// A cloud's controller gives a new Node its provider id within this time.
 const PROVIDER_ID_COMES_WITHIN: TimeDelta = TimeDelta::minutes(5);
@@ -21,6 +22,9 @@ pub struct Fleet {
     pub nodes: Vec<Arc<KnownNode>>,
     /// The provisional labels for a Node of each instance type.
     pub by_instance_type: BTreeMap<String, Labels>,
+    pub ranking: Ranking,
+    /// Whether the groups' names take account of those that were on the Nodes before the database knew them.
+    pub has_inherited: bool,
 }
 
 impl Fleet {
@@ -81,6 +85,7 @@ pub struct KnownNode {
     /// What makes it degraded.
     pub(super) problem: Option<String>,
     pub(super) shortfall: f64,
+    pub(super) fitness: Fitness,
 }
 
 /// The Kubernetes Node that a node was last seen to be.
@@ -122,6 +127,7 @@ impl From<&Node> for KnownNode {
             below_type: node.below_type.clone(),
             problem: Some(crate::confirmed_evidence(node)).filter(|text| !text.is_empty()),
             shortfall: crate::worst_shortfall(node),
+            fitness: Fitness::of(node),
         }
     }
 }

@@ -7,13 +7,24 @@ use profiler_core::label::{HEALTH, PROVISIONAL};
 
 use super::{ClusterNode, Rules};
 
-pub(super) fn difference(
-    node: &ClusterNode,
-    wanted: &BTreeMap<String, String>,
-    tainted: bool,
-    gate: Gate,
-    rules: &Rules,
-) -> Option<NodePatch> {
+/// What a Node should have of ours.
+pub(super) struct Wanted<'a> {
+    pub(super) labels: &'a BTreeMap<String, String>,
+    /// As a degraded Node.
+    pub(super) is_tainted: bool,
+    pub(super) gate: Gate,
+    /// How many of steering's taints; `None` leaves those that it has.
+    pub(super) steer: Option<u8>,
+}
+
+impl<'a> Wanted<'a> {
+    pub(super) fn only(labels: &'a BTreeMap<String, String>) -> Self {
+        Self { labels, is_tainted: false, gate: Gate::Open, steer: Some(0) }
+    }
+}
+
+pub(super) fn difference(node: &ClusterNode, wanted: Wanted, rules: &Rules) -> Option<NodePatch> {
+    let Wanted { labels: wanted, is_tainted: tainted, gate, steer } = wanted;
     let taint = tainted.then(|| (rules.taint_key(), rules.taint_effect.as_str().into()));
     let removed =
         node.labels.keys().filter(|key| !wanted.contains_key(*key)).map(|key| (key.clone(), None));
@@ -23,12 +34,16 @@ pub(super) fn difference(
         labels: set.map(|(key, value)| (key.clone(), Some(value.clone()))).chain(removed).collect(),
         taint: (node.taints != taint.as_slice()).then_some(tainted),
         gate: (node.gate != gate).then_some(gate),
+        steer: steer.filter(|&count| !rules.steering_keys(count).eq(node.steering.iter().cloned())),
     };
     (!is_empty(&patch)).then_some(patch)
 }
 
 fn is_empty(patch: &NodePatch) -> bool {
-    patch.labels.is_empty() && patch.taint.is_none() && patch.gate.is_none()
+    patch.labels.is_empty()
+        && patch.taint.is_none()
+        && patch.gate.is_none()
+        && patch.steer.is_none()
 }
 
 /// The part of a patch that waits during a halt, if it could leave Pods with nowhere to run: it

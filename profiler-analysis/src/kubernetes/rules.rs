@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use profiler_core::cap::most_out_of_service;
 use profiler_core::label::{self, Labels};
-use profiler_core::metric::Metric;
+use profiler_core::metric::{Catalogue, Metric};
 use serde::Deserialize;
 
 /// The keys that Tarema's scheduler reads, valued 0 to 2.
@@ -18,6 +18,8 @@ const TAREMA_KEYS: [(&str, Metric); 7] = [
     ("RAND_R", Metric::RandRead),
     ("RAND_W", Metric::RandWrite),
 ];
+
+const STEERING_TAINT: &str = "steer-";
 
 /// The cluster autoscaler takes any taint with this prefix for one that will soon go.
 const AUTOSCALER_STARTUP_PREFIX: &str = "startup-taint.cluster-autoscaler.kubernetes.io";
@@ -33,6 +35,9 @@ pub struct Rules {
     pub prefix: String,
     /// A change to more than this share of the labelled Nodes waits for an admin.
     pub max_change_share: f64,
+    /// The labels to write, without the prefix; by default all.
+    pub only: Option<Vec<String>>,
+    pub steer: bool,
     pub taint_degraded: bool,
     pub taint_effect: TaintEffect,
     pub max_tainted_share: f64,
@@ -67,6 +72,8 @@ impl Default for Rules {
         Self {
             prefix: label::DEFAULT_PREFIX.into(),
             max_change_share: 0.25,
+            only: None,
+            steer: false,
             taint_degraded: false,
             taint_effect: TaintEffect::PreferNoSchedule,
             max_tainted_share: 0.1,
@@ -86,10 +93,20 @@ pub enum InvalidRules {
     Prefix(String),
     #[error("labels.max_change_share, max_tainted_share and max_held_share must be from 0 to 1")]
     Share,
+    #[error("labels.only has {0:?}, which is no label: the labels are {1}")]
+    Label(String, String),
 }
 
 impl Rules {
-    pub fn validate(&self) -> Result<(), InvalidRules> {
+    pub fn validate(&self, catalogue: &Catalogue) -> Result<(), InvalidRules> {
+        let of_metrics = catalogue
+            .metrics()
+            .flat_map(|metric| [label::tier_key(metric), label::score_key(metric)]);
+        let others = [label::GROUP, label::HEALTH, label::GPUS, label::PROVISIONAL];
+        let keys = Vec::from_iter(others.map(String::from).into_iter().chain(of_metrics));
+        if let Some(unknown) = self.only.iter().flatten().find(|key| !keys.contains(key)) {
+            return Err(InvalidRules::Label(unknown.clone(), keys.join(", ")));
+        }
         let is_part = |part: &str| {
             profiler_core::name::is_label_value(part)
                 && !part.contains(|c: char| c == '_' || c.is_ascii_uppercase())
@@ -127,6 +144,16 @@ impl Rules {
         key.split_once('/').is_some_and(|parts| {
             parts == (&self.prefix, "degraded") || parts == (AUTOSCALER_STATUS_PREFIX, &self.prefix)
         })
+    }
+
+    /// The keys of so many of steering's taints, in order. A Node cannot have two with one key.
+    pub fn steering_keys(&self, count: u8) -> impl Iterator<Item = String> {
+        (1..=count).map(|number| self.key(&format!("{STEERING_TAINT}{number}")))
+    }
+
+    pub fn is_steering_key(&self, key: &str) -> bool {
+        key.split_once('/')
+            .is_some_and(|(prefix, name)| prefix == self.prefix && name.starts_with(STEERING_TAINT))
     }
 
     /// The type of the condition that a degraded Node has.
@@ -171,7 +198,14 @@ impl Rules {
 
     /// A node's labels under their whole keys.
     pub(super) fn keys_for(&self, labels: &Labels) -> BTreeMap<String, String> {
-        let ours = labels.iter().map(|(key, value)| (self.key(key), value.clone()));
+        // Without `provisional`, the labeller could not tell that a Node's labels are borrowed.
+        let is_written = |key: &String| {
+            key == label::PROVISIONAL || self.only.as_ref().is_none_or(|only| only.contains(key))
+        };
+        let ours = labels
+            .iter()
+            .filter(|(key, _)| is_written(key))
+            .map(|(key, value)| (self.key(key), value.clone()));
         let tarema = TAREMA_KEYS.iter().filter(|_| self.tarema).filter_map(|(key, metric)| {
             let tier: u8 = labels.get(&label::tier_key(*metric))?.parse().ok()?;
             Some((key.to_string(), tier.checked_sub(1)?.to_string()))

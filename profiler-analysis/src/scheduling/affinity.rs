@@ -1,13 +1,22 @@
 //! The terms and weights of a Kubernetes Pod's node affinity.
 
+use std::collections::BTreeSet;
+
 use profiler_core::label::{self, GROUP, Health, Labels, Tier};
 use profiler_core::metric::{Metric, Part};
 use profiler_core::name::GroupName;
 
+use super::Ranking;
+
 /// The most that Kubernetes allows for one term.
 const FULL_WEIGHT: usize = 100;
-/// The middle tier counts for a third of the fast tier, and good health alone for a third of the full weight.
+/// The middle tier counts for a third of the fast tier.
 const LESSER_DIVISOR: usize = 3;
+
+/// The scheduler scales each Node's sum to the best sum among the Nodes that have room. So a term that most Nodes
+/// match must be slight, or it would dilute the others, and it still counts in full once the better Nodes are full.
+const HEALTHY_WEIGHT: usize = 1;
+const NO_GPUS_WEIGHT: usize = 4;
 
 /// What a Pod asks of its Node.
 #[derive(Clone, Debug, Default)]
@@ -52,6 +61,10 @@ impl Selector {
         Self { key: label::tier_key(metric), value: tier.to_string() }
     }
 
+    fn of_group(group: &GroupName) -> Self {
+        Self { key: GROUP.into(), value: group.to_string() }
+    }
+
     fn matches(&self, labels: &Labels) -> bool {
         labels.get(&self.key) == Some(&self.value)
     }
@@ -59,8 +72,11 @@ impl Selector {
 
 impl Term {
     /// Every term excludes degraded Nodes, so that no tier or group makes up for bad health.
-    fn if_healthy(weight: usize, condition: Option<Condition>) -> Self {
-        Self { weight, conditions: condition.into_iter().chain([Condition::NotDegraded]).collect() }
+    fn if_healthy(weight: usize, conditions: impl IntoIterator<Item = Condition>) -> Self {
+        Self {
+            weight,
+            conditions: conditions.into_iter().chain([Condition::NotDegraded]).collect(),
+        }
     }
 }
 
@@ -68,6 +84,30 @@ impl Affinity {
     /// The affinity of a Pod that needs nothing but a Node that is not degraded.
     pub fn healthy() -> Self {
         Self::Preferred(vec![Term::if_healthy(FULL_WEIGHT, None)])
+    }
+
+    /// The affinity of a Pod of a parallel job, whose first Pod must find the fastest group, where a tier may hold
+    /// several. Each group counts for half of the one before, as far as whole weights go.
+    pub fn for_fastest_group(ranking: &Ranking) -> Self {
+        let weights = (0..).map(|place| FULL_WEIGHT >> place).take_while(|&weight| weight > 0);
+        let of_group =
+            |(weight, group)| Term::if_healthy(weight, [Condition::Has(Selector::of_group(group))]);
+        let terms = weights.zip(ranking.for_cpu_work()).map(of_group);
+        Self::Preferred(terms.chain([Term::if_healthy(HEALTHY_WEIGHT, None)]).collect())
+    }
+
+    /// The labels that it reads, without the prefix.
+    pub fn keys(&self) -> BTreeSet<&str> {
+        let conditions = match self {
+            Self::Required(conditions) => Vec::from_iter(conditions),
+            Self::Preferred(terms) => terms.iter().flat_map(|term| &term.conditions).collect(),
+        };
+        let keys = conditions.into_iter().map(|condition| match condition {
+            Condition::Has(selector) => selector.key.as_str(),
+            Condition::NotDegraded => label::HEALTH,
+            Condition::NoGpus => label::GPUS,
+        });
+        keys.collect()
     }
 }
 
@@ -105,7 +145,7 @@ impl Needs {
     }
 
     fn group_selector(&self) -> Option<Selector> {
-        Some(Selector { key: GROUP.into(), value: self.group.as_ref()?.to_string() })
+        self.group.as_ref().map(Selector::of_group)
     }
 
     /// The fast tier of each metric, and the group. There is always at least one.
@@ -117,18 +157,28 @@ impl Needs {
     fn terms(&self) -> Vec<Term> {
         // The choices share the full weight, but Kubernetes refuses a middle tier's weight of 0.
         let weight = (FULL_WEIGHT / self.first_choices().len()).max(LESSER_DIVISOR);
-        let has = |weight, selector| Term::if_healthy(weight, Some(Condition::Has(selector)));
+        // Work that needs no GPU should leave the GPU nodes' cores and memory to work that does.
+        let no_gpus = (self.group.is_none()
+            && self.metrics.iter().all(|metric| metric.part() != Part::Gpu))
+        .then_some(Condition::NoGpus);
+        let has = |weight, selector| {
+            Term::if_healthy(weight, [Condition::Has(selector)].into_iter().chain(no_gpus.clone()))
+        };
         let mut terms = Vec::new();
         for &metric in self.metrics_or_default() {
             terms.push(has(weight, Selector::of_tier(metric, Tier::FAST)));
             terms.push(has(weight / LESSER_DIVISOR, Selector::of_tier(metric, Tier::MIDDLE)));
         }
         terms.extend(self.group_selector().map(|group| has(weight, group)));
-        terms.push(Term::if_healthy(FULL_WEIGHT / LESSER_DIVISOR, None));
-        // Work that needs no GPU should leave the GPU nodes' cores and memory to work that does.
-        if self.group.is_none() && self.metrics.iter().all(|metric| metric.part() != Part::Gpu) {
-            terms.push(Term::if_healthy(FULL_WEIGHT, Some(Condition::NoGpus)));
+        if no_gpus.is_some() {
+            terms.push(Term::if_healthy(NO_GPUS_WEIGHT, no_gpus));
+            // Where only Nodes with GPUs have room, the fast ones still come first.
+            terms.push(Term::if_healthy(
+                HEALTHY_WEIGHT,
+                self.first_choices().into_iter().map(Condition::Has),
+            ));
         }
+        terms.push(Term::if_healthy(HEALTHY_WEIGHT, None));
         terms
     }
 }
@@ -171,7 +221,7 @@ mod tests {
             "cpu-single=3 health=degraded",
         ];
         let scores = nodes.map(|node| score(Needs::default().affinity(), node));
-        assert_eq!(scores, [233, 166, 133, 133, 133, 33, 0]);
+        assert_eq!(scores, [106, 38, 5, 5, 2, 1, 0]);
     }
 
     #[test]
@@ -179,7 +229,7 @@ mod tests {
         let in_group = Needs { group: "big".parse().ok(), ..Needs::default() };
         for needs in [Needs::fast_at(Metric::GpuTransfer), in_group] {
             let nodes = ["gpu-transfer=3 group=big gpus=1", "cpu-single=3"];
-            assert_eq!(nodes.map(|node| score(needs.affinity(), node)), [133, 33], "{needs:?}");
+            assert_eq!(nodes.map(|node| score(needs.affinity(), node)), [101, 1], "{needs:?}");
         }
     }
 

@@ -57,6 +57,10 @@ sums! {
     rated_joules,
     thermometer_s,
     celsius_s,
+    /// The parts of `core_s` and `used_core_s` that are of nodes whose speed is unknown.
+    unrated_core_s,
+    unrated_used_core_s,
+    cost,
 }
 
 /// The length of a period, and of the parts of it that agents' reports and Slurm's snapshots cover. In the rest
@@ -81,6 +85,7 @@ impl Sums {
             .memory_total_bytes
             .zip(sample.memory_free_bytes)
             .map(|(total, free)| total.saturating_sub(free));
+        let unrated_s = if record.speed().is_some() { 0.0 } else { seconds };
         let (power, hottest) = (sample.power.as_ref(), sample.hottest_celsius());
         Self {
             core_s: sample.usable_cores * seconds,
@@ -96,6 +101,9 @@ impl Sums {
             rated_joules: record.speed().and(power).map_or(0.0, Power::watts) * seconds,
             thermometer_s: hottest.map_or(0.0, |_| seconds),
             celsius_s: hottest.unwrap_or(0.0) * seconds,
+            unrated_core_s: sample.usable_cores * unrated_s,
+            unrated_used_core_s: sample.cores_used * unrated_s,
+            cost: record.price.unwrap_or(0.0) * seconds / 3600.0,
             ..Self::default()
         }
     }
@@ -115,24 +123,30 @@ impl Sums {
 
     /// The part that users and accounts can be charged for, without capacities and temperatures.
     pub(super) fn chargeable(self) -> Self {
-        let Self {
-            used_core_s,
-            used_gpu_s,
-            allocated_cpu_s,
-            allocated_gpu_s,
-            measured_joules,
-            estimated_joules,
-            ..
-        } = self;
         Self {
-            used_core_s,
-            used_gpu_s,
-            allocated_cpu_s,
-            allocated_gpu_s,
-            measured_joules,
-            estimated_joules,
-            ..Self::default()
+            core_s: 0.0,
+            operations: 0.0,
+            gpu_s: 0.0,
+            memory_byte_s: 0.0,
+            available_cpu_s: 0.0,
+            available_gpu_s: 0.0,
+            rated_joules: 0.0,
+            thermometer_s: 0.0,
+            celsius_s: 0.0,
+            unrated_core_s: 0.0,
+            ..self
         }
+    }
+
+    /// The mean speed of its cores, and their time, as far as their speed is known.
+    pub(super) fn rated_capacity(self) -> Option<(f64, f64)> {
+        let core_s = self.core_s - self.unrated_core_s;
+        Some((share(self.operations, core_s).filter(|&speed| speed > 0.0)?, core_s))
+    }
+
+    /// The hours that were used, in cores of this speed. A core of unknown speed counts as one of those.
+    pub(super) fn weighted_core_hours(self, speed: f64) -> f64 {
+        (self.used_operations / speed + self.unrated_used_core_s) / 3600.0
     }
 
     /// Means over the part of a `period` that is known, or the figures of one moment. Where that part is too
@@ -167,6 +181,8 @@ impl Sums {
             work_per_watt: share(self.used_operations, self.rated_joules),
             celsius: share(self.celsius_s, self.thermometer_s),
             core_hours: hours(self.used_core_s, is_reported),
+            weighted_core_hours: None,
+            cost: period.filter(|_| self.cost > 0.0).map(|_| self.cost),
             gpu_hours: hours(self.used_gpu_s, self.gpu_s + self.used_gpu_s > 0.0),
             core_hours_allocated: hours(self.allocated_cpu_s, has_allocation),
             gpu_hours_allocated: hours(self.allocated_gpu_s, has_gpu_allocation),

@@ -5,7 +5,7 @@ use profiler_core::usage::{Scope, Use, Utilisation};
 
 type Column = (&'static str, fn(&Use) -> Option<f64>);
 
-const COLUMNS: [Column; 13] = [
+const COLUMNS: [Column; 15] = [
     ("core_hours", |row| row.core_hours),
     ("core_hours_allocated", |row| row.core_hours_allocated),
     ("gpu_hours", |row| row.gpu_hours),
@@ -19,6 +19,8 @@ const COLUMNS: [Column; 13] = [
     ("watts", |row| row.watts),
     ("coverage", |row| row.coverage),
     ("slurm_coverage", |row| row.slurm_coverage),
+    ("weighted_core_hours", |row| row.weighted_core_hours),
+    ("cost", |row| row.cost),
 ];
 
 /// The rows of one scope or of all, and then the total. An unknown figure is an empty cell.

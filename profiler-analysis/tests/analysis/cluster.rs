@@ -80,7 +80,7 @@ impl Cluster {
             known.into()
         });
         let by_instance_type = self.assessment.labels_by_instance_type();
-        let fleet = Fleet { nodes: known.collect(), by_instance_type };
+        let fleet = Fleet { nodes: known.collect(), by_instance_type, ..Fleet::default() };
         plan(
             &Vec::from_iter(self.nodes.values()),
             &fleet,

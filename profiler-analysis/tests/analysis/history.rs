@@ -53,10 +53,11 @@ fn one_odd_run_moves_nothing() {
 fn a_repeated_drop_degrades_in_place_and_recovery_clears_it() {
     let sick = after(&[50.0; 3], |_| {});
     assert_eq!((members(&sick).as_str(), label(&sick, "a", "health")), ("a b | slow", "degraded"));
+    assert_eq!(["cpu-single", "cpu-single-score"].map(|key| label(&sick, "a", key)), ["1", "50"]);
     let well = after(&[50.0, 50.0, 50.0, 100.0, 100.0], |_| {});
     assert_eq!(
         (findings(&well), well.changes.len(), label(&well, "a", "health")),
-        (vec![], 2, "ok")
+        (vec![], 6, "ok")
     );
 }
 

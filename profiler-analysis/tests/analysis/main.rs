@@ -13,16 +13,22 @@ mod grouping;
 mod history;
 mod kinds;
 mod label_plans;
+mod names;
 mod restarts;
 mod sensitivity;
+mod steering;
 mod upgrading;
 mod week;
 
-use profiler_analysis::{Replay, Settings, replay};
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use profiler_analysis::{Assessment, History, Replay, Settings, Summaries, assess, replay};
 use profiler_core::Time;
 use profiler_core::finding::Finding;
 use profiler_core::inventory::{Gpu, Inventory, Link};
 use profiler_core::metric::Metric;
+use profiler_core::name::NodeName;
 use profiler_core::profile::Profile;
 use rand_xoshiro::Xoshiro256Plus;
 use rand_xoshiro::rand_core::{RngCore, SeedableRng};
@@ -76,6 +82,70 @@ fn on_server(profile: Profile) -> Profile {
     let link = Link { name: "ib0".into(), up: true, speed_mbps: Some(200_000), ..Link::default() };
     inventory.network = Some(vec![link]);
     Profile { inventory: Some(inventory), ..profile }
+}
+
+/// A run of a node that has so many CPUs, each of this speed.
+fn sized(node: &str, day: i64, cpus: u32, speed: f64) -> Profile {
+    let scores =
+        [(Metric::CpuSingle, 1000.0 * speed), (Metric::CpuMulti, 1000.0 * speed * f64::from(cpus))];
+    let mut inventory = Inventory::default();
+    (inventory.cpu.model, inventory.cpu.logical) = (Some(format!("Model {}", &node[..3])), cpus);
+    Profile { inventory: Some(inventory), ..run(node, day, &scores) }
+}
+
+/// A fleet that is assessed again after each change.
+#[derive(Default)]
+struct Site {
+    settings: Settings,
+    histories: BTreeMap<NodeName, History>,
+    assessment: Assessment,
+    hours: i64,
+}
+
+impl Site {
+    /// Profiles the nodes of a kind that have these numbers.
+    fn profile(&mut self, kind: &str, numbers: Range<u32>, cpus: u32, speed: f64) {
+        self.add(numbers.map(|number| sized(&format!("{kind}{number}"), 0, cpus, speed)));
+    }
+
+    fn add(&mut self, profiles: impl IntoIterator<Item = Profile>) {
+        for profile in profiles {
+            let time = self.now();
+            self.histories.entry(profile.node.clone()).or_default().push(
+                &profile,
+                time,
+                &self.settings,
+            );
+        }
+        self.wait(1);
+    }
+
+    fn remove(&mut self, kind: &str, numbers: Range<u32>) {
+        numbers.for_each(|number| {
+            drop(self.histories.remove(&format!("{kind}{number}").parse().unwrap()))
+        });
+        self.wait(1);
+    }
+
+    fn wait(&mut self, hours: i64) {
+        self.hours += hours;
+        let (last, now) = (std::mem::take(&mut self.assessment), self.now());
+        self.assessment =
+            assess(last, &self.histories, &self.settings, Summaries::Include, now).assessment;
+    }
+
+    fn now(&self) -> Time {
+        Time::from_timestamp(3600 * self.hours, 0).unwrap()
+    }
+
+    fn labels<const N: usize>(&self, key: &str, nodes: [&str; N]) -> [&str; N] {
+        nodes.map(|node| {
+            self.assessment.nodes[&node.parse().unwrap()]
+                .labels
+                .get(key)
+                .map_or("-", String::as_str)
+        })
+    }
 }
 
 fn changed(mut profile: Profile, change: impl Fn(&mut Inventory)) -> Profile {

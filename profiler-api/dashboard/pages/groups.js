@@ -65,7 +65,12 @@ function groupCard(group, all, metrics) {
       cell: ({ name }) => (name in spread ? `±${(100 * spread[name]).toFixed(1)}%` : null),
     },
     { title: "Against the slowest", cell: speed },
-    { title: "Tier", cell: ({ name }) => h("span", { class: `tier tier-${group.tiers[name]}` }, group.tiers[name]) },
+    { title: "For each CPU", kind: "number", cell: ({ name }) => group.per_cpu[name] && number(group.per_cpu[name]) },
+    {
+      title: "Tier",
+      cell: ({ name }) =>
+        group.tiers[name] && h("span", { class: `tier tier-${group.tiers[name]}` }, group.tiers[name]),
+    },
   ];
   const others = group.nodes.length - MEMBERS_NAMED;
   return card(
@@ -131,6 +136,10 @@ export async function draw({ across, up, page }) {
     all.waiting.length > 0 && note(`Waiting for a reliable profile: ${count(all.waiting.length, "node")}.`),
     all.unreliable &&
       note(`No node has a reliable score of ${all.unreliable.join(", ")}, so unreliable ones are used.`),
+    all.unused_names &&
+      note(
+        `These names in [grouping.names] match no node, or only nodes whose group has another: ${all.unused_names.join(", ")}.`,
+      ),
   ];
   if (groups.total === 0) return all.waiting.length > 0 ? card("No groups yet", notes) : firstNode();
   const separation = all.separation && `: ${all.separation} (silhouette ${all.silhouette.toFixed(2)})`;
@@ -143,7 +152,7 @@ export async function draw({ across, up, page }) {
         {},
         count(groups.total, "group"),
         separation,
-        ". The fastest comes first, and tier 3 is the fastest tier.",
+        ". The fastest comes first, and tier 3 is the fastest tier. A tier ranks the score for each CPU where there is one.",
       ),
       notes,
     ),

@@ -29,11 +29,15 @@ function pairs(title, heading, list) {
   );
 }
 
-function change({ labels, taint, gate }) {
+function change({ labels, taint, gate, steer }) {
   const each = Object.entries(labels).map(([key, value]) =>
     value === null ? `−${key.split("/").pop()}` : `${key.split("/").pop()}=${value}`,
   );
-  const taints = [taint !== null && (taint ? "+taint" : "−taint"), gate && (gate === "held" ? "hold" : "release")];
+  const taints = [
+    taint !== null && (taint ? "+taint" : "−taint"),
+    gate && (gate === "held" ? "hold" : "release"),
+    steer !== undefined && `steer=${steer}`,
+  ];
   return h("code", {}, [...each, ...taints.filter(Boolean)].join(" "));
 }
 
@@ -84,6 +88,28 @@ function pause({ cause, message, plan }) {
   );
 }
 
+function steering({ is_on, obstacle, steps, forecast }) {
+  const headings = [
+    { title: "Taints", kind: "number", cell: (step) => number(step.taints) },
+    { title: "Nodes", kind: "number", cell: (step) => number(step.nodes) },
+    { title: "Speed", kind: "number", cell: (step) => step.speed?.toFixed(2) },
+    { title: "Groups", kind: "prose", cell: (step) => step.kinds.join(", ") },
+  ];
+  const condition = obstacle
+    ? `${obstacle} Pods would then`
+    : "With labels.steer, and labels being written, Pods would";
+  const gains = forecast.map(({ load, gain }) => `${percent(gain)} at ${percent(load)} load`).join(", ");
+  return card(
+    is_on ? "Steering is on" : obstacle ? "Steering cannot be on" : "Steering is off",
+    h("p", {}, `${is_on ? "Pods" : condition} fill the Nodes in this order:`),
+    table(headings, steps, (step) => step.taints),
+    gains &&
+      note(
+        `Speed is that of one CPU, over the cluster's mean. The gain in speed over blind placement is up to ${gains}.`,
+      ),
+  );
+}
+
 function lists(report) {
   const ambiguous = {
     ...report.ambiguous,
@@ -92,6 +118,7 @@ function lists(report) {
   return [
     pairs("Labels that could not be written", "Error", report.errors),
     report.halted ? halt(report) : report.pending.total > 0 && card("Pending", differences(report)),
+    report.steering && steering(report.steering),
     pairs("Held at the start-up gate", "Reason", report.held),
     pairs("Spared by a cap", "Reason", report.spared),
     names("Waiting at the start-up gate", report.gated),

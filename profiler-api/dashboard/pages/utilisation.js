@@ -33,6 +33,8 @@ const SCOPES = ["group", "partition", "account", "user", "owner", "node"];
 const LINKS = { group: groupLink, user: userLink, node: nodeLink };
 const FIGURES = [
   ["Core-hours used", "core_hours", number],
+  ["Weighted by speed", "weighted_core_hours", number],
+  ["Cost", "cost", (cost) => cost?.toFixed(2)],
   ["Core-hours allocated", "core_hours_allocated", number],
   ["CPUs in use", "utilisation", percent],
   ["GPU-hours used", "gpu_hours", number],
@@ -86,6 +88,20 @@ function overview({ total, since, until }) {
     ),
     note(`From ${time(since)} to ${time(until)}. Months begin at 00:00 UTC.`),
   ];
+}
+
+function placement({ placement }) {
+  if (!placement) return null;
+  const speed = (title, value) => [title, number(value), "operations/s on one CPU"];
+  return card(
+    "How well work was placed",
+    h("p", {}, placement.verdict),
+    totals(
+      speed("Where work ran", placement.speed),
+      speed("With blind placement", placement.blind_speed),
+      speed("At best", placement.best_speed),
+    ),
+  );
 }
 
 function charts({ points, step_s }, subject) {
@@ -167,6 +183,7 @@ export async function draw({ month, since = month ? undefined : "24h", until, by
       name && button("Chart the whole cluster", () => go({ name: null })),
     ),
     overview(report),
+    placement(report),
     breakdown(report, place, query),
     charts(history, name ?? "the cluster"),
     sensors(readings),

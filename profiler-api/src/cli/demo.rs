@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use chrono::TimeDelta;
+use profiler_analysis::hardware::PriceList;
 use profiler_analysis::usage::SlurmMembership;
 use profiler_analysis::usage::steps::Rollups;
 use profiler_core::load::{AgentState, LoadReport};
@@ -60,7 +61,10 @@ async fn add_the_past(app: &Shared, machines: &[Machine]) -> Result<()> {
     app.store.put(&cluster::network_test(machines, now - TimeDelta::hours(2), now)?).await?;
     app.wait_until_shown().await?;
 
-    let (nodes, mut rollups) = (app.store.live_records(|record| record).await?, Rollups::default());
+    let (mut nodes, mut rollups) =
+        (app.store.live_records(|record| record).await?, Rollups::default());
+    let prices = PriceList::new(&app.config.prices());
+    nodes.iter_mut().for_each(|record| record.look_up_price(&prices));
     for time in (0..PAST_HOURS).map(|hours| now - TimeDelta::hours(hours)) {
         let slurm = cluster::slurm(machines, time);
         let membership = SlurmMembership::of(&slurm, nodes.iter().map(|record| &record.name));

@@ -10,6 +10,7 @@ use axum_server::Handle;
 use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::RustlsAcceptor;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use profiler_analysis::hardware::PriceList;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::tls;
@@ -36,16 +37,8 @@ pub(super) struct Listening {
 }
 
 /// `start_more` starts whatever else is to run in this process.
-pub(super) fn run(config: Config, start_more: impl FnOnce(Listening)) -> Result<()> {
-    // With `--local` the benchmarks run in this process, and must meet the same allocator as on any node.
-    if !config.local {
-        crate::heap::keep_compact();
-    }
-    serve(config, start_more)
-}
-
 #[tokio::main]
-async fn serve(config: Config, start_more: impl FnOnce(Listening)) -> Result<()> {
+pub(super) async fn run(config: Config, start_more: impl FnOnce(Listening)) -> Result<()> {
     let webhooks = crate::webhook::configure(&config.webhooks)?;
     let listener = bind(config.listen()?)?;
     let address = listener.local_addr()?;
@@ -61,6 +54,10 @@ async fn serve(config: Config, start_more: impl FnOnce(Listening)) -> Result<()>
     let link_token = access::new_secret()?;
     let access = AccessControl::new(store.clone(), pods, [&admin_token, &link_token], open_reads);
     let (ingest_queue, reports) = ingest::channel();
+    let terms = ingest::Terms {
+        schedule: config.profiles.clone(),
+        prices: PriceList::new(&config.prices()),
+    };
     let app = Arc::new(Shared {
         config,
         store,
@@ -97,7 +94,7 @@ async fn serve(config: Config, start_more: impl FnOnce(Listening)) -> Result<()>
     tokio::spawn(stop_on_signal(handle));
     tokio::select! {
         served = serving => Ok(served?),
-        ended = tokio::spawn(ingest::run(app.store.clone(), app.config.profiles.clone(), reports)) => ended.context("the loop that stores reports failed"),
+        ended = tokio::spawn(ingest::run(app.store.clone(), terms, reports)) => ended.context("the loop that stores reports failed"),
         ended = tokio::spawn(leader::run(app)) => ended.context("the leader's loop failed"),
     }
 }

@@ -2,11 +2,14 @@
 
 use axum::extract::State;
 use axum::{Extension, Json};
+use profiler_analysis::live::Record;
+use profiler_analysis::scheduling::{Fitness, Ranking};
 use profiler_analysis::{confirmed_evidence, worst_shortfall};
 use profiler_core::Time;
 use profiler_core::api::{ReadingPage, Receipt};
 use profiler_core::label::Health;
 use profiler_core::reading::Readings;
+use profiler_core::slurm::weights::{FleetRanks, RankedNode};
 use profiler_core::slurm::{FleetHealth, MAX_SNAPSHOT_BYTES, Snapshot};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -26,6 +29,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(get_slurm, add_slurm))
         .routes(routes!(add_late_slurm))
         .routes(routes!(get_fleet_health))
+        .routes(routes!(get_fleet_ranks))
         .routes(routes!(list_readings, add_readings))
 }
 
@@ -125,6 +129,21 @@ async fn get_fleet_health(
     let shortfalls = nodes.iter().map(|node| (node.name.to_string(), worst_shortfall(node)));
     health.shortfalls = shortfalls.filter(|(name, _)| health.degraded.contains_key(name)).collect();
     Ok(Json(health))
+}
+
+/// The order in which a collector should have Slurm fill the nodes
+#[utoipa::path(get, path = "/slurm/ranks", tag = "utilisation", responses((status = 200, body = FleetRanks)))]
+async fn get_fleet_ranks(_: Collector, State(app): State<App>) -> Reply<FleetRanks> {
+    let standing = |Record { name, summary, .. }| {
+        (name, summary.group, Fitness::new(summary.health, summary.is_behind_its_group))
+    };
+    let nodes = app.store.live_records(standing).await?;
+    let ranking = Ranking::of(&app.store.assessment().await?.groups);
+    let ranked = nodes.into_iter().filter_map(|(name, group, fitness)| {
+        let rank = ranking.rank(group.as_ref()?, fitness)?;
+        Some((name.to_string(), RankedNode { group: group?, rank }))
+    });
+    Ok(Json(FleetRanks { groups: ranking.len(), nodes: ranked.collect() }))
 }
 
 #[derive(Deserialize, IntoParams)]

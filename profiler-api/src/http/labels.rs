@@ -92,7 +92,8 @@ async fn list_labels(
         max_change_share: Some(app.config.labels.max_change_share),
         ..report
     });
-    Ok(Json(LabelPage { prefix: app.config.labels.prefix.clone(), kubernetes, nodes, next_cursor }))
+    let (prefix, only) = (app.config.labels.prefix.clone(), app.config.labels.only.clone());
+    Ok(Json(LabelPage { prefix, only, kubernetes, nodes, next_cursor }))
 }
 
 /// Let a halted mass change go ahead, or resume labelling that is paused

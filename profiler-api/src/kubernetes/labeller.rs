@@ -13,6 +13,7 @@ use k8s_openapi::api::core::v1::Node;
 use kube::Api;
 use profiler_analysis::kubernetes::{Fleet, Rebinding};
 use profiler_core::kubernetes::NodePatch;
+use profiler_core::name::GroupName;
 use tokio::sync::watch;
 use tokio::task::block_in_place;
 use tokio::time::sleep;
@@ -31,6 +32,9 @@ use pass::Memory;
 /// The fleet, once the leader has read it.
 pub(crate) type Published = Option<Arc<Fleet>>;
 
+/// The groups that Nodes were labelled with before the database knew them, by node.
+pub(crate) type FoundNames = BTreeMap<String, GroupName>;
+
 /// How often to look for admins' commands, and for retries that are due.
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -43,7 +47,11 @@ const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
     .without_max_times();
 
 /// Returns only where there is nothing to label.
-pub(crate) async fn label(app: App, fleet: watch::Receiver<Published>) {
+pub(crate) async fn label(
+    app: App,
+    fleet: watch::Receiver<Published>,
+    found_names: watch::Sender<FoundNames>,
+) {
     let Some(client) = app.kubernetes.clone().filter(|_| app.config.kubernetes.labels) else {
         return;
     };
@@ -51,6 +59,7 @@ pub(crate) async fn label(app: App, fleet: watch::Receiver<Published>) {
     let (degraded, to_show) = watch::channel(None);
     let labeller = Labeller {
         degraded,
+        found_names,
         app: &app,
         api: &api,
         view: &view,
@@ -80,6 +89,7 @@ struct Labeller<'a> {
     api: &'a Api<Node>,
     view: &'a View,
     degraded: watch::Sender<Degraded>,
+    found_names: watch::Sender<FoundNames>,
     failures: BTreeMap<String, Failure>,
     /// The rebindings that have been stored, and that the fleet does not reflect yet.
     stored: Vec<Rebinding>,

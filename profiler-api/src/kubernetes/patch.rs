@@ -7,7 +7,7 @@ use futures::StreamExt;
 use k8s_openapi::api::core::v1::{Node, Taint};
 use kube::Api;
 use kube::api::{Patch, PatchParams};
-use profiler_analysis::kubernetes::Rules;
+use profiler_analysis::kubernetes::{Rules, TaintEffect};
 use profiler_core::kubernetes::{Gate, NodePatch};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until, timeout};
@@ -22,7 +22,7 @@ pub(super) type Request = (String, Value);
 
 pub(super) fn request(patch: &NodePatch, seen: &CachedNode, rules: &Rules) -> Request {
     let mut body = json!({ "metadata": { "labels": patch.labels } });
-    if patch.taint.is_some() || patch.gate.is_some() {
+    if patch.taint.is_some() || patch.gate.is_some() || patch.steer.is_some() {
         let mut taints = seen.taints.clone();
         if let Some(add) = patch.taint {
             let ours = Taint {
@@ -32,6 +32,12 @@ pub(super) fn request(patch: &NodePatch, seen: &CachedNode, rules: &Rules) -> Re
             };
             taints.retain(|taint| !rules.is_taint_key(&taint.key));
             taints.extend(add.then_some(ours));
+        }
+        if let Some(count) = patch.steer {
+            let effect = TaintEffect::PreferNoSchedule.as_str();
+            let ours = |key| Taint { key, effect: effect.into(), ..Taint::default() };
+            taints.retain(|taint| !rules.is_steering_key(&taint.key));
+            taints.extend(rules.steering_keys(count).map(ours));
         }
         taints.retain_mut(|taint| match patch.gate.filter(|_| rules.is_gate_key(&taint.key)) {
             Some(Gate::Open) => false,

@@ -11,7 +11,7 @@ use kube::Api;
 use kube::api::ListParams;
 use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::{self, Event, ExponentialBackoff};
-use profiler_analysis::kubernetes::{ClusterNode, Rules};
+use profiler_analysis::kubernetes::{ClusterNode, Rules, TaintEffect};
 use profiler_core::Time;
 use profiler_core::kubernetes::Gate;
 use tokio::sync::Notify;
@@ -29,6 +29,7 @@ const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 const AUTOSCALER_CHECK: Duration = Duration::from_mins(1);
 
 const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
+const KARPENTER_LABELS: [&str; 2] = ["karpenter.sh/nodepool", "karpenter.sh/provisioner-name"];
 
 /// The value of the start-up taint on a Node that stays out, which no timeout removes.
 pub(super) const HELD: &str = "slow";
@@ -62,7 +63,17 @@ impl CachedNode {
             .and_then(|time| Time::from_timestamp(time.0.as_second(), 0));
         let (ips, names): (Vec<_>, Vec<_>) =
             addresses.into_iter().partition(|address| address.type_.ends_with("IP"));
+        // Karpenter lets Pods past such taints only if its own pools have one.
+        let has_other_soft_taint = taints.iter().any(|taint| {
+            taint.effect == TaintEffect::PreferNoSchedule.as_str()
+                && !rules.is_steering_key(&taint.key)
+                && !rules.is_taint_key(&taint.key)
+        });
+        let keys = taints.iter().map(|taint| &taint.key);
         let cluster_node = ClusterNode {
+            steering: keys.filter(|key| rules.is_steering_key(key)).cloned().collect(),
+            forbids_soft_taints: !has_other_soft_taint
+                && KARPENTER_LABELS.iter().any(|&key| labels.contains_key(key)),
             name: node.metadata.name.unwrap_or_default(),
             host_names: names.into_iter().map(|name| name.address).collect(),
             addresses: ips.iter().filter_map(|ip| ip.address.parse().ok()).collect(),

@@ -15,8 +15,7 @@ use tokio::time::{sleep, timeout};
 use crate::app::{App, Shared};
 use crate::command::{Command, FleetCommand};
 use crate::errors::causes;
-use crate::heap;
-use crate::kubernetes::Published;
+use crate::kubernetes::{FoundNames, Published};
 use crate::store::{Queued, RegroupProgress};
 use memory::FleetMemory;
 
@@ -24,45 +23,51 @@ use memory::FleetMemory;
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// After a pass the loop rests for this many times as long as the pass took, unless an admin's command comes.
-/// The limit is for a pass that only seemed long, since the server was stopped meanwhile.
-const REST_FACTOR: u32 = 8;
-const LONGEST_REST: Duration = Duration::from_secs(25);
+/// The limit is for a pass that only seemed long, since the server was stopped or had to wait for a CPU.
+const REST_FACTOR: u32 = 6;
+const LONGEST_REST: Duration = Duration::from_secs(15);
 
 /// The loop starts afresh from the database this often. Its first pass applies the rules that depend on how
 /// long ago things happened, and replaces any stored assessment that cannot be read.
 const RESTART_INTERVAL: Duration = Duration::from_hours(1);
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
 
-pub(super) async fn run(app: App, publish: watch::Sender<Published>) {
+pub(super) async fn run(
+    app: App,
+    publish: watch::Sender<Published>,
+    found_names: watch::Receiver<FoundNames>,
+) {
     loop {
-        if let Err(error) = keep_up(&app, &publish).await {
+        if let Err(error) = keep_up(&app, &publish, &found_names).await {
             tracing::warn!("regrouping starts over: {}", causes(error.as_ref()));
             sleep(POLL_INTERVAL).await;
         }
     }
 }
 
-async fn keep_up(app: &Shared, publish: &watch::Sender<Published>) -> Result<()> {
+async fn keep_up(
+    app: &Shared,
+    publish: &watch::Sender<Published>,
+    found_names: &watch::Receiver<FoundNames>,
+) -> Result<()> {
     let started_at = Instant::now();
     let mut memory = FleetMemory::read(app).await?;
     let (mut rested_at, mut noted_at) = (None::<Instant>, None::<Instant>);
-    let mut most_nodes = 0;
     while started_at.elapsed() < RESTART_INTERVAL {
         let caught_up_at = Some(chrono::Utc::now());
         let commands = app.store.commands(FleetCommand::TASK).await?;
         let mut is_resting = commands.is_empty() && rested_at > Some(Instant::now());
         if !is_resting {
             let (ids, changed) = app.store.node_changes().await?;
-            if rested_at.is_none() || !commands.is_empty() || !ids.is_empty() {
+            let is_inheriting =
+                !memory.assessment.has_inherited() && !found_names.borrow().is_empty();
+            if is_inheriting {
+                memory.assessment.inherit(found_names.borrow().clone());
+            }
+            if rested_at.is_none() || is_inheriting || !commands.is_empty() || !ids.is_empty() {
                 let cost = pass(app, &mut memory, (&ids, changed), &commands, publish).await?;
                 rested_at = Some(Instant::now() + LONGEST_REST.min(cost * REST_FACTOR));
                 is_resting = true;
-                // A fleet that has halved should not go on costing what it once did.
-                most_nodes = most_nodes.max(memory.histories.len());
-                if 2 * memory.histories.len() < most_nodes {
-                    heap::return_free_pages();
-                    most_nodes = memory.histories.len();
-                }
             }
             if noted_at.is_none_or(|time| time.elapsed() > PROGRESS_INTERVAL) {
                 app.store.put(&RegroupProgress { caught_up_at }).await?;

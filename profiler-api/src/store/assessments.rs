@@ -81,7 +81,7 @@ impl Store {
         self.document().await
     }
 
-    /// The stored assessments of these nodes, as far as they can be read. A summary that cannot be read is
+    /// The stored assessments of these nodes, as far as they can be read. A summary that does not match is
     /// written again, since a pass stores only the nodes that have changed.
     pub(crate) async fn stored_nodes(
         &self,
@@ -95,11 +95,11 @@ impl Store {
         let mut nodes = Vec::new();
         for (body, summary, health) in rows {
             let Some(node) = from_json::<Node>(&body) else { continue };
-            if summary.as_deref().and_then(from_json::<AssessmentSummary>).is_none() {
+            let fresh = to_json(&AssessmentSummary::of(&node))?;
+            if summary.as_ref() != Some(&fresh) {
                 let sql = "UPDATE assessments SET summary = $2 WHERE node = $1";
-                let summary = to_json(&AssessmentSummary::of(&node))?;
                 with_pool!(self, |pool| {
-                    query(sql).bind(node.name.as_str()).bind(summary).execute(pool).await.map(drop)
+                    query(sql).bind(node.name.as_str()).bind(fresh).execute(pool).await.map(drop)
                 })?;
             }
             let health = from_json(&health).unwrap_or_else(|| HealthMemory::from_findings(&node));
@@ -117,9 +117,12 @@ impl Store {
         pass: &Pass,
         follows: i64,
         changes: &[i64],
-        Outcome { completions, effects, mut events }: Outcome,
+        Outcome { completions, mut effects, mut events }: Outcome,
         now: Time,
     ) -> sqlx::Result<bool> {
+        effects.extend(
+            pass.renames.clone().into_iter().map(|(old, new)| Effect::RenameUsage { old, new }),
+        );
         if effects.iter().any(|effect| matches!(effect, Effect::RenameUsage { .. })) {
             self.fold_usage().await?;
         }

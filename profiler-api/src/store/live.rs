@@ -63,6 +63,7 @@ impl From<RecordRow> for Record {
             checks_digest: row.checks_digest,
             gated: row.gated,
             name_shared: false,
+            price: None,
         }
     }
 }

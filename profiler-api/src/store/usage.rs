@@ -201,6 +201,29 @@ impl Store {
         ))
     }
 
+    /// Every group's sums for each step, with its start, oldest first.
+    pub(crate) async fn usage_of_groups(
+        &self,
+        step: i64,
+        starts: &Range<i64>,
+    ) -> sqlx::Result<Vec<(i64, Sums)>> {
+        static SQL: LazyLock<String> = LazyLock::new(|| {
+            let sums = Sums::NAMES.join(", ");
+            format!(
+                "SELECT start_s, {sums} FROM usage
+                 WHERE scope = 'group' AND step_s = $1 AND start_s >= $2 AND start_s < $3 ORDER BY start_s"
+            )
+        });
+        with_pool!(self, |pool| {
+            let select = query(SQL.as_str()).bind(step).bind(starts.start).bind(starts.end);
+            let rows = select.fetch_all(pool).await?;
+            let sums = rows.iter().map(|row| {
+                (row.get(0), Sums::from_array(std::array::from_fn(|index| row.get(index + 1))))
+            });
+            Ok(sums.collect())
+        })
+    }
+
     /// The start of the oldest step that is kept.
     pub(crate) async fn usage_begins(&self, step: i64) -> sqlx::Result<Option<i64>> {
         let sql = "SELECT MIN(start_s) FROM usage WHERE step_s = $1 AND scope = 'cluster'";

@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use chrono::TimeDelta;
 use profiler_analysis::usage::steps::{self, DAY, FIVE_MINUTES, HOUR};
-use profiler_analysis::usage::{KnownTime, Sums, UsageTotals};
+use profiler_analysis::usage::{KnownTime, PlacementTotals, Sums, UsageTotals};
 use profiler_core::Time;
 use profiler_core::period::{Moment, ago};
 use profiler_core::text::percent;
-use profiler_core::usage::{Point, Scope, Series, Utilisation};
+use profiler_core::usage::{Placement, Point, Scope, Series, Utilisation};
 
 use crate::config::Retention;
 use crate::store::Store;
@@ -91,9 +91,22 @@ impl Period {
         Ok(Utilisation {
             since: Some(time(self.steps.start)),
             until: Some(self.until),
+            placement: self.placement(store).await?,
             notes: notes(&report),
             ..report
         })
+    }
+
+    /// The best placement depends on the load of the moment, so this reads the shortest steps that it can.
+    async fn placement(&self, store: &Store) -> sqlx::Result<Option<Placement>> {
+        let mut totals = PlacementTotals::default();
+        for (step, starts) in steps::spans(self.steps.clone()) {
+            let rows = store.usage_of_groups(step.min(self.first_step), &starts).await?;
+            for of_step in rows.chunk_by(|a, b| a.0 == b.0) {
+                totals.add(of_step.iter().map(|(_, sums)| *sums));
+            }
+        }
+        Ok(totals.report())
     }
 
     /// Where the period has more than `most_points` steps, each point is the mean of several.

@@ -10,10 +10,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use profiler_analysis::scheduling::slurm::{FillOrder, Rank, Weights};
-use profiler_core::group::Groups;
+use profiler_analysis::scheduling::{Fitness, Ranking};
 use profiler_core::hosts::{self, HostIndex};
+use profiler_core::name::GroupName;
 use profiler_core::node::{Node, NodeScore};
+use profiler_core::slurm::weights::{FillOrder, Weights};
+use profiler_core::text::join;
 use profiler_remote::Remote;
 use serde::Serialize;
 
@@ -33,6 +35,9 @@ pub(crate) struct SlurmOptions {
     /// Write to this file. In one that is part of the configuration, only its NodeName lines are replaced
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Print only the option of sbatch that keeps a parallel job in one group, the fastest that has room
+    #[arg(long, conflicts_with_all = ["first", "output"])]
+    together: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -49,6 +54,9 @@ struct Export {
     /// For each `NodeName` line that was read, those that take its place.
     #[serde(skip)]
     replacements: Vec<Vec<String>>,
+    /// The groups that Slurm has nodes of. It refuses a job that names any other.
+    #[serde(skip)]
+    groups: BTreeSet<GroupName>,
 }
 
 impl SlurmOptions {
@@ -60,7 +68,15 @@ impl SlurmOptions {
              The shell's > empties a file before it is read, so write to one with --output",
             self.slurm_conf.display()
         );
-        let export = self.export(&conf, &server.nodes()?.nodes, &server.groups()?)?;
+        let ranking = Ranking::of(&server.groups()?.groups);
+        let export = self.export(&conf, &server.nodes()?.nodes, &ranking)?;
+        if self.together {
+            ensure!(!export.groups.is_empty(), "none of Slurm's nodes has a group yet");
+            let groups = ranking.for_cpu_work().filter(|group| export.groups.contains(group));
+            let constraint = format!("[{}]", join(groups, "|"));
+            let option = format!("--constraint=\"{constraint}\"");
+            return out.show(&serde_json::json!({ "constraint": constraint }), |_| option);
+        }
         export.warn();
         let Some(path) = &self.output else {
             return out.show(&export, |export| export.lines.join("\n"));
@@ -70,18 +86,17 @@ impl SlurmOptions {
         out.show(&export, |_| message)
     }
 
-    fn export(&self, conf: &SlurmConf, nodes: &[Node], groups: &Groups) -> Result<Export> {
-        let fastest_first = Vec::from_iter(groups.groups.iter().map(|group| &group.name));
+    fn export(&self, conf: &SlurmConf, nodes: &[Node], ranking: &Ranking) -> Result<Export> {
         let grouped = Vec::from_iter(nodes.iter().filter_map(|node| {
             let group = node.group.as_ref()?;
-            Some((node, group, Rank::of(group, &node.labels, &fastest_first)?))
+            Some((node, group, ranking.rank(group, Fitness::of(node))?))
         }));
         let index = HostIndex::new(grouped.iter().map(|&ranked| (ranked.0.name.as_str(), ranked)));
         let mut unused: BTreeSet<_> = grouped.iter().map(|(node, ..)| &node.name).collect();
         let lines = SiteLine::all(&conf.nodes)?;
         let of_nodes = lines.iter().filter(|site| !site.line.is_default());
         let of_the_site = of_nodes.map(|site| site.node.weight).collect();
-        let weights = Weights::new(of_the_site, conf.has_topology, fastest_first.len(), self.first);
+        let weights = Weights::new(of_the_site, conf.has_topology, ranking.len(), self.first);
         let weights = weights.as_ref();
         let mut export = Export { weighted: weights.is_some(), ..Export::default() };
         for site in &lines {
@@ -105,6 +120,7 @@ impl SlurmOptions {
                     return without_group(single);
                 };
                 unused.remove(&node.name);
+                export.groups.insert(group.clone());
                 if node.scores.values().any(NodeScore::is_unreliable) {
                     export.unreliable.push(single.name().into());
                 }

@@ -18,6 +18,7 @@ pub(super) enum Column {
     Thorough,
     Warnings,
     Versions,
+    Cpus,
     Cores,
     Gpus,
     Score(Metric),
@@ -39,9 +40,11 @@ impl Column {
             "thorough" => Self::Thorough,
             "scorewarnings" => Self::Warnings,
             "benchmarkversions" => Self::Versions,
-            name => Self::Score(
-                catalogue.metrics().find(|metric| plain_heading(metric.as_str()) == name)?,
-            ),
+            name => match catalogue.metrics().find(|metric| plain_heading(metric.as_str()) == name)
+            {
+                Some(metric) => Self::Score(metric),
+                None => (name == "cpus").then_some(Self::Cpus)?,
+            },
         })
     }
 }

@@ -78,6 +78,8 @@ impl Row<'_> {
         profile.taken_at =
             self.get(Column::Time).map(|cell| dates::parse(cell, hints.date_order)).transpose()?;
         profile.hardware = self.text(Column::Hardware);
+        let cpus = self.get(Column::Cpus).map(|cell| numbers::parse(cell, hints.decimal));
+        profile.cpus = cpus.transpose().context("cpus")?;
         profile.suite = self
             .text(Column::Suite)
             .filter(|suite| !suite.eq_ignore_ascii_case(&profile.suite))
@@ -161,9 +163,12 @@ pub(crate) fn write(profiles: &[Profile], catalogue: &Catalogue) -> Result<Strin
     let scored = profiles.iter().flat_map(|profile| profile.scores.keys().copied());
     let basic = Metric::ALL.into_iter().filter(|metric| metric.is_basic());
     let metrics = BTreeSet::from_iter(basic.chain(scored));
+    // A site may have given one of its metrics that name.
+    let with_cpus = Column::named("cpus", catalogue) == Some(Column::Cpus);
     let headings = (["node", "time", "suite", "hardware"].map(String::from).into_iter())
         .chain(metrics.iter().map(|&metric| header::heading(metric, catalogue)))
-        .chain(["thorough", "score_warnings", "benchmark_versions"].map(String::from));
+        .chain(["thorough", "score_warnings", "benchmark_versions"].map(String::from))
+        .chain(with_cpus.then(|| "cpus".into()));
     writer.write_record(headings)?;
     for profile in profiles {
         let time = profile.taken_at.map(|time| time.to_rfc3339_opts(SecondsFormat::AutoSi, true));
@@ -189,7 +194,8 @@ pub(crate) fn write(profiles: &[Profile], catalogue: &Catalogue) -> Result<Strin
             join(warnings, " "),
             join(versions, " "),
         ]);
-        writer.write_record(cells)?;
+        let cpus = profile.usable_cpus().map(|cpus| cpus.to_string()).unwrap_or_default();
+        writer.write_record(cells.chain(with_cpus.then_some(cpus)))?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
 }

@@ -26,7 +26,11 @@ pub(crate) fn list(all: &Groups) -> String {
     }
     let metrics = metrics_of(all.groups.iter().map(|group| &group.centroid));
     let cell = |group: &Group, metric| {
-        Some(format!("{} [{}]", number(*group.centroid.get(metric)?), group.tiers.get(metric)?))
+        Some(format!(
+            "{} [{}]",
+            number(*group.centroid.get(metric)?),
+            or_dash(group.tiers.get(metric))
+        ))
     };
     let rows = all.groups.iter().map(|group| {
         [group.name.to_string(), group.nodes.len().to_string()]
@@ -48,7 +52,9 @@ pub(crate) fn list(all: &Groups) -> String {
             "{} on the suite {suite}{silhouette}. In brackets is the tier: 3 is fastest.",
             count(all.groups.len(), "group")
         ),
+        per_cpu(all).unwrap_or_default(),
         unreliable(all).unwrap_or_default(),
+        unused_names(all).unwrap_or_default(),
         waiting.unwrap_or_default(),
     ])
 }
@@ -84,6 +90,22 @@ fn summaries(all: &Groups) -> String {
     } else {
         Table::with_header(["GROUP", "AGAINST THE SLOWEST", "HARDWARE"]).rows(rows)
     }
+}
+
+fn per_cpu(all: &Groups) -> Option<String> {
+    let metrics = join(metrics_of(all.groups.iter().map(|group| &group.per_cpu)), ", ");
+    (!metrics.is_empty()).then(|| {
+        format!("These tiers rank the score for each CPU, which is what a job gets: {metrics}.")
+    })
+}
+
+fn unused_names(all: &Groups) -> Option<String> {
+    (!all.unused_names.is_empty()).then(|| {
+        format!(
+            "These names in [grouping.names] match no node, or only nodes whose group has another: {}.",
+            join(&all.unused_names, ", ")
+        )
+    })
 }
 
 fn unreliable(all: &Groups) -> Option<String> {

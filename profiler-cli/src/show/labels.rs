@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use profiler_core::api::{LabelPage, Pruned};
-use profiler_core::kubernetes::{Gate, LabellerReport, NodePatch, PauseCause};
+use profiler_core::kubernetes::{Gate, LabellerReport, NodePatch, PauseCause, Steering};
 use profiler_core::label::{self, GROUP, HEALTH, PROVISIONAL};
 use profiler_core::metric::Metric;
 use profiler_core::table::Table;
-use profiler_core::text::{count, join, printable};
+use profiler_core::text::{count, join, percent, printable};
 
 use super::{NO_NODES, minute, names};
 use crate::output::{or_dash, paragraphs};
@@ -42,10 +42,14 @@ pub(crate) fn list(page: &LabelPage) -> String {
         "Each key begins with {}/. `profiler node NAME` has the -score labels too.",
         page.prefix
     );
+    let only = page
+        .only
+        .as_ref()
+        .map(|only| format!("Only these are written to Kubernetes: {}.", join(only, ", ")));
     let fleet = if page.nodes.is_empty() {
         NO_NODES.into()
     } else {
-        paragraphs([table, note, left_out.unwrap_or_default()])
+        paragraphs([table, note, only.unwrap_or_default(), left_out.unwrap_or_default()])
     };
     let off = || "Kubernetes is not labelled: the server runs without --kube-labels.".into();
     paragraphs([fleet, page.kubernetes.as_ref().map_or_else(off, labeller)])
@@ -102,7 +106,32 @@ fn labeller(report: &LabellerReport) -> String {
             .map(|line| printable(&line)),
         "\n",
     );
-    paragraphs([lines, errors(&report.errors), patches("PENDING", &report.pending)])
+    let steering = report.steering.as_ref().map(steering).unwrap_or_default();
+    paragraphs([lines, errors(&report.errors), patches("PENDING", &report.pending), steering])
+}
+
+fn steering(steering: &Steering) -> String {
+    let state = match (&steering.obstacle, steering.is_on) {
+        (Some(obstacle), _) => {
+            format!("Steering cannot be on. {} Pods would then", printable(obstacle))
+        }
+        (None, true) => "Steering is on. Pods".into(),
+        (None, false) => {
+            "Steering is off. With labels.steer, and labels being written, Pods would".into()
+        }
+    };
+    let rows = steering.steps.iter().map(|step| {
+        let speed = or_dash(step.speed.map(|speed| format!("{speed:.2}")));
+        [step.taints.to_string(), step.nodes.to_string(), speed, join(&step.kinds, ", ")]
+    });
+    let gains = (steering.forecast.iter())
+        .map(|at| format!("{} at {} load", percent(at.gain), percent(at.load)));
+    let gains = Some(join(gains, ", ")).filter(|gains| !gains.is_empty());
+    paragraphs([
+        format!("{state} fill the Nodes in this order:"),
+        Table::with_header([">TAINTS", ">NODES", ">SPEED", "GROUPS"]).rows(rows),
+        gains.map(|gains| format!("SPEED is that of one CPU, over the cluster's mean. The gain in speed over blind placement is up to {gains}.")).unwrap_or_default(),
+    ])
 }
 
 fn errors(errors: &BTreeMap<String, String>) -> String {
@@ -118,7 +147,8 @@ fn patches(heading: &str, patches: &[NodePatch]) -> String {
         let taint = patch.taint.map(|add| if add { "+taint" } else { "-taint" }.into());
         let gate =
             patch.gate.map(|gate| if gate == Gate::Held { "hold" } else { "release" }.into());
-        [patch.node.clone(), join(labels.chain(taint).chain(gate), " ")]
+        let steer = patch.steer.map(|taints| format!("steer={taints}"));
+        [patch.node.clone(), join(labels.chain(taint).chain(gate).chain(steer), " ")]
     });
     if patches.is_empty() {
         String::new()

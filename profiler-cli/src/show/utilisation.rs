@@ -2,7 +2,7 @@
 
 use profiler_core::table::Table;
 use profiler_core::text::{bytes, number, percent, printable};
-use profiler_core::usage::{Scope, Use, Utilisation};
+use profiler_core::usage::{Placement, Scope, Use, Utilisation};
 
 use super::minute;
 use crate::output::{or_dash, paragraphs};
@@ -26,12 +26,14 @@ const OF_A_MOMENT: [Column; 12] = [
     ("COVERS", |row| row.power_covers.clone()),
 ];
 
-const OF_A_PERIOD: [Column; 9] = [
+const OF_A_PERIOD: [Column; 11] = [
     (">CORE-H GIVEN", |row| with_share(row.core_hours_allocated, row.cpu_allocation)),
     (">CORE-H USED", |row| with_share(row.core_hours, row.utilisation)),
+    (">WEIGHTED", |row| with_share(row.weighted_core_hours, None)),
     (">BY SPEED", |row| row.weighted_utilisation.map(percent)),
     (">GPU-H GIVEN", |row| with_share(row.gpu_hours_allocated, row.gpu_allocation)),
     (">GPU-H USED", |row| with_share(row.gpu_hours, row.gpu_utilisation)),
+    (">COST", |row| row.cost.map(|cost| format!("{cost:.2}"))),
     (">KWH", |row| row.kwh.map(number)),
     (">MEASURED", |row| row.measured_share.map(percent)),
     (">REPORTED", |row| row.coverage.map(percent)),
@@ -67,31 +69,18 @@ fn table<'a>(heading: &str, rows: impl IntoIterator<Item = &'a Use>) -> String {
 /// The busiest rows, unless all are asked for, and then the total.
 fn busiest(heading: &str, rows: &[Use], total: &Use, in_full: bool) -> String {
     let shown = if in_full { rows.len() } else { rows.len().min(MOST_USERS) };
-    let Use { cores_used, cpus_allocated, gpus_allocated, watts, kwh, measured_share, .. } = *total;
-    let Use {
-        core_hours,
-        core_hours_allocated,
-        gpu_hours,
-        gpu_hours_allocated,
-        coverage,
-        slurm_coverage,
-        ..
-    } = *total;
+    // People have no capacity, so their total shows none.
     let total = Use {
-        name: total.name.clone(),
-        cores_used,
-        cpus_allocated,
-        gpus_allocated,
-        watts,
-        kwh,
-        measured_share,
-        core_hours,
-        core_hours_allocated,
-        gpu_hours,
-        gpu_hours_allocated,
-        coverage,
-        slurm_coverage,
-        ..Use::default()
+        cores: None,
+        utilisation: None,
+        weighted_utilisation: None,
+        gpu_utilisation: None,
+        memory_used_bytes: None,
+        cpu_allocation: None,
+        gpu_allocation: None,
+        work_per_watt: None,
+        celsius: None,
+        ..total.clone()
     };
     let table = table(heading, rows[..shown].iter().chain([&total]));
     match rows.len() - shown {
@@ -101,6 +90,16 @@ fn busiest(heading: &str, rows: &[Use], total: &Use, in_full: bool) -> String {
             heading.to_lowercase()
         ),
     }
+}
+
+fn placement(placement: &Placement) -> String {
+    format!(
+        "{}\nOne CPU's speed in operations/s: {} where work ran, {} with blind placement, {} at best.",
+        printable(&placement.verdict),
+        number(placement.speed),
+        number(placement.blind_speed),
+        number(placement.best_speed),
+    )
 }
 
 pub(crate) fn report(report: &Utilisation, by: Option<Scope>) -> String {
@@ -122,6 +121,7 @@ pub(crate) fn report(report: &Utilisation, by: Option<Scope>) -> String {
     let notes = [
         tables.is_empty().then(|| "Nothing is reported for this. Nodes need `profiler-client agent`, and partitions and accounts `agent --slurm`.".into()),
         report.since.zip(report.until).map(|(since, until)| format!("The period is from {} to {}.", minute(since), minute(until))),
+        tables.contains("WEIGHTED").then(|| "WEIGHTED is the core-hours used, each counted by its CPU's speed over the cluster's mean.".into()),
         tables.contains("REPORTED").then(|| "REPORTED is the share of it for which use and energy are known.".into()),
         tables.contains("SLURM SEEN").then(|| "GIVEN is what Slurm allocated, and SLURM SEEN the share of the period for which that is known.".into()),
 (shows(Scope::Partition) && report.partitions.len() > 1).then(|| "A node in several partitions counts in each, and once in the total.".into()),
@@ -129,6 +129,12 @@ pub(crate) fn report(report: &Utilisation, by: Option<Scope>) -> String {
     ];
     paragraphs([
         tables,
+        report
+            .placement
+            .as_ref()
+            .filter(|_| shows(Scope::Group))
+            .map(placement)
+            .unwrap_or_default(),
         profiler_core::text::join(
             notes.into_iter().flatten().chain(report.notes.iter().map(|note| printable(note))),
             "\n",

@@ -5,7 +5,6 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use profiler_core::group::Groups;
-use profiler_core::inventory::Inventory;
 use profiler_core::metric::Metric;
 use profiler_core::name::NodeName;
 use profiler_core::profile::Profile;
@@ -14,11 +13,11 @@ use profiler_remote::Connection;
 
 use crate::scores::ScoreFile;
 
-fn size(inventory: &Inventory) -> Size {
-    Size {
-        cpus: inventory.usable_cores().ceil() as i64,
-        gpus: inventory.gpus.iter().flatten().count() as i64,
-    }
+fn size(profile: &Profile) -> Option<Size> {
+    let gpus = profile.inventory.as_ref().map(|inventory| inventory.gpus.iter().flatten().count());
+    let cpus = profile.usable_cpus();
+    (cpus.is_some() || gpus.is_some())
+        .then(|| Size { cpus: cpus.unwrap_or(0.0).ceil() as i64, gpus: gpus.unwrap_or(0) as i64 })
 }
 
 fn read(file: Option<&Path>, connection: &Connection) -> Result<(Groups, Vec<Profile>)> {
@@ -41,7 +40,7 @@ pub(super) fn machine(
 ) -> Result<(Machine, Vec<String>)> {
     let (groups, profiles) = read(file, connection)?;
     let sizes: HashMap<&NodeName, Size> =
-        profiles.iter().filter_map(|p| Some((&p.node, size(p.inventory.as_ref()?)))).collect();
+        profiles.iter().filter_map(|p| Some((&p.node, size(p)?))).collect();
     let has = |metric: &Metric| {
         !groups.groups.is_empty()
             && groups.groups.iter().all(|group| group.centroid.contains_key(metric))

@@ -8,6 +8,7 @@ use profiler_remote::{Connection, Remote};
 
 use crate::config::Config;
 use crate::slurm::drain::Drainer;
+use crate::slurm::steer::Steerer;
 use crate::slurm::{self, Backlog, Settings, SiteConfig};
 
 /// How often the server is asked whether a node has become degraded, or has recovered.
@@ -47,12 +48,15 @@ fn collect(
     let mut last_good = None::<Instant>;
     let (mut last_trouble, mut site) = (None, SiteConfig::new(settings));
     let mut drainer = Some(Drainer::new(remote, settings, state_dir));
+    let mut steerer = Steerer::new(remote, settings, state_dir);
     loop {
         let interval = Duration::from_secs_f64(settings.interval);
         let next = Instant::now() + interval;
         drainer.take_if(|drainer| !drainer.has_work());
         let undone = drainer.as_mut().and_then(|drainer| drainer.act().err());
         let undone = undone.map(|error| format!("cannot drain or resume: {error:#}"));
+        let unsteered = steerer.act().err().map(|error| format!("cannot steer: {error:#}"));
+        let undone = undone.or(unsteered);
         let mut snapshot = slurm::snapshot_or_error(settings);
         drainer.iter_mut().for_each(|drainer| drainer.mark(&mut snapshot));
         snapshot.saves_power = site.refresh(interval).saves_power();

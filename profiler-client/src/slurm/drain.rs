@@ -11,21 +11,12 @@ use profiler_core::hosts::HostIndex;
 use profiler_core::slurm::{FleetHealth, Snapshot};
 use profiler_core::text::{printable, shortened};
 use profiler_remote::Remote;
-use serde::Deserialize;
 
-use super::{Settings, ask};
+use super::{Mode, Settings, ask};
 
 const OUR_MARK: &str = "cluster-profiler: ";
 const LONGEST_REASON: usize = 200;
 const SINFO: [&str; 5] = ["-a", "-h", "-N", "-O", "NodeList: ,StateLong: ,Reason:"];
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Mode {
-    Off,
-    DryRun,
-    On,
-}
 
 #[derive(Debug, PartialEq)]
 enum Service {

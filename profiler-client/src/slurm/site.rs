@@ -1,8 +1,10 @@
-//! What the site's Slurm is configured to keep private, and whether it saves power.
+//! What the site's Slurm is configured to keep private, whether it saves power, and whether it has a topology.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use profiler_core::slurm::weights::{TOPOLOGY_FILE, is_topology_plugin};
 
 use super::{Settings, ask};
 use crate::probe::Probe;
@@ -27,14 +29,24 @@ struct Facts {
     saves_power: bool,
 }
 
+/// One setting in what `scontrol show config` prints.
+fn setting<'a>(config: &'a str, key: &str) -> Option<&'a str> {
+    let mut settings = config.lines().filter_map(|line| line.split_once('='));
+    settings.find(|(name, _)| name.trim() == key).map(|(_, value)| value.trim())
+}
+
+/// Asks Slurm now whether it places jobs by the network's topology.
+pub(super) fn has_topology(timeout_s: f64) -> Result<bool> {
+    let config = ask("scontrol", &["show", "config"], timeout_s)?;
+    let plugin = setting(&config, "TopologyPlugin").filter(|plugin| *plugin != "(null)");
+    let conf = setting(&config, "SLURM_CONF").map(Path::new);
+    Ok(plugin.is_some_and(is_topology_plugin)
+        || conf.is_some_and(|conf| conf.with_file_name(TOPOLOGY_FILE).exists()))
+}
+
 impl Facts {
     fn parse(config: &str) -> Self {
-        let value = |key: &str| {
-            let mut settings = config.lines().filter_map(|line| line.split_once('='));
-            settings
-                .find(|(name, _)| name.trim() == key)
-                .map(|(_, value)| value.trim().to_lowercase())
-        };
+        let value = |key| setting(config, key).map(str::to_lowercase);
         let private = value("PrivateData").unwrap_or_default();
         Self {
             is_private: private.split(',').any(|kind| ABOUT_PEOPLE.contains(&kind)),

@@ -13,6 +13,7 @@ use crate::metric::{MAX_SITE_METRICS, Metric};
 /// Wide enough for any unit, and narrow enough that no sum or product of scores overflows.
 pub const SCORE_RANGE: RangeInclusive<f64> = 1e-18..=1e21;
 
+const CPU_RANGE: RangeInclusive<f64> = 0.001..=1e6;
 const MAX_SPREAD: f64 = 1e3;
 const MAX_SUITE_BYTES: usize = 64;
 const MAX_HARDWARE_BYTES: usize = 512;
@@ -31,6 +32,8 @@ pub enum InvalidProfile {
     Suite,
     #[error("hardware must be at most {MAX_HARDWARE_BYTES} bytes of text, with no NUL")]
     Hardware,
+    #[error("cpus is {}, but must be from 0.001 to a million", short(*.0))]
+    Cpus(f64),
     #[error("the time {0} is not between 1970 and 9999")]
     Time(Time),
     #[error(transparent)]
@@ -60,6 +63,9 @@ impl Profile {
         if self.hardware.as_ref().is_some_and(|t| t.len() > MAX_HARDWARE_BYTES || t.contains('\0'))
         {
             return Err(InvalidProfile::Hardware);
+        }
+        if let Some(cpus) = self.cpus.filter(|cpus| !CPU_RANGE.contains(cpus)) {
+            return Err(InvalidProfile::Cpus(cpus));
         }
         if let Some(time) = self.taken_at.filter(|time| !(1970..=9999).contains(&time.year())) {
             return Err(InvalidProfile::Time(time));

@@ -123,7 +123,7 @@ fn names_and_labels_survive_a_rename_a_restart_and_new_hardware() {
     );
     assert_eq!(
         each(&server.get("nodes/b/changes")["changes"], "reason"),
-        json!(["the groups' levels in cpu_single have changed", "an admin renamed the group"])
+        json!(["the groups' levels in cpu_single have changed", "its group was renamed"])
     );
 }
 

@@ -64,6 +64,15 @@ fn an_old_database_opens_whole_under_its_old_settings() {
             .as_array_mut()
             .unwrap()
             .dedup_by_key(|it| (it["node"].clone(), it["metric"].clone()));
+        // And a node that is confirmed slow is labelled by its own score.
+        for node in recorded["labels"]
+            .as_array_mut()
+            .unwrap()
+            .iter_mut()
+            .filter(|node| node["name"] == "demo-old1")
+        {
+            node["labels"]["cpu-single-score"] = "19000".into();
+        }
         let printed = |command: &str| -> Value {
             let ran = server.profiler(&Vec::from_iter(command.split(' ').chain(["--json"])));
             assert!(matches!(ran.code, Some(0 | 3)), "{name}: {command}: {ran:?}");

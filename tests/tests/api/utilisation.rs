@@ -1,5 +1,5 @@
 use chrono::{TimeDelta, Utc};
-use profiler_tests::{Server, each, load, profile};
+use profiler_tests::{Server, each, items, load, profile};
 use serde_json::{Value, json};
 
 #[test]
@@ -147,4 +147,47 @@ fn the_slurm_export_ranks_within_the_sites_own_order_however_often_it_is_made() 
         remark.contains("# per profiler: see ticket site-weight=0")
             && remark.contains("new Weight=101")
     );
+}
+
+#[test]
+fn it_shows_what_placement_gained_and_charges_users_by_speed_and_price() {
+    let server = Server::with("[prices]\nnew = 8.0\nold = 2.0", &[]);
+    let table = "node,hardware,cpus,cpu_multi\nfast,new,8,24000\nslow,old,8,8000\n";
+    server.profiler(&["import", &server.home.write("scores.csv", table)]).ok();
+    assert_eq!(
+        each(&server.get("groups")["groups"], "per_cpu"),
+        json!([{"cpu_multi": 3000.0}, {"cpu_multi": 1000.0}])
+    );
+    for (node, user, used) in [("fast", "ada", 6.0), ("slow", "bob", 2.0)] {
+        let mut report = load(node, used);
+        report["samples"][0]["seconds"] = json!(3600);
+        report["samples"][0]["taken_at"] =
+            json!(Utc::now().date_naive().and_time(Default::default()).and_utc());
+        report["samples"][0]["users"] = json!([{"name": user, "cpu_percent": 100.0 * used}]);
+        server.post("load", &report).ok();
+    }
+    let report = server.get("utilisation?since=47h");
+    let figures = |row: &Value, fields: &[&str]| {
+        Vec::from_iter(
+            fields.iter().map(|&field| (1e6 * row[field].as_f64().unwrap()).round() / 1e6),
+        )
+    };
+    assert_eq!(
+        figures(
+            &report["placement"],
+            &["speed", "blind_speed", "best_speed", "gain", "possible_gain"]
+        ),
+        [2500.0, 2000.0, 3000.0, 0.25, 0.5]
+    );
+    let users = items(&report["users"]).iter().take(2);
+    let charged = Vec::from_iter(
+        users.map(|user| figures(user, &["core_hours", "weighted_core_hours", "cost"])),
+    );
+    assert_eq!(charged, [[6.0, 9.0, 6.0], [2.0, 1.0, 0.5]]);
+    assert_eq!(
+        [&report["users"][2], &report["total"]].map(|row| figures(row, &["cost"])),
+        [[3.5], [10.0]]
+    );
+    let shown = server.profiler(&["utilisation", "--since", "47h"]).ok();
+    assert!(shown.contains("25% faster than those that blind placement would give"), "{shown}");
 }

@@ -6,3 +6,4 @@ mod affinity;
 mod autoscaling;
 mod labeller;
 mod safety;
+mod steering;

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Instant;
 
 use profiler_analysis::kubernetes::{
-    ClusterNode, Fleet, Plan, Rebinding, Rules, plan, release_overdue, untaint,
+    ClusterNode, Fleet, Plan, Rebinding, Rules, groups_on_nodes, plan, release_overdue, untaint,
 };
-use profiler_core::kubernetes::{Halt, LabellerReport, NodePatch, Pause};
+use profiler_core::kubernetes::{Halt, LabellerReport, NodePatch, Pause, Steering};
 
 use super::Labeller;
 use crate::kubernetes::approval::Approvals;
@@ -52,7 +52,8 @@ impl Labeller<'_> {
         let fleet = fleet.filter(|_| state.nodes.is_some());
         let foreign =
             fleet.and_then(|fleet| self.refuse_if_foreign(&state, &cluster, fleet, memory));
-        let fleet = fleet.filter(|_| foreign.is_none());
+        let fleet = fleet
+            .filter(|fleet| foreign.is_none() && !self.awaits_inheritance(&cluster, fleet, memory));
         let paused = foreign.or_else(|| memory.control.pause(&config.labels.prefix, dry_run));
         let cluster_autoscaler =
             config.labels.cluster_autoscaler.or(Some(memory.cluster.has_autoscaler));
@@ -104,6 +105,21 @@ impl Labeller<'_> {
             },
             sending,
         }
+    }
+
+    /// A new database numbers its groups afresh. So if the Nodes have groups already, nothing is planned until the
+    /// assessment has taken those names over.
+    fn awaits_inheritance(&self, cluster: &[&ClusterNode], fleet: &Fleet, memory: &Memory) -> bool {
+        if memory.writes.has_written || fleet.has_inherited || fleet.has_a_cluster() {
+            return false;
+        }
+        let names = groups_on_nodes(cluster, fleet, &self.app.config.labels, chrono::Utc::now());
+        let has_names = !names.is_empty();
+        if has_names {
+            self.found_names.send_replace(names);
+            self.app.changed.notify_one();
+        }
+        has_names
     }
 
     fn refuse_if_foreign(
@@ -163,6 +179,7 @@ impl Labeller<'_> {
                 ..Default::default()
             };
         };
+        let is_writing = !dry_run && paused.is_none();
         let failures =
             self.failures.iter().map(|(name, failure)| (name.clone(), failure.message.clone()));
         LabellerReport {
@@ -177,10 +194,13 @@ impl Labeller<'_> {
             unprofiled: plan.unprofiled,
             unmatched: plan.unmatched,
             ambiguous: plan.ambiguous,
+            steering: plan
+                .steering
+                .map(|steering| Steering { is_on: steering.is_on && is_writing, ..steering }),
             gated: plan.gated,
             held: plan.held,
             // No cap spares anyone while nothing is tainted at all.
-            spared: if dry_run || paused.is_some() { BTreeMap::new() } else { plan.spared },
+            spared: if is_writing { plan.spared } else { BTreeMap::new() },
             errors: plan.invalid.into_iter().chain(failures).collect(),
             dry_run,
             unreachable,

@@ -38,7 +38,9 @@ pub(super) fn apply<'a>(
                 Effect::RenameUsage { old, new } => {
                     assessment.rename(old, new).map_err(|error| match error {
                         RenameError::Unknown(_) => Answer::NotFound(error.to_string()),
-                        RenameError::Taken(_) => Answer::Conflict(error.to_string()),
+                        RenameError::Taken(_) | RenameError::Declared(_) => {
+                            Answer::Conflict(error.to_string())
+                        }
                     })?
                 }
                 Effect::AskForProfile { .. } | Effect::Nothing { .. } => {}

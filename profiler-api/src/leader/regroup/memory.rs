@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use profiler_analysis::kubernetes::{Binding, Fleet, KnownNode};
+use profiler_analysis::scheduling::Ranking;
 use profiler_analysis::{Assessment, History};
 use profiler_core::name::NodeName;
 use profiler_core::node::{Node, Standing};
@@ -106,6 +107,8 @@ impl FleetMemory {
                 .chain(self.retired.values().cloned())
                 .collect(),
             by_instance_type: self.assessment.labels_by_instance_type(),
+            ranking: Ranking::of(self.assessment.all_groups()),
+            has_inherited: self.assessment.has_inherited(),
         })
     }
 }

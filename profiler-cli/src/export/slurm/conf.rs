@@ -6,12 +6,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use profiler_core::hosts;
+use profiler_core::slurm::weights::{TOPOLOGY_FILE, is_topology_plugin};
 use profiler_core::text::join;
 
 const DEEPEST_INCLUDE: usize = 8;
-
-/// The names that Slurm's releases have had for the plugin that knows no topology.
-const NO_TOPOLOGY: [&str; 4] = ["", "none", "default", "flat"];
 
 /// Settings whose ranges run beside the names, one for each node.
 const PARALLEL: [&str; 5] = ["NodeName", "NodeHostname", "NodeAddr", "BcastAddr", "Port"];
@@ -39,8 +37,7 @@ pub(super) struct SlurmConf {
 }
 
 pub(super) fn read(path: &Path) -> Result<SlurmConf> {
-    // Since 25.05, this file turns a topology on whatever `TopologyPlugin` says.
-    let has_topology = path.with_file_name("topology.yaml").exists();
+    let has_topology = path.with_file_name(TOPOLOGY_FILE).exists();
     let mut conf = SlurmConf { has_topology, ..SlurmConf::default() };
     read_within(path, path, DEEPEST_INCLUDE, &mut conf).map(|()| conf)
 }
@@ -80,7 +77,7 @@ fn read_within(main: &Path, path: &Path, depth: usize, conf: &mut SlurmConf) -> 
         match first.to_lowercase().as_str() {
             "clustername" => conf.cluster = value,
             "topologyplugin" => {
-                conf.has_topology |= !NO_TOPOLOGY.contains(&value.trim_start_matches("topology/"));
+                conf.has_topology |= is_topology_plugin(&value);
             }
             "include" => {
                 for file in included_files(&rest.trim().replace("%c", &conf.cluster), main, path) {

@@ -1,7 +1,7 @@
 //! A `NodeName` line with the settings that the site meant for it, whatever an earlier export has changed.
 
 use anyhow::Result;
-use profiler_analysis::scheduling::slurm::{DEFAULT_WEIGHT, Features, SiteNode};
+use profiler_core::slurm::weights::{DEFAULT_WEIGHT, Features, SiteNode, has_gpus};
 
 use super::conf::NodeLine;
 use super::note::Note;
@@ -28,12 +28,9 @@ impl SiteLine {
                 (default_weight, default_gres) = (weight, gres);
                 default_features = line.features().map(String::from).or(default_features);
             }
-            let mut kinds =
-                gres.unwrap_or_default().split(',').filter_map(|one| one.split(':').next());
-            let has_gpus = kinds.any(|kind| kind.eq_ignore_ascii_case("gpu"));
             all.push(Self {
                 line: line.clone(),
-                node: SiteNode { weight, has_gpus },
+                node: SiteNode { weight, has_gpus: gres.is_some_and(has_gpus) },
                 default_features: default_features.clone(),
                 note,
                 default_weight,

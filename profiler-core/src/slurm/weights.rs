@@ -1,15 +1,32 @@
 //! The weight and the features of a Slurm node. Slurm fills the nodes with the lowest weight first.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use profiler_core::label::{Health, Labels};
-use profiler_core::name::GroupName;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::name::GroupName;
 
 /// Slurm's weight for a node that is given none.
 pub const DEFAULT_WEIGHT: u32 = 1;
 
 /// Room between groups for a site's own adjustments.
 const WEIGHT_STEP: usize = 10;
+
+/// Since Slurm 25.05, this file beside `slurm.conf` turns a topology on whatever `TopologyPlugin` says.
+pub const TOPOLOGY_FILE: &str = "topology.yaml";
+
+/// Whether this value of `TopologyPlugin` places jobs by the network. Releases have had several names for the
+/// plugin that does not.
+pub fn is_topology_plugin(value: &str) -> bool {
+    !["", "none", "default", "flat"].contains(&value.trim_start_matches("topology/"))
+}
+
+/// Whether a node's `Gres`, such as `gpu:a100:4,shard:8`, has GPUs.
+pub fn has_gpus(gres: &str) -> bool {
+    let mut kinds = gres.split(',').filter_map(|one| one.split(':').next());
+    kinds.any(|kind| kind.eq_ignore_ascii_case("gpu"))
+}
 
 /// Which groups Slurm should fill first.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,20 +54,27 @@ pub struct SiteNode {
 }
 
 /// What the profiles say of a grouped node.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Rank {
-    faster_groups: usize,
-    is_degraded: bool,
+    /// How many groups have faster CPUs than it has.
+    pub faster_groups: usize,
+    pub is_degraded: bool,
 }
 
-impl Rank {
-    /// It is `None` if the node's group is not among the groups.
-    pub fn of(group: &GroupName, labels: &Labels, fastest_first: &[&GroupName]) -> Option<Self> {
-        Some(Self {
-            faster_groups: fastest_first.iter().position(|name| *name == group)?,
-            is_degraded: Health::of(labels) == Some(Health::Degraded),
-        })
-    }
+/// What a collector needs to know to steer jobs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct FleetRanks {
+    /// How many groups there are.
+    pub groups: usize,
+    /// The nodes that have a group.
+    pub nodes: BTreeMap<String, RankedNode>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct RankedNode {
+    pub group: GroupName,
+    #[serde(flatten)]
+    pub rank: Rank,
 }
 
 /// Each of the site's weights gets a band of its own. In a band come the nodes without GPUs by group, then those
@@ -91,7 +115,13 @@ impl Weights {
         self.band(node) + (place + 1) * WEIGHT_STEP
     }
 
-    /// A node in no group gets a weight only where the site's own could put it in another band, or before the
+    /// The weight that puts a node after the grouped ones of its sort, and before the degraded ones.
+    pub fn after_grouped(&self, node: SiteNode) -> usize {
+        let place = if node.has_gpus { 2 * self.groups } else { self.groups - 1 };
+        self.band(node) + (place + 1) * WEIGHT_STEP + WEIGHT_STEP / 2
+    }
+
+    /// In an export, a node in no group gets a weight only where the site's own could put it in another band, or before the
     /// nodes without GPUs.
     pub fn of_ungrouped(&self, node: SiteNode) -> Option<usize> {
         let band = self.band(node);
@@ -124,8 +154,6 @@ impl<'a> Features<'a> {
 
 #[cfg(test)]
 mod tests {
-    use profiler_core::label::HEALTH;
-
     use super::*;
 
     const CPU_NODE: SiteNode = SiteNode { weight: DEFAULT_WEIGHT, has_gpus: false };
@@ -138,15 +166,6 @@ mod tests {
 
     fn weights(of_the_site: &[u32], groups: usize, first: FillOrder) -> Weights {
         Weights::new(of_the_site.iter().copied().collect(), false, groups, first).unwrap()
-    }
-
-    #[test]
-    fn a_rank_follows_the_order_of_the_groups_and_the_health_label() {
-        let [fast, slow, gone] = ["fast", "slow", "gone"].map(|name| name.parse().unwrap());
-        let (order, degraded) = ([&fast, &slow], [(HEALTH.into(), "degraded".into())].into());
-        assert_eq!(Rank::of(&slow, &Labels::new(), &order), Some(healthy(1)));
-        assert_eq!(Rank::of(&fast, &degraded, &order), Some(DEGRADED));
-        assert_eq!(Rank::of(&gone, &Labels::new(), &order), None);
     }
 
     #[test]
