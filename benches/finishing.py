@@ -9,7 +9,7 @@ whole machine, so this reports each node's load itself: one CPU while its cgroup
 import json
 import os
 import random
-import resource
+import sys
 import tempfile
 import threading
 import time
@@ -29,6 +29,10 @@ SPEEDS = (1.0, 1.5, 2.0)
 QUOTAS = {f"n{index + 1}": 0.09 * SPEEDS[index % 3] for index in range(int(os.environ["SLURM_RIG_NODES"]))}
 LOAD, RANK_CPU_SECONDS, RANKS_IN_ALL = 0.4, 0.5, 96
 SAMPLE_SECONDS = 0.5
+# A benchmark's windows are short, and must each see many periods of the quota.
+PERIOD_US = 20_000
+# A rank computes for a fixed CPU time, since a shared host's own speed drifts by more than the gain.
+WORK = f"exec {sys.executable} -Sc 'import time\nwhile time.process_time() < {RANK_CPU_SECONDS}: sum(range(10000))'"
 VERSION_1 = Path("/sys/fs/cgroup/cpu")
 CGROUPS = VERSION_1 if VERSION_1.is_dir() else VERSION_1.parent
 PREFIX = f"{CGROUPS}/finishing-{os.getpid()}-"
@@ -38,7 +42,11 @@ PREFIX = f"{CGROUPS}/finishing-{os.getpid()}-"
 def throttles() -> Iterator[None]:
     for node, quota in QUOTAS.items():
         Path(PREFIX + node).mkdir()
-        Path(PREFIX + node, "cpu.cfs_quota_us" if CGROUPS == VERSION_1 else "cpu.max").write_text(f"{quota * 1e5:.0f}")
+        if CGROUPS == VERSION_1:
+            Path(PREFIX + node, "cpu.cfs_period_us").write_text(str(PERIOD_US))
+            Path(PREFIX + node, "cpu.cfs_quota_us").write_text(f"{quota * PERIOD_US:.0f}")
+        else:
+            Path(PREFIX + node, "cpu.max").write_text(f"{quota * PERIOD_US:.0f} {PERIOD_US}")
     try:
         yield
     finally:
@@ -50,15 +58,6 @@ def throttled(node: str, command: str) -> tuple[str, ...]:
     return ("sh", "-c", f"echo $$ >{PREFIX}{node}/cgroup.procs; {command}")
 
 
-def work() -> str:
-    """A command that hashes as many bytes as take a rank's CPU time."""
-    command, trial = "head -c {} /dev/zero | sha256sum", 200_000_000
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    run("sh", "-c", command.format(trial))
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return command.format(round(trial * RANK_CPU_SECONDS / (sum(after[:2]) - sum(before[:2]))))
-
-
 def report_load(url: str, stop: threading.Event) -> None:
     while not stop.wait(SAMPLE_SECONDS):
         now = datetime.now(UTC).isoformat()
@@ -68,10 +67,10 @@ def report_load(url: str, stop: threading.Event) -> None:
             fetch(f"{url}/api/v1/load", {"node": node, "samples": [sample]})
 
 
-def play(command: str, ranks: int) -> float:
+def play(ranks: int) -> float:
     """The mean time from submission to the end, over the same arrivals every time."""
     chance, rate = random.Random(1), LOAD * sum(QUOTAS.values()) / (RANK_CPU_SECONDS * ranks)
-    job = partial(run, "srun", "--quiet", f"--nodes={ranks}", *throttled("$SLURMD_NODENAME", command))
+    job = partial(run, "srun", "--quiet", f"--nodes={ranks}", *throttled("$SLURMD_NODENAME", WORK))
     with ThreadPoolExecutor(RANKS_IN_ALL) as pool:
         jobs = []
         for _ in range(RANKS_IN_ALL // ranks):
@@ -80,7 +79,7 @@ def play(command: str, ranks: int) -> float:
     return mean(job.result() for job in jobs)
 
 
-def measure(profiles: list[Any], command: str, ranks: int, steer: str, folder: Path) -> tuple[float, Any]:
+def measure(profiles: list[Any], ranks: int, steer: str, folder: Path) -> tuple[float, Any]:
     settings, stop = folder / "client.toml", threading.Event()
     settings.write_text(f'slurm.steer = "{steer}"')
     with server() as (url, _):
@@ -93,7 +92,7 @@ def measure(profiles: list[Any], command: str, ranks: int, steer: str, folder: P
             reporter = threading.Thread(target=report_load, args=(url, stop))
             reporter.start()
             try:
-                took = play(command, ranks)
+                took = play(ranks)
             finally:
                 stop.set()
                 reporter.join()
@@ -103,13 +102,10 @@ def measure(profiles: list[Any], command: str, ranks: int, steer: str, folder: P
 def main() -> None:
     with throttles(), tempfile.TemporaryDirectory() as folder:
         profile = f"{BIN}/profiler-client profile --json --no-report --only cpu_single,cpu_multi --node "
-        profiles = [run_json(*throttled(node, profile + node)) for node in QUOTAS]
+        profiles = [run_json(*throttled(node, profile + node)) for _ in range(3) for node in QUOTAS]
         print("        cpu_multi:", [round(profile["scores"]["cpu_multi"]["value"]) for profile in profiles])
-        command = work()
         for name, ranks, goal in (("single jobs", 1, 0.2), ("jobs of two ranks", 2, 0.3)):
-            (off, before), (on, after) = (
-                measure(profiles, command, ranks, steer, Path(folder)) for steer in ("off", "on")
-            )
+            (off, before), (on, after) = (measure(profiles, ranks, steer, Path(folder)) for steer in ("off", "on"))
             report(
                 name,
                 f"{1 - on / off:.0%} sooner: {off:.2f} s, and then {on:.2f} s",

@@ -174,8 +174,8 @@ def measure(database: str, options: argparse.Namespace) -> None:
     nodes, flags = options.nodes, ("--database-url", database, *LABELLING)
     with server(*flags) as (url, pid), ExitStack() as stack:
         others = [stack.enter_context(server(*flags))[0] for _ in range(options.replicas - 1)]
-        issue = partial(run, BIN / "profiler-api", "--database-url", database, "token", "issue", "node")
-        tokens = [] if options.no_agents else issue(*(f"n{index}" for index in range(nodes))).split()
+        issue = partial(run, BIN / "profiler-api", "--database-url", database, "token", "issue")
+        tokens = [] if options.no_agents else issue("node", *(f"n{index}" for index in range(nodes))).split()
         for first in range(0, nodes, 5000):
             profiles = [profile(index) for index in range(first, min(nodes, first + 5000))]
             fetch(f"{url}/api/v1/imports", {"profiles": profiles})
@@ -185,7 +185,8 @@ def measure(database: str, options: argparse.Namespace) -> None:
         # These run in processes of their own, so that they do not hold up the agents.
         pool = stack.enter_context(ProcessPoolExecutor(3, get_context("spawn")))
         snapshots = pool.submit(send_snapshots, url, TOKEN, nodes, fleet.end)
-        delays, scrapes = (pool.submit(work, url, TOKEN, fleet.end) for work in (label_delays, scrape_times))
+        delays = pool.submit(label_delays, url, TOKEN, fleet.end)
+        scrapes = pool.submit(scrape_times, url, issue("reader", "prometheus").strip(), fleet.end)
         before = cpu_seconds(pid)
         # With the standard event loop, the agents themselves fall behind while they open their connections.
         uvloop.run(fleet.play(nodes, tokens, options.interval))

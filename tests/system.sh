@@ -3,9 +3,9 @@
 # It installs what is missing, and a service that does not start is a failure.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-CI=(postgres kubernetes owners top helm terraform slurm drains steering gpu network dashboard faults)
+CI=(postgres kubernetes owners top helm slurm drains steering gpu network)
 # These would take CI past 45 minutes on a new machine.
-LONG=(chain snakemake ansible ansible-server schema install)
+LONG=(dashboard faults terraform chain snakemake ansible ansible-server schema install)
 LONGEST=(health kubelet portable)
 
 case "$*" in

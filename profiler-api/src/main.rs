@@ -34,6 +34,7 @@ use clap::Parser;
 use tracing_subscriber::EnvFilter;
 
 fn main() -> ExitCode {
+    heap::return_pages_at_once();
     // It fails only if a provider is installed already.
     #[expect(deprecated, reason = "ring builds with a C compiler alone")]
     let _ = rustls::crypto::ring::default_provider().install_default();
