@@ -42,7 +42,7 @@ pub use events::{confirmed_evidence, worst_shortfall};
 use kinds::Kinds;
 pub use memory::HealthMemory;
 use nodes::FleetContext;
-use ranking::Absences;
+use ranking::RankingMemory;
 
 /// Groups that have lost all their nodes are remembered up to this number, in case they return.
 const MOST_DORMANT: usize = 200;
@@ -77,7 +77,8 @@ pub struct Assessment {
     /// The metrics in which no node has a reliable score, so that unreliable ones are used.
     unreliable: Vec<Metric>,
     kinds: Kinds,
-    absences: Absences,
+    #[serde(rename = "absences")]
+    ranking: RankingMemory,
     /// The names in the settings, and whether a group has each.
     declared: BTreeMap<GroupName, bool>,
     inheritance: Option<names::Inheritance>,
@@ -271,7 +272,7 @@ impl Assessment {
         let old = std::mem::replace(&mut self.groups[index].name, new.clone());
         self.dormant.retain(|group| group.name != new);
         self.kinds.rename(&old, &new);
-        self.absences.forget(&new);
+        self.ranking.forget(&new);
         self.rename_members(&[(old.clone(), new.clone())].into());
         let summary = self.summaries.remove(&old);
         self.summaries.extend(summary.map(|summary| (new, summary)));

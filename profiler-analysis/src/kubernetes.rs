@@ -22,6 +22,7 @@ pub use gate::release_overdue;
 use matching::Match;
 use patches::Wanted;
 pub use rules::{InvalidRules, Rules, TaintEffect};
+pub use steering::{Obstacle, SoftTaints};
 
 /// The fields of a Kubernetes Node that the planner reads.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -35,8 +36,8 @@ pub struct ClusterNode {
     pub taints: Vec<(String, String)>,
     /// The keys of steering's taints.
     pub steering: BTreeSet<String>,
-    /// Whether Karpenter manages it, and would take a `PreferNoSchedule` taint for a hard one.
-    pub forbids_soft_taints: bool,
+    /// It is `None` unless Karpenter manages the Node.
+    pub karpenter: Option<SoftTaints>,
     pub gate: Gate,
     pub provider_id: Option<String>,
     pub instance_type: Option<String>,
@@ -158,7 +159,7 @@ fn labels_for<'a>(
     fleet: &'a Fleet,
     rules: &Rules,
 ) -> Option<&'a Labels> {
-    let is_blank = node.labels.keys().all(|key| *key == rules.key(label::HEALTH));
+    let is_blank = node.labels.keys().all(|key| own.is_some() && *key == rules.key(label::HEALTH));
     let may_borrow = (is_blank || node.labels.contains_key(&rules.key(label::PROVISIONAL)))
         && own.is_none_or(|known| !known.retired && !known.labels.contains_key(label::GROUP));
     let of_its_type = node.instance_type.as_ref().and_then(|name| fleet.by_instance_type.get(name));

@@ -170,8 +170,15 @@ impl UsageTotals {
         report.accounts.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
         report.partitions.sort_by_key(|row| row.name == Utilisation::NO_PARTITION);
         report.groups.extend(no_group);
-        report.users.extend(no_user);
-        report.accounts.extend(no_account);
+        // Users' rows from before 0.3.0 have no speeds, so the rest is taken from the finished figures.
+        for (rows, rest) in [(&mut report.users, no_user), (&mut report.accounts, no_account)] {
+            let of_rows: f64 = rows.iter().filter_map(|row| row.weighted_core_hours).sum();
+            let weighted = report.total.weighted_core_hours.map(|all| (all - of_rows).max(0.0));
+            rows.extend(rest.map(|rest| Use {
+                weighted_core_hours: rest.weighted_core_hours.and(weighted),
+                ..rest
+            }));
+        }
         report
     }
 }

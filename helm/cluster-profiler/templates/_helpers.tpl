@@ -74,7 +74,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- define "profiler.texts" -}}
 {{- $all := dict }}
 {{- range $key, $value := .site }}
-{{- if not (kindIs "invalid" $value) }}{{ $_ := set $all $key (toString $value) }}{{ end }}
+{{- if not (kindIs "invalid" $value) }}{{ $_ := set $all $key (ternary $value (toJson $value) (kindIs "string" $value)) }}{{ end }}
 {{- end }}
 {{- toJson (mergeOverwrite $all (.own | default "" | fromYaml)) }}
 {{- end }}

@@ -123,7 +123,7 @@ impl Inheritance {
         if self.unclaimed.is_empty() {
             return;
         }
-        // A name that an admin has chosen, or that has been claimed, stays.
+        // Only a numbered name that no Node's label has claimed may still be changed.
         let is_open = |name: &GroupName| name.number().is_some() && !self.claimed.contains(name);
         let index = HostIndex::new(self.unclaimed.iter().map(|entry| (entry.0.as_str(), entry)));
         let (mut votes, mut grouped) = (BTreeMap::new(), Vec::new());

@@ -17,10 +17,10 @@ use crate::tiers;
 /// The parts of a group that has been split lie within this many units of noise of its score.
 const REDRAWN_WITHIN: f64 = 4.0;
 
-/// What is remembered of the nodes that have left.
+/// What keeps the ranking still while nodes come and go.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Absences {
+pub(super) struct RankingMemory {
     /// When the last node of each group left. It keeps its place in the ranking for a time.
     left_at: BTreeMap<GroupName, Time>,
     /// How far down tier 3 reaches in each metric.
@@ -29,7 +29,7 @@ pub(super) struct Absences {
     pub(super) first_step: Option<(Metric, Reach)>,
 }
 
-impl Absences {
+impl RankingMemory {
     pub(super) fn forget(&mut self, group: &GroupName) {
         self.left_at.remove(group);
     }
@@ -66,7 +66,7 @@ impl Assessment {
 
     /// The groups that have nodes or lately had, and can be ranked in the metric.
     pub(super) fn entries(&self, metric: Metric) -> Vec<Entry<'_>> {
-        let has_left = |group: &&Group| self.absences.left_at.contains_key(&group.name);
+        let has_left = |group: &&Group| self.ranking.left_at.contains_key(&group.name);
         let ranked = self.groups.iter().chain(self.dormant.iter().filter(has_left));
         let speed = self.ranked_speed(metric);
         ranked.filter_map(|group| Some(Entry { group, speed: speed(group)? })).collect()
@@ -86,7 +86,7 @@ pub(super) fn rank(
     let turnover = note_absences(previous, next, now);
     for metric in next.settings.catalogue.clone().metrics() {
         let (entries, noise) = (next.entries(metric), next.settings.noise(metric));
-        let earlier = previous.absences.reaches.get(&metric).copied();
+        let earlier = previous.ranking.reaches.get(&metric).copied();
         let earlier =
             earlier.filter(|_| previous.ranks_per_cpu(metric) == next.ranks_per_cpu(metric));
         let reach =
@@ -118,7 +118,7 @@ pub(super) fn rank(
             let tier = by_name.get(&group.name).copied().or_else(of_nearest);
             group.tiers.insert(metric, tier.unwrap_or(Tier::FAST));
         }
-        next.absences.reaches.extend(reach.map(|reach| (metric, reach)));
+        next.ranking.reaches.extend(reach.map(|reach| (metric, reach)));
     }
     steps::assign(previous, next, turnover);
 }
@@ -129,10 +129,10 @@ fn note_absences(previous: &Assessment, next: &mut Assessment, now: Time) -> Tur
     let has_left = |group: &&Group| !group.nodes.iter().any(|node| grouped.contains(node));
     let leaving = previous.groups.iter().filter(has_left).map(|group| (&group.name, &now));
     let dormant: HashSet<&GroupName> = next.dormant.iter().map(|group| &group.name).collect();
-    let all = previous.absences.left_at.iter().chain(leaving);
+    let all = previous.ranking.left_at.iter().chain(leaving);
     let recent =
         all.filter(|(name, time)| dormant.contains(name) && now - **time < EXPECTED_BACK_FOR);
-    next.absences.left_at = recent.map(|(name, time)| (name.clone(), *time)).collect();
+    next.ranking.left_at = recent.map(|(name, time)| (name.clone(), *time)).collect();
     let mut earlier_nodes = previous.groups.iter().flat_map(|group| &group.nodes);
     Turnover { have_nodes_left: earlier_nodes.any(|node| !grouped.contains(node)), now }
 }

@@ -43,9 +43,11 @@ impl Reach {
         })?;
         let held = earlier.and_then(|earlier| earlier.held);
         let held = held.filter(|(_, time)| now - *time < EXPECTED_BACK_FOR);
+        // Nodes have left and the line has moved: hold the lower of its two places.
         let moved = earlier
             .filter(|earlier| have_nodes_left && (earlier.needed - needed).abs() > noise)
             .map(|earlier| earlier.needed.min(needed));
+        // A slower group still fills in for the fastest: renew the hold.
         let stands_in = held.map(|_| needed).filter(|needed| groups[0].0 - needed > noise);
         let renewed =
             moved.or(stands_in).filter(|&speed| held.is_none_or(|held| speed <= held.0 + noise));

@@ -24,7 +24,7 @@ pub(super) fn assign(previous: &Assessment, next: &mut Assessment, turnover: Tur
     // Nodes with GPUs are kept for the work that needs them, unless there are no others.
     let spares_gpus = next.groups.iter().any(|group| !group.has_gpus);
     entries.retain(|entry| !(spares_gpus && entry.group.has_gpus));
-    let earlier = previous.absences.first_step.filter(|(earlier, _)| {
+    let earlier = previous.ranking.first_step.filter(|(earlier, _)| {
         *earlier == metric && previous.ranks_per_cpu(metric) == next.ranks_per_cpu(metric)
     });
     let capacities = entries.iter().map(Entry::capacity).collect();
@@ -54,15 +54,20 @@ pub(super) fn assign(previous: &Assessment, next: &mut Assessment, turnover: Tur
             false => speed.map_or(slowest, step_of),
         };
     }
-    next.absences.first_step = Some((metric, reach));
+    next.ranking.first_step = Some((metric, reach));
 }
 
-/// Steering fills the fast nodes, so `cpu_multi` for each CPU is what a job gets there. Where more of the groups
-/// can be ranked in another metric, that is used.
+/// Steering fills the fast nodes, so `cpu_multi` for each CPU is what a job gets there. `cpu_single` is used where it
+/// ranks more of the groups, and another metric only where neither ranks any.
 fn deciding_metric(next: &Assessment) -> Option<Metric> {
-    let first_choice = next.ranks_per_cpu(Metric::CpuMulti).then_some(Metric::CpuMulti);
-    let candidates = first_choice.into_iter().chain(next.settings.catalogue.metrics());
-    candidates.min_by_key(|&metric| {
-        Reverse(next.groups.iter().filter_map(next.ranked_speed(metric)).count())
-    })
+    let ranked = |metric| next.groups.iter().filter_map(next.ranked_speed(metric)).count();
+    let best_of = |metrics: Vec<Metric>| {
+        metrics
+            .into_iter()
+            .filter(|&metric| ranked(metric) > 0)
+            .min_by_key(|&metric| Reverse(ranked(metric)))
+    };
+    let per_cpu = next.ranks_per_cpu(Metric::CpuMulti).then_some(Metric::CpuMulti);
+    best_of(per_cpu.into_iter().chain([Metric::CpuSingle]).collect())
+        .or_else(|| best_of(next.settings.catalogue.metrics().collect()))
 }

@@ -8,6 +8,8 @@ use profiler_core::label::{self, Labels};
 use profiler_core::metric::{Catalogue, Metric};
 use serde::Deserialize;
 
+use super::steering::Obstacle;
+
 /// The keys that Tarema's scheduler reads, valued 0 to 2.
 const TAREMA_KEYS: [(&str, Metric); 7] = [
     ("CPU_ST", Metric::CpuSingle),
@@ -38,6 +40,9 @@ pub struct Rules {
     /// The labels to write, without the prefix; by default all.
     pub only: Option<Vec<String>>,
     pub steer: bool,
+    /// What keeps steering off. The labeller finds that out.
+    #[serde(skip)]
+    pub obstacle: Option<Obstacle>,
     pub taint_degraded: bool,
     pub taint_effect: TaintEffect,
     pub max_tainted_share: f64,
@@ -74,6 +79,7 @@ impl Default for Rules {
             max_change_share: 0.25,
             only: None,
             steer: false,
+            obstacle: None,
             taint_degraded: false,
             taint_effect: TaintEffect::PreferNoSchedule,
             max_tainted_share: 0.1,

@@ -2,14 +2,48 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use chrono::{DurationRound, TimeDelta};
+use profiler_core::Time;
 use profiler_core::kubernetes::{Forecast, Steering, SteeringStep};
 use profiler_core::label::GROUP;
 use profiler_core::text::significant;
+use serde::{Deserialize, Serialize};
 
-use super::{Labelled, Rules};
+use super::{ClusterNode, Labelled, Rules};
 use crate::scheduling::{Fitness, Ranking, mean_speed};
 
 const FORECAST_LOADS: [f64; 4] = [0.1, 0.3, 0.5, 0.8];
+
+/// Karpenter's pools shrink to nothing and come back, so an obstacle outlasts its Node by so long.
+const OBSTACLE_LASTS: TimeDelta = TimeDelta::days(7);
+
+/// A Node of Karpenter's, which would take our taints for hard ones.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Obstacle {
+    node: String,
+    /// To the day, so that it is seldom stored.
+    seen_at: Time,
+}
+
+impl Obstacle {
+    /// The `last` one holds for a time while Karpenter has no Nodes.
+    pub fn find(cluster: &[&ClusterNode], last: Option<Self>, now: Time) -> Option<Self> {
+        let mut managed = cluster.iter().filter(|node| node.karpenter.is_some()).peekable();
+        if managed.peek().is_none() {
+            return last.filter(|last| now - last.seen_at < OBSTACLE_LASTS);
+        }
+        let node = managed.find(|node| node.karpenter == Some(SoftTaints::Obeyed))?;
+        let today = now.duration_trunc(TimeDelta::days(1)).unwrap_or(now);
+        Some(Self { node: node.name.clone(), seen_at: today })
+    }
+}
+
+/// What Karpenter makes of `PreferNoSchedule` taints. It tolerates them if its own pools have one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SoftTaints {
+    Tolerated,
+    Obeyed,
+}
 
 /// The Nodes that get the same number of taints.
 #[derive(Default)]
@@ -26,17 +60,19 @@ pub(super) fn plan(
     ranking: &Ranking,
     rules: &Rules,
 ) -> (Vec<Option<u8>>, Option<Steering>) {
+    let standings = Vec::from_iter(nodes.iter().map(|&Labelled { known, labels, .. }| {
+        let group = labels.and_then(|labels| ranking.group(labels.get(GROUP)?));
+        (group, known.map_or(Fitness::Well, |known| known.fitness))
+    }));
     let (mut counts, mut steps) = (Vec::new(), BTreeMap::<u8, Step>::new());
     let mut is_any_ranked = false;
-    for &Labelled { node, known, labels } in nodes {
+    let taints = ranking.taints(&standings);
+    for ((labelled, (group, fitness)), count) in nodes.iter().zip(standings).zip(taints) {
         // A Node that has our labels, and that the database does not know, has been steered on better evidence.
-        if labels.is_none() && node.labels.contains_key(&rules.key(GROUP)) {
+        if labelled.labels.is_none() && !labelled.node.labels.is_empty() {
             counts.push(None);
             continue;
         }
-        let group = labels.and_then(|labels| ranking.group(labels.get(GROUP)?));
-        let fitness = known.map_or(Fitness::Well, |known| known.fitness);
-        let count = ranking.taints(group, fitness);
         let step = steps.entry(count).or_default();
         step.nodes += 1;
         step.kinds.insert(match fitness {
@@ -49,14 +85,12 @@ pub(super) fn plan(
         is_any_ranked |= group.is_some();
         counts.push(Some(count));
     }
-    let obstacle =
-        nodes.iter().find(|labelled| labelled.node.forbids_soft_taints).map(|labelled| {
-            format!(
-                "Karpenter manages the Node {}, and would launch Nodes to avoid our taints. \
-             Give every NodePool a PreferNoSchedule taint of its own.",
-                labelled.node.name
-            )
-        });
+    let obstacle = rules.obstacle.as_ref().map(|Obstacle { node, .. }| {
+        format!(
+            "Karpenter manages the Node {node}, and would launch Nodes to avoid our taints. \
+             Give every NodePool a PreferNoSchedule taint of its own."
+        )
+    });
     let is_on = rules.steer && obstacle.is_none();
     match (is_on, is_any_ranked) {
         (false, _) => counts.fill(Some(0)),

@@ -1,4 +1,5 @@
-//! The one order in which work should fill the nodes. The exports and both steerers are views of it.
+//! The order in which work should fill the nodes, for the exports and both steerers. Slurm takes each group's place
+//! in it. Kubernetes takes the coarser steps, which follow the same order.
 
 use profiler_core::group::Group;
 use profiler_core::label::Health;
@@ -33,8 +34,7 @@ impl Fitness {
 pub struct Ranking {
     /// Fastest first, and without their nodes.
     groups: Vec<Group>,
-    /// The last step of the groups that have nodes, and of those among them that have no GPUs.
-    last_step: u8,
+    /// The last step of the groups that have nodes and no GPUs.
     last_cpu_step: u8,
 }
 
@@ -50,9 +50,8 @@ impl Ranking {
                 has_gpus,
                 ..Group::named(group.name.clone())
             });
-            if !group.nodes.is_empty() {
-                ranking.last_step = ranking.last_step.max(step);
-                ranking.last_cpu_step = ranking.last_cpu_step.max(if has_gpus { 0 } else { step });
+            if !group.nodes.is_empty() && !has_gpus {
+                ranking.last_cpu_step = ranking.last_cpu_step.max(step);
             }
         }
         ranking.groups.sort_by(|a, b| b.speed.unwrap_or(0.0).total_cmp(&a.speed.unwrap_or(0.0)));
@@ -86,15 +85,20 @@ impl Ranking {
         })
     }
 
-    /// For Kubernetes: how many taints a Node gets. One with no group stands with the slowest.
-    pub(crate) fn taints(&self, group: Option<&Group>, fitness: Fitness) -> u8 {
-        let step = group.map_or(self.last_cpu_step, |group| group.step);
-        match fitness {
-            Fitness::Well => step,
-            Fitness::Behind => step.max(self.last_cpu_step).max(1),
-            // The scheduler scales the taints to 300 points, and an empty Node has up to 100 more than a full one.
-            // So a third of the scale must lie between a degraded Node and any other.
-            Fitness::Degraded => (3 * self.last_step).div_ceil(2).max(1),
-        }
+    /// For Kubernetes: how many taints each of these Nodes gets. One with no group stands with the slowest.
+    pub(crate) fn taints(&self, nodes: &[(Option<&Group>, Fitness)]) -> Vec<u8> {
+        let if_usable = |&(group, fitness): &(Option<&Group>, Fitness)| {
+            let step = group.map_or(self.last_cpu_step, |group| group.step);
+            match fitness {
+                Fitness::Well => Some(step),
+                Fitness::Behind => Some(step.max(self.last_cpu_step).max(1)),
+                Fitness::Degraded => None,
+            }
+        };
+        let most = nodes.iter().filter_map(if_usable).fold(self.last_cpu_step, u8::max);
+        // The scheduler scales the taints to 300 points, and an empty Node has up to 100 more than a full one.
+        // So a third of the scale must lie between a degraded Node and any other.
+        let degraded = (3 * most).div_ceil(2).max(1);
+        nodes.iter().map(|node| if_usable(node).unwrap_or(degraded)).collect()
     }
 }

@@ -14,6 +14,8 @@ const NEGLIGIBLE: f64 = 0.01;
 #[derive(Default)]
 pub struct PlacementTotals {
     used_core_s: f64,
+    /// What was used, or allocated if that is more.
+    taken_core_s: f64,
     core_s: f64,
     actual: f64,
     blind: f64,
@@ -23,18 +25,22 @@ pub struct PlacementTotals {
 impl PlacementTotals {
     /// Adds one stretch of time, from the sums of each group for it.
     pub fn add(&mut self, groups: impl Iterator<Item = Sums>) {
-        let (mut capacities, mut used, mut actual) = (Vec::new(), 0.0, 0.0);
+        let (mut capacities, mut used, mut taken, mut actual) = (Vec::new(), 0.0, 0.0, 0.0);
         for sums in groups {
             let Some(capacity) = sums.rated_capacity() else { continue };
             capacities.push(capacity);
-            used += sums.used_core_s - sums.unrated_used_core_s;
+            let rated_use = sums.used_core_s - sums.unrated_used_core_s;
+            used += rated_use;
+            // A CPU that a job holds is not free for other work, even while it is idle.
+            taken += rated_use.max(sums.allocated_cpu_s.min(capacity.1));
             actual += sums.used_operations;
         }
         capacities.sort_by(|a, b| b.0.total_cmp(&a.0));
         let work = |filled| used * mean_speed(capacities.iter().copied(), filled).unwrap_or(0.0);
         self.blind += work(f64::INFINITY);
         // Work may have found the faster nodes within a group.
-        self.best += work(used).max(actual);
+        self.best += work(taken).max(actual);
+        self.taken_core_s += taken;
         self.actual += actual;
         self.used_core_s += used;
         self.core_s += capacities.iter().map(|(_, core_s)| core_s).sum::<f64>();
@@ -50,7 +56,7 @@ impl PlacementTotals {
             best_speed: speed(self.best)?,
             gain,
             possible_gain,
-            verdict: verdict(gain, possible_gain, self.used_core_s / self.core_s),
+            verdict: verdict(gain, possible_gain, self.taken_core_s / self.core_s),
         })
     }
 }
@@ -58,7 +64,7 @@ impl PlacementTotals {
 fn verdict(gain: f64, possible_gain: f64, load: f64) -> String {
     if possible_gain < NEGLIGIBLE && gain.abs() < NEGLIGIBLE {
         return format!(
-            "With {} of these CPUs in use, placement has nothing to gain.",
+            "With {} of these CPUs taken, placement has nothing to gain.",
             percent(load.min(1.0))
         );
     }
@@ -107,5 +113,21 @@ mod tests {
     fn a_full_cluster_has_nothing_to_gain_and_an_idle_one_nothing_to_show() {
         assert!(placed(&[[10.0, 30.0]]).unwrap().verdict.contains("nothing to gain"));
         assert_eq!(placed(&[[0.0, 0.0]]), None);
+    }
+
+    #[test]
+    fn cpus_that_are_allocated_and_idle_are_not_free() {
+        let group = |speed: f64| Sums {
+            core_s: 10.0,
+            allocated_cpu_s: 10.0,
+            used_core_s: 6.0,
+            operations: 10.0 * speed,
+            used_operations: 6.0 * speed,
+            ..Sums::default()
+        };
+        let mut totals = PlacementTotals::default();
+        totals.add([group(1.0), group(2.0)].into_iter());
+        let verdict = totals.report().unwrap().verdict;
+        assert_eq!(verdict, "With 100% of these CPUs taken, placement has nothing to gain.");
     }
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use profiler_analysis::kubernetes::{ClusterNode, Fleet, KnownNode, Plan, Rules, plan, prune};
+use profiler_analysis::kubernetes::{
+    ClusterNode, Fleet, KnownNode, Obstacle, Plan, Rules, SoftTaints, plan, prune,
+};
 use profiler_analysis::scheduling::Ranking;
 use profiler_core::inventory::Gpu;
 use profiler_core::profile::Profile;
@@ -34,8 +36,10 @@ impl Site {
             ranking: Ranking::of(self.assessment.all_groups()),
             ..Fleet::default()
         };
-        let rules = Rules { steer, ..Rules::default() };
-        plan(&Vec::from_iter(cluster), &fleet, &BTreeSet::new(), &rules, self.now())
+        let cluster = Vec::from_iter(cluster);
+        let obstacle = Obstacle::find(&cluster, None, self.now());
+        let rules = Rules { steer, obstacle, ..Rules::default() };
+        plan(&cluster, &fleet, &BTreeSet::new(), &rules, self.now())
     }
 
     /// How many taints each of these Nodes gets.
@@ -181,8 +185,27 @@ fn steering_that_is_off_forecasts_its_gain_and_removes_its_taints() {
 fn nothing_is_steered_beside_karpenter_or_on_the_word_of_an_empty_database() {
     let mut cluster = [node("old0", 4), node("new0", 0)];
     assert_eq!(Site::default().plan(&cluster, true).patches(&[]), []);
-    cluster[1].forbids_soft_taints = true;
+    cluster[1].karpenter = Some(SoftTaints::Obeyed);
     let plan = three_generations().plan(&cluster, true);
     assert_eq!(plan.patches(&[])[0].steer, Some(0));
     assert!(plan.steering.unwrap().obstacle.unwrap().contains("Karpenter manages the Node new0"));
+}
+
+#[test]
+fn karpenter_stays_an_obstacle_while_its_pool_is_empty_until_a_node_shows_otherwise() {
+    let of_karpenter = |taints| ClusterNode { karpenter: Some(taints), ..node("burst", 0) };
+    let day = |day| Site::default().now() + chrono::TimeDelta::days(day);
+    let found = Obstacle::find(&[&of_karpenter(SoftTaints::Obeyed)], None, day(0));
+    let stays = |node: ClusterNode, on| Obstacle::find(&[&node], found.clone(), day(on)).is_some();
+    assert!(stays(node("new0", 0), 5));
+    assert!(!stays(node("new0", 0), 8) && !stays(of_karpenter(SoftTaints::Tolerated), 1));
+}
+
+#[test]
+fn a_degraded_node_comes_after_one_that_is_only_behind_its_twins() {
+    let mut site = Site::default();
+    site.profile("new", 0..6, 32, 1.8);
+    (0..3).for_each(|_| site.profile("new", 0..1, 32, 0.9));
+    site.profile("new", 9..10, 32, 0.9);
+    assert_eq!(site.taints(["new1", "new9", "new0"]), [0, 1, 2]);
 }

@@ -5,7 +5,7 @@ use k8s_openapi::api::core::v1::{ConfigMap, Namespace};
 use kube::api::ObjectMeta;
 use kube::core::PartialObjectMeta;
 use kube::{Api, Client};
-use profiler_analysis::kubernetes::{ClusterNode, Fleet};
+use profiler_analysis::kubernetes::{ClusterNode, Fleet, Obstacle};
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 
@@ -42,6 +42,7 @@ pub(super) struct KnownCluster {
     pub(super) uid: Option<String>,
     /// It is remembered, since the autoscaler deletes its status whenever it restarts.
     pub(super) has_autoscaler: bool,
+    pub(super) obstacle: Option<Obstacle>,
 }
 
 impl Document for KnownCluster {

@@ -11,7 +11,7 @@ use kube::Api;
 use kube::api::ListParams;
 use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::{self, Event, ExponentialBackoff};
-use profiler_analysis::kubernetes::{ClusterNode, Rules, TaintEffect};
+use profiler_analysis::kubernetes::{ClusterNode, Rules, SoftTaints, TaintEffect};
 use profiler_core::Time;
 use profiler_core::kubernetes::Gate;
 use tokio::sync::Notify;
@@ -63,7 +63,6 @@ impl CachedNode {
             .and_then(|time| Time::from_timestamp(time.0.as_second(), 0));
         let (ips, names): (Vec<_>, Vec<_>) =
             addresses.into_iter().partition(|address| address.type_.ends_with("IP"));
-        // Karpenter lets Pods past such taints only if its own pools have one.
         let has_other_soft_taint = taints.iter().any(|taint| {
             taint.effect == TaintEffect::PreferNoSchedule.as_str()
                 && !rules.is_steering_key(&taint.key)
@@ -72,8 +71,9 @@ impl CachedNode {
         let keys = taints.iter().map(|taint| &taint.key);
         let cluster_node = ClusterNode {
             steering: keys.filter(|key| rules.is_steering_key(key)).cloned().collect(),
-            forbids_soft_taints: !has_other_soft_taint
-                && KARPENTER_LABELS.iter().any(|&key| labels.contains_key(key)),
+            karpenter: (KARPENTER_LABELS.iter().any(|&key| labels.contains_key(key))).then_some(
+                if has_other_soft_taint { SoftTaints::Tolerated } else { SoftTaints::Obeyed },
+            ),
             name: node.metadata.name.unwrap_or_default(),
             host_names: names.into_iter().map(|name| name.address).collect(),
             addresses: ips.iter().filter_map(|ip| ip.address.parse().ok()).collect(),

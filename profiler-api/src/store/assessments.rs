@@ -1,5 +1,7 @@
 //! The result of the leader's last pass, and the one transaction that replaces it.
 
+use std::collections::BTreeMap;
+
 use profiler_analysis::lifecycle::Happening;
 use profiler_analysis::live::AssessmentSummary;
 use profiler_analysis::{Assessment, HealthMemory, Pass};
@@ -67,6 +69,16 @@ impl Effect {
     }
 }
 
+/// One group may take the name that another gives up, so every history is first put aside. One that cannot take its
+/// new name goes back to its old one.
+fn renames_at_once(renames: &BTreeMap<GroupName, GroupName>) -> Vec<[String; 2]> {
+    let aside = |old| format!("{old} (earlier)");
+    let away = renames.keys().map(|old| [old.to_string(), aside(old)]);
+    let onward = renames.iter().map(|(old, new)| [aside(old), new.to_string()]);
+    let back = renames.keys().map(|old| [aside(old), old.to_string()]);
+    away.chain(onward).chain(back).collect()
+}
+
 /// What is stored of admins' commands, together with the pass that carried them out.
 #[derive(Default)]
 pub(crate) struct Outcome {
@@ -117,13 +129,11 @@ impl Store {
         pass: &Pass,
         follows: i64,
         changes: &[i64],
-        Outcome { completions, mut effects, mut events }: Outcome,
+        Outcome { completions, effects, mut events }: Outcome,
         now: Time,
     ) -> sqlx::Result<bool> {
-        effects.extend(
-            pass.renames.clone().into_iter().map(|(old, new)| Effect::RenameUsage { old, new }),
-        );
-        if effects.iter().any(|effect| matches!(effect, Effect::RenameUsage { .. })) {
+        let is_rename = |effect: &Effect| matches!(effect, Effect::RenameUsage { .. });
+        if !pass.renames.is_empty() || effects.iter().any(is_rename) {
             self.fold_usage().await?;
         }
         in_transaction!(self, |tx| {
@@ -176,6 +186,9 @@ impl Store {
                     Effect::AskForProfile { node } => query(ASK_FOR_PROFILE).bind(node.as_str()),
                 };
                 statement.execute(&mut *tx).await?;
+            }
+            for [old, new] in renames_at_once(&pass.renames) {
+                query(RENAME_USAGE).bind(old).bind(new).execute(&mut *tx).await?;
             }
             events.extend_from_slice(&pass.events);
             record_events!(tx, &events);

@@ -1,6 +1,6 @@
 //! Node affinity as a Kubernetes Pod's spec has it.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use profiler_analysis::scheduling::Ranking;
 use profiler_analysis::scheduling::affinity::{Affinity, Condition, Needs, Selector, Term};
 use profiler_core::api::LabelPage;
@@ -40,6 +40,10 @@ fn pod_label(text: &str) -> Result<(String, String), &'static str> {
 impl AffinityOptions {
     /// The value of `spec.affinity`.
     pub(super) fn affinity(self, server: &Remote) -> Result<Value> {
+        ensure!(
+            self.together.is_none() || !self.required || self.group.is_some(),
+            "--together with --required needs --group: the first Pod might choose a group that is too small for the rest"
+        );
         let needs = Needs { metrics: self.metrics, group: self.group, is_required: self.required };
         let catalogue = server.catalogue()?;
         for metric in &needs.metrics {

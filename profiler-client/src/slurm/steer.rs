@@ -27,6 +27,8 @@ pub(crate) struct Steerer<'a> {
     undo_log: PathBuf,
     /// The server's last word, which holds while it is away or knows no nodes.
     ranks: Option<FleetRanks>,
+    /// It keeps that word through a restart.
+    ranks_file: PathBuf,
     /// What a dry run would change, so that the log names each change once.
     announced: BTreeMap<Vec<String>, Vec<String>>,
 }
@@ -34,7 +36,10 @@ pub(crate) struct Steerer<'a> {
 impl<'a> Steerer<'a> {
     pub(crate) fn new(remote: &'a Remote, settings: &'a Settings, state_dir: &Path) -> Self {
         let undo_log = state_dir.join("steering.json");
-        Self { remote, settings, undo_log, ranks: None, announced: BTreeMap::new() }
+        let ranks_file = state_dir.join("ranks.json");
+        let stored = std::fs::read(&ranks_file).ok().filter(|_| settings.steer != Mode::Off);
+        let ranks = stored.and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        Self { remote, settings, undo_log, ranks, ranks_file, announced: BTreeMap::new() }
     }
 
     pub(crate) fn act(&mut self) -> Result<()> {
@@ -45,7 +50,9 @@ impl<'a> Steerer<'a> {
         let answer = (mode != Mode::Off).then(|| self.remote.fleet_ranks()).transpose();
         if let Ok(Some(ranks)) = &answer
             && !ranks.nodes.is_empty()
+            && self.ranks.as_ref() != Some(ranks)
         {
+            state::write(&self.ranks_file, ranks)?;
             self.ranks = Some(ranks.clone());
         }
         let cluster = self.read_slurm()?;
@@ -88,7 +95,10 @@ impl<'a> Steerer<'a> {
         // The log is written first, so that a crash leaves nothing in Slurm that it does not know.
         match &log {
             log if log == log_before => {}
-            log if log.is_empty() => std::fs::remove_file(&self.undo_log)?,
+            log if log.is_empty() => {
+                std::fs::remove_file(&self.ranks_file).ok();
+                std::fs::remove_file(&self.undo_log)?;
+            }
             log => state::write(&self.undo_log, log)?,
         }
         let mut outcome = Ok(());

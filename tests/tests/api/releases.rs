@@ -90,6 +90,11 @@ fn an_old_database_opens_whole_under_its_old_settings() {
             let now = &printed(command)[part];
             assert!(holds(now, &recorded[part]), "{name}: {command}: {now}");
         }
+        let usage = printed("utilisation --since 3650d");
+        let weighted = |row: &Value| row["weighted_core_hours"].as_f64().unwrap_or(0.0);
+        let of_users: f64 = items(&usage["users"]).iter().map(weighted).sum();
+        let unweighted = usage["total"]["core_hours"].as_f64().unwrap();
+        assert!(of_users <= 1.001 * weighted(&usage["total"]).max(unweighted), "{name}: {usage}");
         // More has happened since, so there are more events.
         let events = printed("events");
         for event in items(&recorded["events"]) {

@@ -78,6 +78,9 @@ fn a_gang_stays_in_the_fastest_group_and_overflows_rather_than_waits() {
     assert_eq!(schedule(&cluster, "a", 4, together("job=a")), "4455");
     assert_eq!(schedule(&cluster, "b", 8, together("job=b")), "00112233");
     server.profiler(&["export", "affinity", "--together", "job"]).fails_with("job-name=solver");
+    server
+        .profiler(&["export", "affinity", "--together", "a=b", "--required"])
+        .fails_with("needs --group");
 }
 
 #[test]

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Instant;
 
 use profiler_analysis::kubernetes::{
-    ClusterNode, Fleet, Plan, Rebinding, Rules, groups_on_nodes, plan, release_overdue, untaint,
+    ClusterNode, Fleet, Obstacle, Plan, Rebinding, Rules, groups_on_nodes, plan, release_overdue,
+    untaint,
 };
 use profiler_core::kubernetes::{Halt, LabellerReport, NodePatch, Pause, Steering};
 
@@ -57,7 +58,8 @@ impl Labeller<'_> {
         let paused = foreign.or_else(|| memory.control.pause(&config.labels.prefix, dry_run));
         let cluster_autoscaler =
             config.labels.cluster_autoscaler.or(Some(memory.cluster.has_autoscaler));
-        let rules = &Rules { cluster_autoscaler, ..config.labels.clone() };
+        let obstacle = memory.cluster.obstacle.clone();
+        let rules = &Rules { cluster_autoscaler, obstacle, ..config.labels.clone() };
         let mut plan =
             fleet.map(|fleet| plan(&cluster, fleet, &memory.forgotten, rules, chrono::Utc::now()));
         memory.approvals = std::mem::take(&mut memory.approvals).in_mode(dry_run);
@@ -131,7 +133,10 @@ impl Labeller<'_> {
     ) -> Option<Pause> {
         let (known, uid) = (&mut memory.cluster, state.cluster_uid.as_ref());
         self.is_cluster_recognised = known.admit(uid, nodes, fleet, self.is_cluster_recognised);
-        known.has_autoscaler |= self.is_cluster_recognised && state.has_autoscaler;
+        if self.is_cluster_recognised {
+            known.has_autoscaler |= state.has_autoscaler;
+            known.obstacle = Obstacle::find(nodes, known.obstacle.take(), chrono::Utc::now());
+        }
         let dry_run = self.app.config.kubernetes.dry_run;
         (!self.is_cluster_recognised).then(|| pause::for_other_cluster(known, uid, dry_run))
     }

@@ -74,14 +74,14 @@ impl Cluster {
         let ranked = ranks.iter().flat_map(|ranks| &ranks.nodes);
         let index = HostIndex::new(ranked.map(|(name, ranked)| (name.as_str(), ranked)));
         let find = |name: &String, node: &Node| index.find(name).or_else(|| index.find(&node.host));
-        let is_any_ranked = self.nodes.iter().any(|(name, node)| find(name, node).is_some());
+        let ranked = self.nodes.iter().filter_map(|(name, node)| find(name, node));
+        let groups = BTreeSet::from_iter(ranked.map(|ranked| ranked.group.as_str()));
         let of_the_site = self.nodes.iter().map(|(name, node)| site_weight(name, node)).collect();
-        let weights = ranks.filter(|_| is_any_ranked).and_then(|ranks| {
+        let weights = ranks.filter(|_| !groups.is_empty()).and_then(|ranks| {
             Weights::new(of_the_site, self.has_topology, ranks.groups, FillOrder::Fast)
         });
-        // While we steer, a node that `sinfo` hides for a time keeps its entry.
-        let mut plan =
-            Plan { log: ranks.map(|_| log.clone()).unwrap_or_default(), ..Plan::default() };
+        // A node that `sinfo` hides for a time keeps its entry.
+        let mut plan = Plan { log: log.clone(), ..Plan::default() };
         for (name, node) in &self.nodes {
             let (site, ranked) = (
                 SiteNode { weight: site_weight(name, node), has_gpus: node.has_gpus },
@@ -92,8 +92,13 @@ impl Cluster {
                 None => weights.after_grouped(site) as u32,
             });
             let added = log.get(name).map(|entry| entry.features.clone()).unwrap_or_default();
-            let (features, mut changes) =
-                self.features(node, added, ranked.map(|ranked| ranked.group.as_str()));
+            // A server that has lost its database knows less than the one that steered this node.
+            let is_steered = node.features[0].iter().any(|feature| added.contains(feature));
+            if ranks.is_some() && ranked.is_none() && is_steered {
+                continue;
+            }
+            let group = ranked.map(|ranked| ranked.group.as_str());
+            let (features, mut changes) = self.features(node, added, group, &groups);
             changes.extend((weight != node.weight).then(|| format!("Weight={weight}")));
             let weights = BTreeSet::from_iter(
                 [node.weight, weight].into_iter().filter(|&own| own != site.weight),
@@ -112,16 +117,19 @@ impl Cluster {
     }
 
     /// The features to remember as ours, and the changes that give the node its `group`. One that we `added` before
-    /// stays while a job names it, since that job could otherwise never run.
+    /// stays while a job names it and it is none of today's `groups`, since that job could otherwise never run.
     fn features(
         &self,
         node: &Node,
         mut added: BTreeSet<String>,
         group: Option<&str>,
+        groups: &BTreeSet<&str>,
     ) -> (BTreeSet<String>, Vec<String>) {
         let has = |feature: &str| node.features[0].iter().any(|own| own == feature);
-        let is_wanted =
-            |feature: &String| Some(feature.as_str()) == group || self.requested.contains(feature);
+        let is_wanted = |feature: &String| {
+            Some(feature.as_str()) == group
+                || (self.requested.contains(feature) && !groups.contains(feature.as_str()))
+        };
         added.extend(group.filter(|group| !has(group)).map(String::from));
         // A feature is forgotten one round after it has gone, in case a job asked for it meanwhile.
         added.retain(|feature| is_wanted(feature) || has(feature));
@@ -232,5 +240,28 @@ mod tests {
         let steered =
             settle(&mut site("", true), &mut UndoLog::new(), Some(&ranks(["fast", "slow"])));
         assert_eq!(steered[..3], ["1 ib,slow ib,slow", "1 fast fast", "1"]);
+    }
+
+    #[test]
+    fn a_node_that_moves_to_another_group_loses_the_old_one_though_jobs_ask_for_it() {
+        let (mut cluster, mut log, mut ranks) =
+            (site("fast\n", false), UndoLog::new(), ranks(["fast", "slow"]));
+        settle(&mut cluster, &mut log, Some(&ranks));
+        ranks.nodes.insert("b.lab".into(), ranks.nodes["a"].clone());
+        assert_eq!(settle(&mut cluster, &mut log, Some(&ranks))[1], "20 slow slow");
+    }
+
+    #[test]
+    fn a_node_that_the_server_has_lost_or_sinfo_hides_keeps_what_it_has_until_it_can_be_undone() {
+        let (mut cluster, mut log, mut ranks) =
+            (site("", false), UndoLog::new(), ranks(["fast", "slow"]));
+        let steered = settle(&mut cluster, &mut log, Some(&ranks));
+        ranks.nodes.remove("b.lab");
+        assert_eq!(settle(&mut cluster, &mut log, Some(&ranks)), steered);
+        let hidden = cluster.nodes.remove("b").unwrap();
+        settle(&mut cluster, &mut log, None);
+        cluster.nodes.insert("b".into(), hidden);
+        assert_eq!(settle(&mut cluster, &mut log, None)[1], "1");
+        assert!(log.is_empty());
     }
 }
