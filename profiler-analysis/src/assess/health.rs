@@ -214,6 +214,11 @@ pub(super) fn is_recovering(subject: &Subject, memory: &HealthMemory) -> bool {
     })
 }
 
+/// Whether one run is enough to show a `gap` of speed.
+pub(super) fn is_well_below(gap: f64, noise: f64) -> bool {
+    gap > WELL_BELOW_NOISES * noise && -(-gap).exp_m1() > WELL_BELOW_SHARE
+}
+
 /// How the member's latest run falls well below what its instance type scores, if it does.
 pub(super) fn below_type(member: &Member, next: &Assessment) -> Option<String> {
     let instance_type = member.history.instance_type.as_ref()?;
@@ -224,7 +229,7 @@ pub(super) fn below_type(member: &Member, next: &Assessment) -> Option<String> {
         let gap = spec.speed(expected) - spec.speed(series.latest_value);
         let (shortfall, noise) = (-(-gap).exp_m1(), next.settings.noise(*metric).max(*noise));
         let counts = !series.accepted && !series.is_unreliable();
-        (counts && gap > WELL_BELOW_NOISES * noise && shortfall > WELL_BELOW_SHARE).then(|| {
+        (counts && is_well_below(gap, noise)).then(|| {
             let (value, expected) = (spec.display(series.latest_value), spec.display(expected));
             format!(
                 "{metric} is {value}, {} slower than the {expected} of {instance_type}",

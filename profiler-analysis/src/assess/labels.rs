@@ -12,7 +12,7 @@ use profiler_core::name::GroupName;
 use profiler_core::node::Node;
 
 use super::Assessment;
-use super::health::WELL_BELOW_NOISES;
+use super::health::{WELL_BELOW_NOISES, is_well_below};
 use super::members::{Member, MemberScore};
 
 /// Each group's labels by metric, the dormant groups' too.
@@ -94,9 +94,8 @@ pub(super) fn lower_where_slow(
     next: &Assessment,
 ) {
     let noise_of = |score: &MemberScore| next.settings.noise(score.metric).max(score.noise);
-    let is_below_twins = |score: &MemberScore| {
-        score.speed - score.series.baseline > WELL_BELOW_NOISES * noise_of(score)
-    };
+    let is_below_twins =
+        |score: &MemberScore| is_well_below(score.speed - score.series.baseline, noise_of(score));
     // One odd score proves little while most of the others for the same part are as they should be.
     let is_slow_part = |part| {
         let of_part = || member.scores.iter().filter(|score| score.metric.part() == part);
@@ -111,10 +110,10 @@ pub(super) fn lower_where_slow(
         let Some(&of_group) = group.published.get(metric) else { continue };
         let gap = |from: f64, to: f64| spec.speed(from) - spec.speed(to);
         let earlier = before.and_then(|node| node.scores.get(metric)?.labelled);
-        // A good run counts once the finding has cleared.
+        // A good run counts once the finding has cleared. Two single runs are compared, so the margin is wide.
         let latest = Some(series.latest_value).filter(|&latest| {
             gap(of_group, latest) > noise
-                && earlier.is_none_or(|own| gap(own, latest).abs() > noise)
+                && earlier.is_none_or(|own| gap(own, latest).abs() > WELL_BELOW_NOISES * noise)
         });
         let Some(own) = latest.or(earlier).filter(|&own| gap(of_group, own) > 0.0) else {
             continue;
