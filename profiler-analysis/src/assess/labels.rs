@@ -103,13 +103,21 @@ pub(super) fn lower_where_slow(
     };
     for score @ MemberScore { metric, series, .. } in &member.scores {
         let is_slow_newcomer = is_below_twins(score) && is_slow_part(metric.part());
-        if !is_slow_newcomer && !is_confirmed_slow(node, *metric) {
+        let as_before = before.and_then(|node| node.scores.get(metric));
+        let earlier = as_before.and_then(|score| score.labelled);
+        // Only a run of its own, or an admin, gives it its group's score back.
+        let has_no_news = earlier.is_some()
+            && !series.accepted
+            && before.is_some_and(|before| {
+                before.group == node.group && !is_confirmed_slow(before, *metric)
+            })
+            && as_before.is_some_and(|score| score.taken_at == Some(series.latest_at()));
+        if !is_slow_newcomer && !has_no_news && !is_confirmed_slow(node, *metric) {
             continue;
         }
         let (spec, noise) = (next.settings.spec(*metric), noise_of(score));
         let Some(&of_group) = group.published.get(metric) else { continue };
         let gap = |from: f64, to: f64| spec.speed(from) - spec.speed(to);
-        let earlier = before.and_then(|node| node.scores.get(metric)?.labelled);
         // A good run counts once the finding has cleared. Two single runs are compared, so the margin is wide.
         let latest = Some(series.latest_value).filter(|&latest| {
             gap(of_group, latest) > noise
