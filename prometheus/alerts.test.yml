@@ -5,6 +5,10 @@ tests:
       - { series: 'profiler_node_degraded{node="sick",instance="a"}', values: 0 1x10 }
       - { series: 'profiler_node_degraded{node="sick",instance="b"}', values: 0 1x10 }
       - { series: 'profiler_node_degraded{node="well"}', values: 0x11 }
+      - { series: 'profiler_node_degraded{node="opened"}', values: 1x11 }
+      - { series: 'profiler_node_out_of_service{node="opened",state="maintenance"}', values: 1x11 }
+      - { series: 'profiler_node_maintenance_overrun{node="opened"}', values: 1x11 }
+      - { series: 'profiler_node_out_of_service{node="flaky",state="kept_out"}', values: 1x11 }
       - { series: 'profiler_node_spared{node="sick"}', values: 1x10 }
       - { series: 'profiler_node_up{node="gone"}', values: 1 0x10 }
       - { series: 'profiler_node_up{node="rebooted"}', values: 1 0 0 1x8 }
@@ -24,6 +28,16 @@ tests:
         exp_alerts:
           - exp_labels: { node: sick, severity: warning }
             exp_annotations: { summary: "sick is slow or broken. See `profiler findings`." }
+      - eval_time: 2m
+        alertname: NodeKeptOut
+        exp_alerts:
+          - exp_labels: { node: flaky, severity: warning }
+            exp_annotations: { summary: "flaky keeps having faults, and waits for `profiler return`." }
+      - eval_time: 2m
+        alertname: MaintenanceOverrun
+        exp_alerts:
+          - exp_labels: { node: opened, severity: warning }
+            exp_annotations: { summary: "opened should be back from maintenance. See `profiler status --state maintenance`." }
       - eval_time: 8m
         alertname: NodeSpared
         exp_alerts:

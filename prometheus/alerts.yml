@@ -2,7 +2,7 @@ groups:
   - name: cluster-profiler
     rules:
       - alert: NodeDegraded
-        expr: max by (node) (profiler_node_degraded) == 1
+        expr: max by (node) (profiler_node_degraded) == 1 unless on (node) profiler_node_out_of_service{state="maintenance"}
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.node }} is slow or broken. See `profiler findings`."
@@ -13,7 +13,7 @@ groups:
         annotations:
           summary: "{{ $labels.node }} is degraded and still takes work, since a cap is reached. See `profiler findings`."
       - alert: NodeUnverified
-        expr: max by (node) (profiler_node_unverified) == 1
+        expr: max by (node) (profiler_node_unverified) == 1 unless on (node) profiler_node_out_of_service{state="maintenance"}
         for: 1h
         labels: { severity: warning }
         annotations:
@@ -24,6 +24,16 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "The agent on {{ $labels.node }} has stopped reporting."
+      - alert: NodeKeptOut
+        expr: max by (node) (profiler_node_out_of_service{state="kept_out"}) == 1
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.node }} keeps having faults, and waits for `profiler return`."
+      - alert: MaintenanceOverrun
+        expr: max by (node) (profiler_node_maintenance_overrun) == 1
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.node }} should be back from maintenance. See `profiler status --state maintenance`."
       - alert: NodeNameShared
         expr: max by (node) (profiler_node_name_shared) == 1
         labels: { severity: warning }

@@ -3,10 +3,10 @@
 # It installs what is missing, and a service that does not start is a failure.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-CI=(postgres kubernetes owners top helm slurm drains steering gpu network)
+CI=(postgres kubernetes owners top helm slurm drains steering service gpu network)
 # These would take CI past 45 minutes on a new machine.
 LONG=(dashboard faults terraform chain snakemake ansible ansible-server schema install)
-LONGEST=(health kubelet portable)
+LONGEST=(health repairs slurm-26 kubelet portable)
 
 case "$*" in
 --ci) set -- "${CI[@]}" ;;

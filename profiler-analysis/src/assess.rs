@@ -38,7 +38,7 @@ use crate::hardware::KindSurvey;
 use crate::history::{Method, Track};
 use crate::{History, Settings, suite};
 use changes::Reasons;
-pub use events::{confirmed_evidence, worst_shortfall};
+pub use events::{HealthChange, confirmed_evidence, worst_shortfall};
 use kinds::Kinds;
 pub use memory::HealthMemory;
 use nodes::FleetContext;
@@ -101,6 +101,7 @@ pub struct Pass {
     pub changed: Vec<NodeName>,
     pub label_changes: Vec<LabelChange>,
     pub events: Vec<NewEvent>,
+    pub health_changes: Vec<(NodeName, HealthChange)>,
     /// The old and new names of the groups that the pass itself has renamed.
     pub renames: BTreeMap<GroupName, GroupName>,
 }
@@ -145,7 +146,9 @@ pub fn assess(
         }
         if before.as_ref() != Some(&node) || last.health.get(name) != Some(&health) {
             pass.changed.push(name.clone());
-            pass.events.extend(events::between(before.as_ref(), &node, history.is_just_accepted));
+            pass.events.extend(events::between(before.as_ref(), &node, history));
+            let change = HealthChange::between(before.as_ref(), &node, history);
+            pass.health_changes.extend(change.map(|change| (name.clone(), change)));
             if let Some(before) = &before {
                 let changes =
                     changes::between([before, &node], history.is_just_accepted, &reasons, now);

@@ -18,6 +18,7 @@ use profiler_core::finding::{Finding, FindingKind};
 use profiler_core::identity::MachineIdentity;
 use profiler_core::name::NodeName;
 use profiler_core::profile::Profile;
+use profiler_core::service::OutOfService;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use equipment::Loss;
@@ -53,6 +54,11 @@ pub struct History {
     /// What its agent's checks have found.
     #[serde(skip)]
     pub check_findings: Vec<Finding>,
+    /// The last suspicion of heat. It is a finding until the node has been tested.
+    #[serde(skip)]
+    pub overheating: Option<Box<Finding>>,
+    #[serde(skip)]
+    pub out_of_service: Option<Box<OutOfService>>,
     /// The evidence of the last loss of hardware that the checks saw repaired, or that was accepted.
     #[serde(skip)]
     pub(crate) settled_loss: Option<String>,
@@ -150,6 +156,7 @@ impl History {
 
     /// Does here what [`Checks::accept`] does to the checks themselves.
     pub fn accept_checks(&mut self) {
+        self.overheating = None;
         let mut findings = std::mem::take(&mut self.check_findings).into_iter();
         let loss = findings.find(|finding| finding.kind == FindingKind::HardwareLost);
         self.settled_loss = loss.map(|finding| finding.evidence).or(self.settled_loss.take());

@@ -13,9 +13,10 @@ use std::net::IpAddr;
 use profiler_core::Time;
 use profiler_core::cap::{Candidate, worst_first};
 use profiler_core::kubernetes::{Ambiguity, Gate, NodePatch, Steering};
-use profiler_core::label::{self, Health, Labels};
+use profiler_core::label::{self, Labels};
 use profiler_core::name::{GroupName, NodeName, is_label_value};
 
+use crate::scheduling::Fitness;
 use fleet::Machine;
 pub use fleet::{Binding, Fleet, KnownNode, Rebinding};
 pub use gate::release_overdue;
@@ -38,10 +39,22 @@ pub struct ClusterNode {
     pub steering: BTreeSet<String>,
     /// It is `None` unless Karpenter manages the Node.
     pub karpenter: Option<SoftTaints>,
+    /// The key of our taint for maintenance, if it has that.
+    pub maintenance_taint: Option<String>,
+    pub closure: Option<Closure>,
     pub gate: Gate,
+    /// When the start-up taint was put back on a Node that had been released.
+    pub gated_again_at: Option<Time>,
     pub provider_id: Option<String>,
     pub instance_type: Option<String>,
     pub created_at: Time,
+}
+
+/// How someone else has closed a Node to new Pods.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Closure {
+    Cordoned,
+    BeingRemoved,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -139,8 +152,13 @@ pub fn plan(
             ),
             None => (node.labels.clone(), !node.taints.is_empty()),
         };
-        match patches::difference(node, Wanted { labels: &wanted, is_tainted, gate, steer }, rules)
-        {
+        let is_withdrawn = known.map(|known| known.fitness == Fitness::Withdrawn);
+        let maintenance = is_withdrawn.or(forgotten.contains(&node.name).then_some(false));
+        match patches::difference(
+            node,
+            Wanted { labels: &wanted, is_tainted, maintenance, gate, steer },
+            rules,
+        ) {
             None => plan.correct += usize::from(labels.is_some() && !wanted.is_empty()),
             Some(patch) if node.labels.is_empty() => plan.additions.push(patch),
             Some(patch) => {
@@ -251,8 +269,13 @@ fn to_taint<'a>(
     plan: &mut Plan,
 ) -> BTreeSet<&'a str> {
     let degraded = pairs.iter().filter_map(|&(node, known)| {
-        let known = known.filter(|known| Health::of(&known.labels) == Some(Health::Degraded))?;
-        let (shortfall, is_out) = (known.shortfall, !node.taints.is_empty());
+        let (known, is_out) = (known?, !node.taints.is_empty());
+        let shortfall = match known.fitness {
+            // Nothing displaces a Node that must prove itself first.
+            Fitness::Held | Fitness::Degraded if is_out && known.is_held => 1.0,
+            Fitness::Degraded => known.shortfall,
+            _ => return None,
+        };
         Some(Candidate { node: (node.name.as_str(), &known.name), shortfall, is_out })
     });
     let [tainted, spared] = worst_first(degraded, most);

@@ -10,6 +10,7 @@ pub mod delivery;
 mod explain;
 mod grouping;
 pub mod hardware;
+pub mod heat;
 mod history;
 pub mod kubernetes;
 pub mod lifecycle;
@@ -31,8 +32,8 @@ pub mod usage;
 pub mod workflow;
 
 pub use assess::{
-    Assessment, HealthMemory, Pass, RenameError, Summaries, assess, confirmed_evidence,
-    worst_shortfall,
+    Assessment, HealthChange, HealthMemory, Pass, RenameError, Summaries, assess,
+    confirmed_evidence, worst_shortfall,
 };
 pub use checks::Checks;
 pub use explain::explain;

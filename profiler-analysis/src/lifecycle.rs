@@ -1,21 +1,51 @@
 //! Whether a node is in service, and what moves it in and out.
 
+#[cfg(test)]
+mod tests;
+
+use chrono::TimeDelta;
 use profiler_core::Time;
 use profiler_core::event::{EventKind, NewEvent};
 use profiler_core::name::NodeName;
+use profiler_core::service::{OutOfService, OutState};
 use profiler_core::text::duration;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Lifecycle {
-    InService,
-    /// It is still grouped and labelled, and the event log says that its agent is silent.
-    Offline {
-        last_report: Time,
-    },
+/// A node that is degraded so many times within this period is kept out.
+const MOST_FAULTS: usize = 3;
+const FAULTS_COUNT_FOR: TimeDelta = TimeDelta::days(7);
+
+/// A node may still be booting when an admin ends its maintenance.
+const BOOT_TIME: TimeDelta = TimeDelta::minutes(15);
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Lifecycle {
+    pub service: Service,
+    /// The time of its last report, while the event log says that its agent is silent.
+    pub offline_since: Option<Time>,
+    pub past: Past,
+}
+
+/// A node that is degraded is `In`, since its findings alone take it out.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Service {
+    #[default]
+    In,
+    Out(OutOfService),
     Retired {
         reason: Retirement,
         since: Time,
     },
+}
+
+/// The server stores it as JSON.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Past {
+    /// When it became degraded, in the week up to the last time and since an admin last returned it.
+    pub(crate) faults: Vec<Time>,
+    /// Whether an admin has vouched for it, which is all that may be known of a node that has no profile.
+    pub is_vouched_for: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -34,7 +64,7 @@ pub enum Happening<'a> {
     LoadReported {
         at: Time,
     },
-    /// Its agent has missed its last few reports.
+    /// Its agent has missed its last few reports, and nothing excuses that.
     ReportsMissed {
         last_report: Time,
     },
@@ -53,121 +83,210 @@ pub enum Happening<'a> {
     RetiredByAdmin {
         actor: &'a str,
     },
+    Degraded,
+    /// Its fault has cleared, and no profile has shown that. It `needs_test` if it is out of service.
+    Recovered {
+        needs_test: bool,
+    },
+    /// It has no finding, and its last profile that met no other work was taken `at` this time.
+    Passed {
+        at: Time,
+    },
+    TakenOut {
+        actor: &'a str,
+        reason: &'a str,
+        until: Option<Time>,
+    },
+    /// The period that was given for its maintenance is over.
+    PeriodEnded,
+    Returned {
+        actor: &'a str,
+        skips_test: bool,
+    },
 }
 
+/// The kind of an event, and the rest of a sentence that begins with the node's name.
+type News = Option<(EventKind, String)>;
+
 impl Lifecycle {
-    pub const fn is_retired(self) -> bool {
-        matches!(self, Self::Retired { .. })
+    pub const fn is_retired(&self) -> bool {
+        matches!(self.service, Service::Retired { .. })
     }
 
     /// An agent that lingers must not undo what an admin or Kubernetes has decided.
-    pub const fn stays_retired_beside_an_agent(self) -> bool {
-        matches!(self, Self::Retired { reason: Retirement::Admin | Retirement::NodeDeleted, .. })
+    pub const fn stays_retired_beside_an_agent(&self) -> bool {
+        use Retirement::{Admin, NodeDeleted};
+        matches!(self.service, Service::Retired { reason: Admin | NodeDeleted, .. })
+    }
+
+    pub const fn out(&self) -> Option<&OutOfService> {
+        match &self.service {
+            Service::Out(out) => Some(out),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn since_when(&self, state: OutState) -> Option<Time> {
+        self.out().filter(|out| out.state == state).map(|out| out.since)
+    }
+
+    /// Whether its silence is planned. `is_closed` says that someone else has closed it to work in its scheduler.
+    pub fn excuses_silence(&self, is_closed: bool, now: Time) -> bool {
+        match self.out().filter(|out| out.is_planned()) {
+            Some(out) if out.state == OutState::Maintenance => {
+                out.until.is_none_or(|end| now < end)
+            }
+            Some(out) => now - out.since < BOOT_TIME,
+            None => is_closed,
+        }
     }
 
     /// The state after `happening`, and its event.
     ///
-    /// A return from retirement has no event here. The assessment logs it, since only the node's history
-    /// shows whether it is still the same machine.
+    /// A return from retirement has no event here unless an admin made it. The assessment logs it, since only the
+    /// node's history shows whether it is still the same machine.
     pub fn after(
-        self,
+        &self,
         happening: Happening,
         node: &NodeName,
         now: Time,
     ) -> (Self, Option<NewEvent>) {
         use Happening::*;
-        use Lifecycle::{InService, Offline, Retired};
-        use Retirement::{Admin, NodeDeleted, Silence};
 
-        let event = |kind, text: String| Some(NewEvent::new(kind, text).about(node));
-        let retire =
-            |reason, text| (Retired { reason, since: now }, event(EventKind::NodeRetired, text));
-        match (self, happening) {
-            (InService, ReportsMissed { last_report }) => {
+        let mut next = self.clone();
+        let news = match happening {
+            LoadReported { at } => next.offline_since.take_if(|last| at > *last).map(|last| {
+                let silence = duration((at - last).as_seconds_f64());
+                (EventKind::NodeReturned, format!("is back after {silence} without a report"))
+            }),
+            ReportsMissed { last_report } if self.offline_since.is_none() && !self.is_retired() => {
+                next.offline_since = Some(last_report);
                 let last = last_report.format("%F %T UTC");
-                let text = format!("{node} is offline: its last report came at {last}.");
-                (Offline { last_report }, event(EventKind::NodeOffline, text))
+                Some((
+                    EventKind::NodeOffline,
+                    format!("is offline: its last report came at {last}"),
+                ))
             }
-            (Offline { last_report }, LoadReported { at }) if at > last_report => {
-                let silence = duration((at - last_report).as_seconds_f64());
-                let text = format!("{node} is back after {silence} without a report.");
-                (InService, event(EventKind::NodeReturned, text))
+            Replaced => {
+                (next.offline_since, next.past) = Default::default();
+                if !self.out().is_some_and(OutOfService::is_planned) {
+                    next.service = Service::In;
+                }
+                None
             }
-            (InService | Offline { .. }, SilenceLasted { cutoff }) => {
-                let cutoff = cutoff.format("%F %T UTC");
-                retire(
-                    Silence,
-                    format!("{node} is retired: it has sent nothing since before {cutoff}."),
-                )
+            Degraded => next.add_fault(now),
+            Returned { skips_test, .. } => next.bring_back(skips_test, now),
+            _ => self.service.after(happening, now).and_then(|(service, news)| {
+                next.service = service;
+                news
+            }),
+        };
+        next.offline_since.take_if(|_| matches!(next.service, Service::Retired { .. }));
+        let event =
+            news.map(|(kind, text)| NewEvent::new(kind, format!("{node} {text}.")).about(node));
+        match happening {
+            RetiredByAdmin { actor } | TakenOut { actor, .. } | Returned { actor, .. } => {
+                (next, event.map(|event| event.by(actor)))
             }
-            (InService | Offline { .. }, NodeStayedDeleted) => {
-                retire(NodeDeleted, format!("{node} is retired: its Kubernetes Node was deleted."))
-            }
-            (before, RetiredByAdmin { actor }) => {
-                let since = if let Retired { since, .. } = before { since } else { now };
-                let event = event(EventKind::NodeRetired, format!("Retired {node}."));
-                (Retired { reason: Admin, since }, event.map(|event| event.by(actor)))
-            }
-            (Retired { reason: Silence, .. }, AgentConnected)
-            | (Retired { reason: NodeDeleted, .. }, NodeRegistered)
-            | (Retired { .. }, Profiled)
-            | (_, Replaced) => (InService, None),
-            (unchanged, _) => (unchanged, None),
+            _ => (next, event),
         }
+    }
+
+    /// What happens during maintenance is part of the work, and does not count.
+    fn add_fault(&mut self, now: Time) -> News {
+        if self.is_retired() || self.since_when(OutState::Maintenance).is_some() {
+            return None;
+        }
+        self.past.faults.retain(|time| now - *time < FAULTS_COUNT_FOR);
+        self.past.faults.push(now);
+        let is_held_already =
+            self.out().is_some_and(|out| out.is_planned() || out.state == OutState::KeptOut);
+        if self.past.faults.len() < MOST_FAULTS || is_held_already {
+            return None;
+        }
+        let reason = format!("it has had {MOST_FAULTS} faults in a week");
+        let news;
+        (self.service, news) =
+            going_out(OutOfService::after_fault(OutState::KeptOut, &reason, now));
+        news
+    }
+
+    fn bring_back(&mut self, skips_test: bool, now: Time) -> News {
+        let news;
+        (self.service, news) = match &self.service {
+            Service::In => return None,
+            Service::Out(out) if !skips_test => going_out(OutOfService {
+                state: OutState::AwaitingTest,
+                since: now,
+                until: None,
+                overrun: false,
+                ..out.clone()
+            }),
+            Service::Out(_) | Service::Retired { .. } => coming_in("without a test"),
+        };
+        self.past = Past { faults: Vec::new(), is_vouched_for: skips_test };
+        news
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::Happening::*;
-    use super::*;
+impl Service {
+    /// It is `None` where nothing changes.
+    fn after(&self, happening: Happening, now: Time) -> Option<(Self, News)> {
+        use Happening::*;
+        use OutState::{AwaitingTest, Maintenance};
+        use Retirement::{Admin, NodeDeleted, Silence};
+        use Service::{In, Out, Retired};
 
-    fn time(seconds: i64) -> Time {
-        Time::from_timestamp(seconds, 0).unwrap()
-    }
-
-    /// The state and the event, or `.` where nothing happens.
-    fn outcome(before: Lifecycle, happening: Happening) -> String {
-        let (after, event) = before.after(happening, &"n1".parse().unwrap(), time(100));
-        let state = match after {
-            _ if after == before && event.is_none() => ".".into(),
-            Lifecycle::InService => "in".into(),
-            Lifecycle::Offline { last_report } => format!("off@{}", last_report.timestamp()),
-            Lifecycle::Retired { reason, since } => format!("{reason:?}@{}", since.timestamp()),
+        let retire = |reason, since, text: &str| {
+            (Retired { reason, since }, Some((EventKind::NodeRetired, format!("is retired{text}"))))
         };
-        event.map_or(state.clone(), |event| format!("{state}:{}", event.kind.as_str()))
+        Some(match (self, happening) {
+            (In, SilenceLasted { cutoff }) => {
+                let cutoff = cutoff.format("%F %T UTC");
+                retire(Silence, now, &format!(": it has sent nothing since before {cutoff}"))
+            }
+            (In | Out(_), NodeStayedDeleted) => {
+                retire(NodeDeleted, now, ": its Kubernetes Node was deleted")
+            }
+            (In | Out(_), RetiredByAdmin { .. }) => retire(Admin, now, ""),
+            (Retired { since, .. }, RetiredByAdmin { .. }) => retire(Admin, *since, ""),
+            (Retired { reason: Silence, .. }, AgentConnected)
+            | (Retired { reason: NodeDeleted, .. }, NodeRegistered)
+            | (Retired { .. }, Profiled) => (In, None),
+            (In | Out(_), TakenOut { actor, reason, until }) => going_out(OutOfService {
+                by: Some(actor.into()),
+                until,
+                ..OutOfService::after_fault(Maintenance, reason, now)
+            }),
+            (Out(out), PeriodEnded) if !out.overrun && out.until.is_some_and(|end| end <= now) => {
+                going_out(OutOfService { overrun: true, ..out.clone() })
+            }
+            (In, Recovered { needs_test: true }) => {
+                going_out(OutOfService::after_fault(AwaitingTest, "its fault has cleared", now))
+            }
+            // A profile from before the repair proves nothing.
+            (Out(out), Recovered { needs_test: true }) if out.state == AwaitingTest => {
+                (Out(OutOfService { since: now, ..out.clone() }), None)
+            }
+            (Out(out), Passed { at }) if out.state == AwaitingTest && at > out.since => {
+                coming_in("after a good profile")
+            }
+            _ => return None,
+        })
     }
+}
 
-    #[test]
-    fn each_happening_in_each_state() {
-        let retired = |reason| Lifecycle::Retired { reason, since: time(10) };
-        let states = [
-            Lifecycle::InService,
-            Lifecycle::Offline { last_report: time(10) },
-            retired(Retirement::Admin),
-            retired(Retirement::Silence),
-            retired(Retirement::NodeDeleted),
-        ];
-        let [silence, deleted, admin, admin_before] =
-            ["Silence@100", "NodeDeleted@100", "Admin@100", "Admin@10"]
-                .map(|state| format!("{state}:node_retired"));
-        let table: [(_, [&str; 5]); 10] = [
-            (AgentConnected, [".", ".", ".", "in", "."]),
-            (LoadReported { at: time(90) }, [".", "in:node_returned", ".", ".", "."]),
-            (LoadReported { at: time(10) }, ["."; 5]),
-            (ReportsMissed { last_report: time(50) }, ["off@50:node_offline", ".", ".", ".", "."]),
-            (SilenceLasted { cutoff: time(20) }, [&silence, &silence, ".", ".", "."]),
-            (Profiled, [".", ".", "in", "in", "in"]),
-            (Replaced, [".", "in", "in", "in", "in"]),
-            (NodeRegistered, [".", ".", ".", ".", "in"]),
-            (NodeStayedDeleted, [&deleted, &deleted, ".", ".", "."]),
-            (
-                RetiredByAdmin { actor: "ada" },
-                [&admin, &admin, &admin_before, &admin_before, &admin_before],
-            ),
-        ];
-        for (happening, expected) in table {
-            assert_eq!(states.map(|state| outcome(state, happening)), expected, "{happening:?}");
-        }
-    }
+fn going_out(out: OutOfService) -> (Service, News) {
+    let kind = match out.state {
+        OutState::Maintenance if out.overrun => EventKind::MaintenanceOverrun,
+        OutState::Maintenance => EventKind::MaintenanceStarted,
+        OutState::AwaitingTest => EventKind::NodeAwaitingTest,
+        OutState::KeptOut => EventKind::NodeKeptOut,
+    };
+    let news = Some((kind, out.in_words()));
+    (Service::Out(out), news)
+}
+
+fn coming_in(how: &str) -> (Service, News) {
+    (Service::In, Some((EventKind::NodeInService, format!("is back in service {how}"))))
 }

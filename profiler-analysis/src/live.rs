@@ -1,14 +1,15 @@
-//! Judges a node from its last report: its state, and whether it wants a profile.
+//! Judges a node from its last report: its state.
+
+mod schedule;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
-use std::time::Duration;
 
 use chrono::TimeDelta;
 use profiler_core::Time;
+use profiler_core::finding::Finding;
 use profiler_core::identity::MachineIdentity;
 use profiler_core::label::Health;
-use profiler_core::load::{AgentState, Due, GpuUse, Sample};
+use profiler_core::load::{AgentState, GpuUse, Sample};
 use profiler_core::metric::{Metric, Part};
 use profiler_core::name::{GroupName, NodeName};
 use profiler_core::node::{Node, Standing};
@@ -18,70 +19,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::hardware::PriceList;
 use crate::lifecycle::{Happening, Lifecycle};
+use crate::scheduling::Fitness;
+pub use schedule::Schedule;
 
 pub(crate) const IDLE_BELOW_CORES: f64 = 0.5;
 const MISSED_REPORTS: f64 = 3.0;
-const FEWEST_TURNS: usize = 2;
-const NODES_A_TURN: usize = 50;
-const MOST_TURNS: usize = 200;
-
-/// A degraded node, or one with only unreliable scores, is looked at again this often.
-const RECHECK_INTERVAL: Duration = Duration::from_hours(24);
-
-/// A profile that met other work is repeated in the next quiet gap. If that meets work too, the
-/// pause begins at the first of these and doubles up to the second.
-const BUSY_PAUSES: [Duration; 2] = [Duration::from_mins(1), Duration::from_hours(4)];
-
-fn pause_after(busy_runs: u32) -> Duration {
-    let [first, longest] = BUSY_PAUSES;
-    busy_runs
-        .checked_sub(2)
-        .map_or(Duration::ZERO, |doublings| longest.min(first * (1 << doublings.min(16))))
-}
-
-/// When nodes are profiled: the `[profiles]` table.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(default)]
-pub struct Schedule {
-    #[serde(with = "humantime_serde")]
-    pub every: Duration,
-    /// The gap between the runs that confirm or clear a finding.
-    #[serde(with = "humantime_serde")]
-    pub confirm_after: Duration,
-    /// How many nodes may be profiled at a time. Unless it is set, it grows with the fleet.
-    pub at_once: Option<usize>,
-}
-
-impl Schedule {
-    /// A larger fleet gets no more turns, so its nodes need not be counted beyond this.
-    pub const LARGEST_FLEET: usize = MOST_TURNS * NODES_A_TURN;
-
-    /// A profile vouches for a node until the next one has been missed altogether.
-    pub fn verified_for(&self) -> Duration {
-        self.every.saturating_mul(2)
-    }
-
-    /// The numbers of the turns that a node of a fleet of this size may take. Nodes whose disks are on
-    /// shared storage would measure each other, so they take the first two however large the fleet is.
-    pub fn turns(&self, nodes: usize, agent: &AgentState) -> Range<usize> {
-        let of_others = (nodes / NODES_A_TURN).min(MOST_TURNS);
-        match self.at_once {
-            None if agent.shared_scratch || of_others <= FEWEST_TURNS => 0..FEWEST_TURNS,
-            None => FEWEST_TURNS..FEWEST_TURNS + of_others,
-            Some(at_once) => 0..at_once.min(nodes.max(1)),
-        }
-    }
-}
-
-impl Default for Schedule {
-    fn default() -> Self {
-        Self {
-            every: Duration::from_hours(7 * 24),
-            confirm_after: Duration::from_mins(15),
-            at_once: None,
-        }
-    }
-}
 
 /// The part of a node's assessment that is needed to answer a report or to show its status.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -89,13 +31,15 @@ impl Default for Schedule {
 pub struct AssessmentSummary {
     pub group: Option<GroupName>,
     pub health: Option<Health>,
-    pub is_behind_its_group: bool,
+    pub(crate) is_behind_its_group: bool,
     /// Its kind of machine, which may have a price.
     pub(crate) kind: Option<String>,
     pub scores: BTreeMap<Metric, f64>,
     /// When the oldest of its reliable scores was measured.
     pub(crate) measured_at: Option<Time>,
+    /// Whether it wants further runs, for its own sake or its twins'.
     pub(crate) unconfirmed: bool,
+    pub(crate) is_suspect: bool,
     pub(crate) unreliable: bool,
     /// Those of `scores` that are themselves unreliable, for want of any better run.
     pub(crate) unreliable_scores: Vec<Metric>,
@@ -122,10 +66,8 @@ impl AssessmentSummary {
                 .map(|(&metric, _)| metric)
                 .collect(),
             scores: comparable.map(|(&metric, score)| (metric, score.value)).collect(),
-            unconfirmed: node.wants_repeat
-                || node.findings.iter().any(|finding| {
-                    !finding.confirmed && !finding.untested && !finding.is_about_network()
-                }),
+            unconfirmed: node.wants_repeat || node.findings.iter().any(Finding::is_suspicion),
+            is_suspect: node.findings.iter().any(Finding::is_suspicion),
             busy_runs: node.busy_runs,
             contested: !node.claimed_by.is_empty(),
             unreliable: node
@@ -152,6 +94,15 @@ pub struct Record {
     pub checks_digest: Option<String>,
     /// Whether its Kubernetes Node waits at the start-up gate.
     pub gated: bool,
+    /// Since when its Kubernetes Node has been cordoned, unless it is being removed.
+    pub cordoned_at: Option<Time>,
+    pub is_being_removed: bool,
+    /// Whether its scheduler gives it no new work because of our taint, drain or reservation.
+    pub is_closed_by_us: bool,
+    /// The same where someone else has cordoned, drained or reserved it.
+    pub is_closed_by_others: bool,
+    /// Whether something has changed that the assessment has yet to take in.
+    pub awaits_pass: bool,
     /// Whether its samples overlap in time, as those of two agents do.
     pub name_shared: bool,
     /// Of an hour on it, once [`Record::look_up_price`] has been called.
@@ -186,13 +137,37 @@ impl Record {
             summary: AssessmentSummary::default(),
             profiled: None,
             asked: false,
-            lifecycle: Lifecycle::InService,
+            lifecycle: Lifecycle::default(),
             machine: MachineIdentity::default(),
             checks_digest: None,
             gated: false,
+            cordoned_at: None,
+            is_being_removed: false,
+            is_closed_by_us: false,
+            is_closed_by_others: false,
+            awaits_pass: false,
             name_shared: false,
             price: None,
         }
+    }
+
+    /// Whether its scheduler gives it no new work.
+    pub const fn is_closed(&self) -> bool {
+        self.is_closed_by_us || self.is_closed_by_others
+    }
+
+    /// Whether there is good news of it, and not just no bad news.
+    pub fn may_take_work(&self) -> bool {
+        let is_well = self
+            .summary
+            .health
+            .map_or(self.lifecycle.past.is_vouched_for, |health| health == Health::Ok);
+        is_well && self.lifecycle.out().is_none()
+    }
+
+    pub fn fitness(&self) -> Fitness {
+        let AssessmentSummary { health, is_suspect, is_behind_its_group, .. } = self.summary;
+        Fitness::new(health, is_suspect, is_behind_its_group).while_out(self.lifecycle.out())
     }
 
     pub fn look_up_price(&mut self, prices: &PriceList) {
@@ -211,39 +186,12 @@ impl Record {
     /// What a report from this agent means for a retired node. While the known machine is in service, another
     /// one under its name may be sharing the name, and not replacing it.
     pub fn arrival(&self, agent: &AgentState) -> Option<Happening<'static>> {
-        match self.lifecycle {
+        match &self.lifecycle {
             lifecycle if !lifecycle.is_retired() => None,
             _ if self.is_other_machine(agent) => Some(Happening::Replaced),
             lifecycle if lifecycle.stays_retired_beside_an_agent() => None,
             _ => Some(Happening::AgentConnected),
         }
-    }
-
-    pub fn due(&self, agent: &AgentState, schedule: &Schedule, now: Time) -> Option<Due> {
-        if self.asked || self.lifecycle.stays_retired_beside_an_agent() {
-            return self.asked.then_some(Due::Asked);
-        }
-        let Some((time, basis)) = &self.profiled else { return Some(Due::First) };
-        let age = (now - *time).to_std().unwrap_or_default();
-        // However soon it is wanted, a node is not profiled without a pause.
-        let rested = age >= schedule.confirm_after;
-        let busy_runs = self.summary.busy_runs;
-        let reasons = [
-            (Due::First, self.is_other_machine(agent) && !self.summary.contested),
-            (Due::Spoilt, busy_runs > 0 && age >= pause_after(busy_runs)),
-            (
-                Due::Changed,
-                rested && agent.profile_basis.as_ref().is_some_and(|present| present != basis),
-            ),
-            (Due::Finding, rested && self.summary.unconfirmed),
-            (
-                Due::Finding,
-                age >= RECHECK_INTERVAL && self.summary.health == Some(Health::Degraded),
-            ),
-            (Due::Spoilt, age >= RECHECK_INTERVAL && self.summary.unreliable),
-            (Due::Routine, age >= schedule.every),
-        ];
-        reasons.into_iter().find_map(|(due, holds)| holds.then_some(due))
     }
 
     pub fn status(self, latest: Option<Latest>, schedule: &Schedule, now: Time) -> NodeStatus {
@@ -257,7 +205,11 @@ impl Record {
             };
             Some(Overdue { due: self.due(agent, schedule, now)?, obstacle: obstacle.into() })
         });
+        let online = latest.as_ref().filter(|_| is_online);
+        let wanted_test = online.and_then(|latest| self.wanted_test(&latest.agent, schedule, now));
         let seen_at = latest.as_ref().map(|latest| latest.seen_at);
+        let is_excused =
+            seen_at.is_some() && self.lifecycle.excuses_silence(self.is_closed_by_others, now);
         let (agent, sample) = latest.map(|latest| (latest.agent, latest.sample)).unzip();
         let (usable_cores, memory_total_bytes) =
             sample.as_ref().map(|s| (s.usable_cores, s.memory_total_bytes)).unzip();
@@ -273,10 +225,14 @@ impl Record {
                 .summary
                 .measured_at
                 .is_none_or(|time| time < ago(now, schedule.verified_for())),
-            state: cores.map_or(State::Offline, |(used, _)| {
-                let is_idle = used < IDLE_BELOW_CORES && !sample.gpus.iter().any(GpuUse::is_busy);
-                if is_idle { State::Idle } else { State::Busy }
-            }),
+            state: cores.map_or(
+                if is_excused { State::PlannedOutage } else { State::Offline },
+                |(used, _)| {
+                    let is_idle =
+                        used < IDLE_BELOW_CORES && !sample.gpus.iter().any(GpuUse::is_busy);
+                    if is_idle { State::Idle } else { State::Busy }
+                },
+            ),
             seen_at,
             silent_for_s: seen_at
                 .filter(|_| !is_online)
@@ -300,6 +256,10 @@ impl Record {
             overdue,
             name_shared: self.name_shared && is_online,
             drained: false,
+            cordoned: self.cordoned_at.is_some() || self.is_being_removed,
+            reserved_for_test: false,
+            out_of_service: self.lifecycle.out().cloned(),
+            wanted_test,
         }
     }
 }
@@ -331,43 +291,6 @@ mod tests {
         assert_eq!(
             (after(18).state, after(18).free_cores, after(18).silent_for_s),
             (State::Offline, None, Some(18.0))
-        );
-    }
-
-    #[test]
-    fn each_reason_for_a_profile_has_its_time() {
-        let due = |record: Record, basis: &str, hours| {
-            let agent = AgentState { profile_basis: Some(basis.into()), ..AgentState::default() };
-            record.due(&agent, &Schedule::default(), Time::UNIX_EPOCH + TimeDelta::hours(hours))
-        };
-        let (well, doubtful) = (
-            || profiled(AssessmentSummary::default()),
-            || profiled(AssessmentSummary { unconfirmed: true, ..AssessmentSummary::default() }),
-        );
-        assert_eq!(due(Record { profiled: None, ..well() }, "same", 0), Some(Due::First));
-        assert_eq!(due(Record { asked: true, ..well() }, "same", 0), Some(Due::Asked));
-        assert_eq!(
-            (due(well(), "same", 167), due(well(), "same", 168)),
-            (None, Some(Due::Routine))
-        );
-        assert_eq!(due(well(), "other", 1), Some(Due::Changed));
-        assert_eq!(
-            (due(doubtful(), "same", 0), due(doubtful(), "same", 1)),
-            (None, Some(Due::Finding))
-        );
-        assert_eq!(
-            due(
-                Record {
-                    lifecycle: Lifecycle::Retired {
-                        reason: crate::lifecycle::Retirement::Admin,
-                        since: Time::UNIX_EPOCH
-                    },
-                    ..well()
-                },
-                "same",
-                999
-            ),
-            None
         );
     }
 }

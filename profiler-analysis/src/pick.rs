@@ -1,9 +1,10 @@
 //! Ranks the nodes by how fast they would run a job now.
 
-use profiler_core::label::Health;
 use profiler_core::metric::{Catalogue, Metric, MetricSpec};
 use profiler_core::status::{Candidate, NodeStatus, Picked};
 use profiler_core::text::{bytes, count, join, number};
+
+use crate::scheduling::Fitness;
 
 /// A guest is lowered when an owner comes, so another's node must be this much faster to be worth it.
 const GUEST_HANDICAP: f64 = 1.5;
@@ -33,14 +34,14 @@ pub fn parse_memory(text: &str) -> Result<u64, InvalidSize> {
     size.ok_or_else(|| InvalidSize(profiler_core::text::shortened(text, 80)))
 }
 
-/// The best `wanted` nodes, or the closest if too few fit. Nodes that are offline or drained are never named.
+/// The best `wanted` nodes, or the closest if too few fit. Nodes that are offline or closed to work are never named.
 pub fn pick(nodes: &[NodeStatus], job: &Job, wanted: usize, catalogue: &Catalogue) -> Picked {
     let metric = job.metric.or((job.gpus > 0).then_some(Metric::GpuFp32));
     let job = &Job { metric, groups: job.groups.clone(), ..*job };
     let spec = &catalogue.spec(job.metric.unwrap_or(Metric::CpuSingle));
     let mut offers: Vec<NodeCapacity> = nodes
         .iter()
-        .filter(|node| !node.drained)
+        .filter(|node| !is_closed(node))
         .filter_map(|node| Some(NodeCapacity { node, job, spec, free_cores: node.free_cores? }))
         .collect();
     offers.sort_by(|a, b| b.merit().partial_cmp(&a.merit()).unwrap_or(std::cmp::Ordering::Equal));
@@ -55,9 +56,17 @@ pub fn pick(nodes: &[NodeStatus], job: &Job, wanted: usize, catalogue: &Catalogu
         nodes: best,
         closest,
         fitting,
-        drained: nodes.iter().filter(|node| node.drained).count(),
+        drained: nodes.iter().filter(|node| is_closed(node)).count(),
         shared_names: shared.map(|node| node.name.clone()).collect(),
     }
+}
+
+fn fitness(node: &NodeStatus) -> Fitness {
+    Fitness::new(node.health, false, false).while_out(node.out_of_service.as_ref())
+}
+
+fn is_closed(node: &NodeStatus) -> bool {
+    node.drained || node.cordoned || node.reserved_for_test || fitness(node) == Fitness::Withdrawn
 }
 
 struct NodeCapacity<'a> {
@@ -113,15 +122,11 @@ impl NodeCapacity<'_> {
             && !self.node.owners.iter().any(|owner| self.job.groups.contains(owner))
     }
 
-    fn is_degraded(&self) -> bool {
-        self.node.health == Some(Health::Degraded)
-    }
-
     /// More is better, field by field.
     fn merit(&self) -> (f64, bool, Option<f64>, bool, u32) {
         let handicap = if self.is_guest() { GUEST_HANDICAP.ln() } else { 0.0 };
         let speed = self.expected().map(|score| self.spec.speed(score) - handicap);
-        (self.fit(), !self.is_degraded(), speed, !self.is_guest(), self.free_cores)
+        (self.fit(), fitness(self.node) == Fitness::Well, speed, !self.is_guest(), self.free_cores)
     }
 
     fn candidate(&self) -> Candidate {
@@ -143,7 +148,9 @@ impl NodeCapacity<'_> {
             Some(format!("{} and {memory} free", count(self.free_cores as usize, "core"))),
             (self.job.gpus > 0)
                 .then(|| format!("{} of {} free", node.free_gpus, count(node.gpus.len(), "GPU"))),
-            self.is_degraded().then(|| "it is degraded".into()),
+            (fitness(node) == Fitness::Degraded).then(|| "it is degraded".into()),
+            (fitness(node) == Fitness::Held)
+                .then(|| "it has not returned to service since a fault".into()),
             (!owners.is_empty()).then(|| {
                 if self.is_guest() {
                     format!("you would be a guest of {owners}")

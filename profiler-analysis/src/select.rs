@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use profiler_core::label::Health;
+use profiler_core::service::OutState;
 use profiler_core::status::{Condition, NodeStatus, Order, State, StatusFilter};
 
 /// The nodes that the filter admits. `nodes` are in natural order, which decides ties.
@@ -30,6 +31,10 @@ fn holds(condition: Condition, node: &NodeStatus) -> bool {
         Condition::Busy => node.state == State::Busy,
         Condition::Offline => node.state == State::Offline,
         Condition::PoweredDown => node.state == State::PoweredDown,
+        Condition::PlannedOutage => node.state == State::PlannedOutage,
+        Condition::Maintenance => node.is_out(OutState::Maintenance),
+        Condition::AwaitingTest => node.is_out(OutState::AwaitingTest),
+        Condition::KeptOut => node.is_out(OutState::KeptOut),
         Condition::Retired => node.state == State::Retired,
         Condition::Degraded => node.health == Some(Health::Degraded),
         Condition::Unverified => node.unverified,

@@ -3,7 +3,7 @@
 import { redraw } from "./address.js";
 import { post, Refusal } from "./api.js";
 import { fill, h } from "./dom.js";
-import { button, controls, form } from "./parts.js";
+import { button, controls, field, form } from "./parts.js";
 
 export const viewer = { isAdmin: false };
 
@@ -75,8 +75,26 @@ export const retire = (name) =>
     h(
       "p",
       {},
-      `Retire ${name}? It loses its group and its labels. Its past is kept, and it returns with its next profile.`,
+      `Retire ${name}? It loses its group and its labels. Its past is kept, and it returns with its next profile or when you return it.`,
     ),
+  );
+
+export const maintenance = (name) =>
+  action(
+    "Maintenance",
+    ({ reason, period }) =>
+      post("node-commands", { action: "maintenance", nodes: [name], reason, for: period || null }),
+    h("p", {}, `Take ${name} out of service? It gets no new work and raises no alert until you return it.`),
+    h("p", {}, field("Reason", "", { name: "reason", required: true, maxlength: 200, size: 40 })),
+    h("p", {}, field("Raise an alert after", "", { name: "period", placeholder: "4h", size: 8 })),
+  );
+
+export const bringBack = (name) =>
+  action(
+    "Return",
+    ({ now }) => post("node-commands", { action: "return", nodes: [name], now: Boolean(now) }),
+    h("p", {}, `Return ${name} to service? It takes work again after a good profile.`),
+    h("p", {}, h("label", {}, h("input", { type: "checkbox", name: "now" }), " Skip the profile")),
   );
 
 export const testNetwork = () =>

@@ -43,5 +43,14 @@ export function state(node) {
   return node.silent_for_s !== null ? `offline ${duration(node.silent_for_s)}` : "no agent";
 }
 
+/** What keeps work from a node, in a few words each. */
+export const closures = (node) =>
+  [
+    node.out_of_service?.state.replace("_", " "),
+    node.drained && "drained",
+    node.cordoned && "cordoned",
+    node.reserved_for_test && "reserved for a test",
+  ].filter(Boolean);
+
 /** How many times faster `score` is than `other` in this metric. */
 export const ratio = (metric, score, other) => (metric.better === "lower" ? other / score : score / other);

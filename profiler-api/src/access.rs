@@ -109,7 +109,7 @@ impl AccessControl {
     pub(crate) async fn check(&self, token: &str, among_guesses: bool) -> Result<Verdict> {
         let hash = hash(token);
         if self.admin.contains(&hash) {
-            return Ok(Verdict::Valid(Identity { role: Role::Admin, name: "admin".into() }));
+            return Ok(Verdict::Valid(Identity::new(Role::Admin, "admin".into())));
         }
         let arrived = Instant::now();
         if let Some((client, account)) =
@@ -122,7 +122,7 @@ impl AccessControl {
                 None if among_guesses => Verdict::Wrong,
                 None => {
                     let node = pods::node_of_pod(client, token, account).await?;
-                    let identity = node.map(|name| Identity { role: Role::Node, name });
+                    let identity = node.map(|name| Identity::new(Role::Node, name));
                     let mut known = self.pod_tokens();
                     sweep_if_full(&mut known, |(_, expiry)| arrived < *expiry);
                     known.insert(hash, (identity.clone(), arrived + POD_TOKEN_CACHE_TIME));

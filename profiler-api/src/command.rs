@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use profiler_core::Time;
 use profiler_core::api::Pruned;
 use profiler_core::name::{GroupName, NodeName};
 use profiler_core::network::TestRequest;
@@ -37,6 +38,15 @@ pub(crate) enum FleetCommand {
     Reprofile {
         node: NodeName,
     },
+    Maintenance {
+        node: NodeName,
+        reason: String,
+        until: Option<Time>,
+    },
+    Return {
+        node: NodeName,
+        skips_test: bool,
+    },
     /// All of them, or none.
     Several {
         commands: Vec<FleetCommand>,
@@ -47,7 +57,11 @@ impl FleetCommand {
     pub(crate) fn nodes(&self) -> Vec<NodeName> {
         match self {
             Self::Rename { .. } => Vec::new(),
-            Self::Accept { node } | Self::Retire { node } | Self::Reprofile { node } => {
+            Self::Accept { node }
+            | Self::Retire { node }
+            | Self::Reprofile { node }
+            | Self::Maintenance { node, .. }
+            | Self::Return { node, .. } => {
                 vec![node.clone()]
             }
             Self::Several { commands } => commands.iter().flat_map(Self::nodes).collect(),

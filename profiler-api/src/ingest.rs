@@ -115,9 +115,14 @@ async fn commit(
     records.values_mut().for_each(|record| record.look_up_price(prices));
     let stored = store.add_reports(reports, &records, now).await?;
 
+    let makes_room = note_closures(store, reports, &mut records, schedule, now).await?;
     let due = |report: &LoadReport| records[&report.node].due(&report.agent, schedule, now);
     let is_ready = |report: &&LoadReport| {
+        // The next job may start at any moment, so such a node waits until the collector has set it aside.
+        let awaits_room =
+            makes_room && report.agent.is_between_jobs && !records[&report.node].is_closed();
         due(report).is_some()
+            && (!awaits_room || report.agent.profiling)
             && report.agent.profile_basis.is_some()
             && (report.agent.obstacle.is_none() || report.agent.profiling)
     };
@@ -142,7 +147,31 @@ async fn commit(
         network_test: seats.contains_key(report.node.as_str()),
         wants_checks: report.agent.checks_digest.is_some()
             && report.agent.checks_digest != records[&report.node].checks_digest,
+        is_set_aside: records[&report.node].is_closed(),
         profile_now: chosen.contains(&&report.node),
     });
     Ok(replies.collect())
+}
+
+/// Marks the records of the nodes that Slurm gives no jobs, and says whether its collector makes room for tests. That
+/// is read only if it could matter, which for most batches it cannot.
+async fn note_closures(
+    store: &Store,
+    reports: &[(LoadReport, Time)],
+    records: &mut HashMap<NodeName, Record>,
+    schedule: &Schedule,
+    now: Time,
+) -> sqlx::Result<bool> {
+    if !reports
+        .iter()
+        .any(|(report, _)| records[&report.node].may_be_due(&report.agent, schedule, now))
+    {
+        return Ok(false);
+    }
+    let in_slurm = store.slurm_states().await?;
+    let closures = in_slurm.closures();
+    for record in records.values_mut().filter(|_| in_slurm.is_fresh(now)) {
+        closures.find(record.name.as_str()).into_iter().for_each(|closure| closure.mark(record));
+    }
+    Ok(in_slurm.makes_room(now))
 }

@@ -1,6 +1,7 @@
 //! The work that only one of several replicas does.
 
 mod forgetting;
+mod heat;
 mod influx;
 mod network;
 mod presence;
@@ -53,6 +54,7 @@ fn start_tasks(app: &App) -> JoinSet<()> {
     }));
     tasks.spawn(keep_running("watching for silence", app.clone(), presence::watch));
     tasks.spawn(keep_running("watching for unverified nodes", app.clone(), unverified::watch));
+    tasks.spawn(keep_running("watching for heat", app.clone(), heat::watch));
     tasks.spawn(keep_running("testing the network", app.clone(), network::run));
     tasks.spawn(keep_running("adding up the use", app.clone(), upkeep::add_up_usage));
     tasks.spawn(keep_running("pruning", app.clone(), upkeep::prune));

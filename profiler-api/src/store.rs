@@ -54,9 +54,11 @@ mod commands;
 mod connect;
 mod copy;
 mod documents;
+mod effects;
 mod events;
 mod forgetting;
 mod health;
+mod heat;
 mod histories;
 mod leadership;
 mod lifecycle;
@@ -86,18 +88,19 @@ use anyhow::Result;
 use sqlx::{PgPool, SqlitePool};
 
 use crate::config::Config;
-pub(crate) use assessments::{Effect, Outcome};
+pub(crate) use assessments::Outcome;
 pub(crate) use changes::NodeRow;
 pub(crate) use commands::Queued;
 pub(crate) use copy::copy_database;
 pub(crate) use documents::{Document, LabelWrites, RegroupProgress};
+pub(crate) use effects::{Absence, Effect};
 pub(crate) use health::is_about_the_data;
 pub(crate) use load::clock_error;
 pub(crate) use presence::Presence;
 pub(crate) use profiles::Source;
 pub(crate) use readings::MOST_SENSORS;
 pub(crate) use rows::Rows;
-pub(crate) use slurm_states::{SPARED_BY_SLURM, SlurmStates};
+pub(crate) use slurm_states::{Closure, SPARED_BY_SLURM, SlurmStates};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 

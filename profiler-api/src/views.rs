@@ -3,6 +3,6 @@
 pub(crate) mod cache;
 pub(crate) mod deliveries;
 pub(crate) mod kinds;
+pub(crate) mod schedulers;
 pub(crate) mod snapshot;
-pub(crate) mod spared;
 pub(crate) mod usage;

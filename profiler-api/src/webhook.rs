@@ -20,7 +20,7 @@ const MOST_WEBHOOKS: usize = 32;
 const MOST_EVENT_BYTES: usize = 90_000;
 
 /// What needs a person, and the end of each such thing.
-const USUAL_KINDS: [EventKind; 12] = [
+const USUAL_KINDS: [EventKind; 15] = [
     EventKind::NodeDegraded,
     EventKind::NodeRecovered,
     EventKind::FindingsAccepted,
@@ -28,6 +28,9 @@ const USUAL_KINDS: [EventKind; 12] = [
     EventKind::NodeReturned,
     EventKind::NodeDrained,
     EventKind::NodeResumed,
+    EventKind::NodeKeptOut,
+    EventKind::MaintenanceOverrun,
+    EventKind::NodeInService,
     EventKind::NodeHeld,
     EventKind::NodeSpared,
     EventKind::NameShared,

@@ -9,7 +9,7 @@ use profiler_core::name::{GroupName, NodeKey, NodeName};
 use profiler_remote::Connection;
 
 use crate::export::Format;
-use crate::node_list::{NodeList, Selection};
+use crate::node_list::{Maintenance, NodeList, Return, Selection};
 use crate::pick::JobRequest;
 use crate::scores::ScoreFile;
 use crate::status::Filter;
@@ -107,6 +107,10 @@ pub(crate) enum Command {
     },
     /// Ask nodes' agents for a new profile
     Reprofile(NodeList),
+    /// Take nodes out of service by hand, and raise no alert for them
+    Maintenance(Maintenance),
+    /// Put nodes back in service after a good profile, or undo their retirement
+    Return(Return),
     /// Take nodes out of grouping and labelling, and keep their past
     Retire(NodeList),
     /// Delete retired nodes and their profiles for good

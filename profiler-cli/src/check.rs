@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use humantime_serde::re::humantime;
-use profiler_core::api::NodeAction;
+use profiler_core::api::{CommandTerms, NodeAction, NodeCommand};
 use profiler_core::delivery::{DeliveryReport, DeliveryRequest, NodeVerdict, Shortfall};
 use profiler_core::name::NodeKey;
 use profiler_core::table::Table;
@@ -95,7 +95,11 @@ fn with_fresh_profiles(
             duration(timeout.as_secs_f64()),
             count(asked.len(), "node")
         );
-        server.act_on_nodes(NodeAction::Reprofile, asked.clone())?;
+        server.act_on_nodes(&NodeCommand {
+            action: NodeAction::Reprofile,
+            nodes: asked.clone(),
+            terms: CommandTerms::default(),
+        })?;
     }
     while bar.position() < asked.len() as u64 && start.elapsed() < timeout {
         std::thread::sleep(POLL_INTERVAL);

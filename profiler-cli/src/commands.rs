@@ -79,6 +79,8 @@ pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
         Command::Hardware(request) => request.run(&server()?, out),
         Command::Import(file) => import::run(&server()?, &file, out),
         Command::Export { format } => format.run(&server()?, out),
+        Command::Maintenance(request) => out.done(&request.run(&server()?)?),
+        Command::Return(request) => out.done(&request.run(&server()?)?),
         Command::Retire(nodes) => out.done(&nodes.run(NodeAction::Retire, &server()?)?),
         Command::Forget(nodes) => out.done(&nodes.run(NodeAction::Forget, &server()?)?),
         Command::Webhooks { action } => {

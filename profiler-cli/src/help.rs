@@ -9,7 +9,17 @@ const JOBS: [(&str, &[&str]); 6] = [
     ("See how fast the nodes are", &["nodes", "node", "groups", "group", "import"]),
     (
         "Find and handle broken nodes",
-        &["findings", "events", "network", "reprofile", "retire", "forget", "webhooks"],
+        &[
+            "findings",
+            "events",
+            "network",
+            "reprofile",
+            "maintenance",
+            "return",
+            "retire",
+            "forget",
+            "webhooks",
+        ],
     ),
     ("Steer work to the right nodes", &["labels", "export", "advise", "simulate"]),
     ("Buy hardware and account for it", &["check", "compare", "hardware", "utilisation", "owners"]),

@@ -1,7 +1,10 @@
 //! The commands that act on a list of nodes.
 
+use std::time::Duration;
+
 use anyhow::{Result, bail};
-use profiler_core::api::{Done, NodeAction};
+use humantime_serde::re::humantime;
+use profiler_core::api::{CommandTerms, Done, NodeAction, NodeCommand};
 use profiler_core::hosts;
 use profiler_core::name::NodeName;
 use profiler_remote::Remote;
@@ -48,7 +51,49 @@ fn parse(range: &str) -> Result<HostList> {
 
 impl NodeList {
     pub(crate) fn run(self, action: NodeAction, server: &Remote) -> Result<Done> {
-        let nodes: Vec<NodeName> = self.nodes.into_iter().flat_map(|list| list.0).collect();
-        Ok(server.act_on_nodes(action, nodes)?)
+        self.run_with(action, CommandTerms::default(), server)
+    }
+
+    fn run_with(self, action: NodeAction, terms: CommandTerms, server: &Remote) -> Result<Done> {
+        let nodes = self.nodes.into_iter().flat_map(|list| list.0).collect();
+        Ok(server.act_on_nodes(&NodeCommand { action, nodes, terms })?)
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Maintenance {
+    #[command(flatten)]
+    nodes: NodeList,
+    /// Why, for those who see them
+    #[arg(long, value_name = "TEXT")]
+    reason: String,
+    /// Raise an alert if they are still in maintenance after this long, such as 4h or 2d
+    #[arg(long = "for", value_name = "PERIOD", value_parser = humantime::parse_duration)]
+    period: Option<Duration>,
+}
+
+impl Maintenance {
+    pub(crate) fn run(self, server: &Remote) -> Result<Done> {
+        let terms = CommandTerms { reason: Some(self.reason), period: self.period, now: false };
+        self.nodes.run_with(NodeAction::Maintenance, terms, server)
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Return {
+    #[command(flatten)]
+    nodes: NodeList,
+    /// Skip the profile
+    #[arg(long)]
+    now: bool,
+}
+
+impl Return {
+    pub(crate) fn run(self, server: &Remote) -> Result<Done> {
+        self.nodes.run_with(
+            NodeAction::Return,
+            CommandTerms { now: self.now, ..CommandTerms::default() },
+            server,
+        )
     }
 }

@@ -88,7 +88,9 @@ impl JobRequest {
                 out.show(&json!({ "nodes": [], "closest": closest }), |_| String::new())?;
             }
             () if closest.is_empty() && drained > 0 => {
-                eprintln!("Every node is drained or offline: see `profiler status`.")
+                eprintln!(
+                    "Every node is drained, in maintenance or offline: see `profiler status`."
+                )
             }
             () if closest.is_empty() => {
                 eprintln!("No node is online. Each needs `profiler-client agent`.")

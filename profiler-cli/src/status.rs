@@ -1,10 +1,11 @@
 //! `profiler status`: one line a node.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::process::ExitCode;
 
 use anyhow::Result;
 
+use profiler_core::hosts;
 use profiler_core::label::Health;
 use profiler_core::name::{GroupName, NodeName};
 use profiler_core::status::{Condition, NodeStatus, State, StatusFilter};
@@ -53,14 +54,31 @@ pub(crate) fn state(node: &NodeStatus) -> String {
     let state = match (node.state, node.silent_for_s) {
         (State::Offline, Some(seconds)) => format!("offline {}", duration(seconds)),
         (State::Offline, None) => "offline, no agent".into(),
-        (State::PoweredDown, _) => "powered down".into(),
-        (state, _) => state.as_str().into(),
+        (state, _) => state.as_str().replace('_', " "),
     };
-    let degraded = if node.health == Some(Health::Degraded) { ", degraded" } else { "" };
-    let drained = if node.drained { ", drained" } else { "" };
-    let unverified =
-        if node.unverified && node.state != State::Retired { ", unverified" } else { "" };
-    format!("{state}{degraded}{drained}{unverified}")
+    let out = node.out_of_service.as_ref().map(|out| out.state.as_str().replace('_', " "));
+    let marks = [
+        (node.health == Some(Health::Degraded), "degraded"),
+        (node.drained, "drained"),
+        (node.cordoned, "cordoned"),
+        (node.reserved_for_test, "reserved for a test"),
+        (node.unverified && node.state != State::Retired, "unverified"),
+    ];
+    let marks = marks.into_iter().filter(|(holds, _)| *holds).map(|(_, mark)| mark.to_owned());
+    join([state].into_iter().chain(out).chain(marks), ", ")
+}
+
+/// One line for the nodes that are out of service for the same reason.
+fn out_of_service(nodes: &[NodeStatus]) -> String {
+    let mut by_words = BTreeMap::<String, Vec<&str>>::new();
+    for (node, out) in nodes.iter().filter_map(|node| Some((node, node.out_of_service.as_ref()?))) {
+        by_words.entry(out.in_words()).or_default().push(node.name.as_str());
+    }
+    let line = |(words, names): (String, Vec<&str>)| {
+        let each = if names.len() > 1 { "Each of " } else { "" };
+        printable(&format!("{each}{} {words}.", hosts::abbreviate(names)))
+    };
+    join(by_words.into_iter().map(line), "\n")
 }
 
 pub(crate) fn users(node: &NodeStatus) -> String {
@@ -149,5 +167,10 @@ fn list(nodes: &[NodeStatus]) -> String {
     }
     let shared =
         nodes.iter().filter(|node| node.name_shared).map(|node| shared_name_warning(&node.name));
-    paragraphs([Table::with_header(header).rows(rows), join(shared, "\n"), overdue.join("\n")])
+    paragraphs([
+        Table::with_header(header).rows(rows),
+        out_of_service(nodes),
+        join(shared, "\n"),
+        overdue.join("\n"),
+    ])
 }

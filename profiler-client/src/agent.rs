@@ -194,7 +194,8 @@ impl<'a> Agent<'a> {
     fn sample(&mut self) {
         let sample = self.sampler.sample();
         let has_slurm_job = self.sampler.has_slurm_job();
-        let uses_slurm = self.options.collects_slurm || self.sampler.has_slurmd();
+        let has_slurmd = self.sampler.has_slurmd();
+        let uses_slurm = self.options.collects_slurm || has_slurmd;
         if self.options.tester.as_mut().is_some_and(Tester::has_just_ended) {
             self.feed(Input::TestEnded);
         }
@@ -210,6 +211,9 @@ impl<'a> Agent<'a> {
         }));
         let state = AgentState {
             obstacle: self.state.profile_obstacle(Instant::now()),
+            is_between_jobs: has_slurmd && self.state.has_had_a_job_lately(Instant::now()),
+            cpu_overheats: self.sampler.overheating.cpu.has_lasted(),
+            gpu_overheats: self.sampler.overheating.gpu.has_lasted(),
             profiling: matches!(self.state.activity(), Activity::Profiling { .. }),
             network: self.options.tester.as_ref().map(|tester| Readiness {
                 obstacle: self.state.test_obstacle(),

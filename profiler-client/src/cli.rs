@@ -1,6 +1,7 @@
 //! The command line: its flags, and which command they run.
 
 mod agent;
+mod if_due;
 mod nice;
 mod profile;
 mod report;

@@ -4,6 +4,7 @@ mod counters;
 mod extent;
 pub(crate) mod gpu;
 mod memory;
+mod overheating;
 mod power;
 mod temperature;
 mod users;
@@ -41,6 +42,7 @@ pub(crate) struct Sampler {
     gpus: gpu::Gpus,
     meter: power::Meter,
     thermometers: temperature::Thermometers,
+    pub(crate) overheating: overheating::Overheating,
     /// A driver may be loaded at any time, so its sensors are looked for again and again.
     sensors_found_at: Instant,
 }
@@ -71,6 +73,7 @@ impl Sampler {
             gpus: gpu::Gpus::default(),
             meter: power::Meter::open(&Dir::live(), inventory, watts),
             thermometers: temperature::Thermometers::find(&Dir::live()),
+            overheating: overheating::Overheating::default(),
             sensors_found_at: Instant::now(),
             root: Dir::live(),
         };
@@ -89,6 +92,7 @@ impl Sampler {
         (self.cpus, self.usable_cores) = extent::of_node(&self.root, inventory);
         self.online_cpus = inventory.cpu.logical;
         self.gpus.adapt(inventory);
+        self.overheating.find_counters(&self.root);
     }
 
     /// The load since the last call.
@@ -113,6 +117,7 @@ impl Sampler {
             &mut self.accounts,
         );
         let power = self.meter.read(seconds, cores_used / self.usable_cores, gpus.watts);
+        self.overheating.read(gpus.is_throttled_for_heat, seconds);
         if self.sensors_found_at.elapsed() > SENSORS_KEPT_FOR {
             self.meter.find_sensors(&self.root);
             self.thermometers = temperature::Thermometers::find(&self.root);
@@ -142,6 +147,6 @@ impl Sampler {
     }
 
     pub(crate) fn has_slurm_job(&self) -> bool {
-        self.processes.has_slurm_job(&self.root)
+        self.processes.has_slurm_job(&self.root, None)
     }
 }

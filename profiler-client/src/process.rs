@@ -164,12 +164,17 @@ impl Processes {
         *self = now;
     }
 
-    /// Under cgroup v2 one `slurmstepd` is always there; a job's has the job in its title.
-    pub(crate) fn has_slurm_job(&self, root: &Dir) -> bool {
+    /// Under cgroup v2 one `slurmstepd` is always there; a job's has the job in its title, as in `[42.batch]`.
+    pub(crate) fn has_slurm_job(&self, root: &Dir, except: Option<&str>) -> bool {
         let title = |process: &Process| {
             root.text(&format!("proc/{}/cmdline", process.pid)).unwrap_or_default()
         };
-        self.iter().any(|process| process.program == "slurmstepd" && title(process).contains('['))
+        let is_of_a_job = |title: String| {
+            title
+                .split_once('[')
+                .is_some_and(|(_, step)| step.split(['.', ']', '+']).next() != except)
+        };
+        self.iter().any(|process| process.program == "slurmstepd" && is_of_a_job(title(process)))
     }
 }
 

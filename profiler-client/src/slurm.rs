@@ -1,10 +1,12 @@
 //! Takes a snapshot of the local Slurm with one call each to `sinfo` and `squeue`, and no privileges.
 
 mod backlog;
-pub(crate) mod drain;
+mod controls;
+mod drain;
 mod parse;
+mod room;
 mod site;
-pub(crate) mod steer;
+mod steer;
 mod tally;
 
 use std::collections::BTreeMap;
@@ -18,6 +20,7 @@ use serde::Deserialize;
 
 use crate::child::Captured;
 pub(crate) use backlog::Backlog;
+pub(crate) use controls::Controls;
 pub(crate) use site::SiteConfig;
 
 // Delimited columns with no widths: `--json` changes shape between releases, and widths cut values.
@@ -42,7 +45,7 @@ const LONGEST_ERROR: usize = 1000;
 /// Whether the collector changes something in Slurm.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Mode {
+enum Mode {
     Off,
     DryRun,
     On,
@@ -59,7 +62,8 @@ pub(crate) struct Settings {
     /// Partitions by the name of their union. A name may end in `*`.
     unions: BTreeMap<String, Vec<String>>,
     steer: Mode,
-    pub(crate) drain: Mode,
+    drain: Mode,
+    make_room: Mode,
     /// The share of Slurm's nodes that we may have drained at once.
     max_drained_share: f64,
 }
@@ -72,6 +76,7 @@ impl Default for Settings {
             unions: BTreeMap::new(),
             steer: Mode::Off,
             drain: Mode::Off,
+            make_room: Mode::Off,
             max_drained_share: 0.1,
         }
     }
@@ -106,7 +111,7 @@ pub(crate) fn snapshot(settings: &Settings) -> Result<Snapshot> {
 }
 
 /// A snapshot, or one that says only why there is none.
-pub(crate) fn snapshot_or_error(settings: &Settings) -> Snapshot {
+fn snapshot_or_error(settings: &Settings) -> Snapshot {
     let failure = |error| Snapshot {
         taken_at: Some(chrono::Utc::now()),
         error: Some(shortened(&printable(&format!("{error:#}")), LONGEST_ERROR)),

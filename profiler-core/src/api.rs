@@ -113,6 +113,21 @@ pub struct Rename {
 pub struct NodeCommand {
     pub action: NodeAction,
     pub nodes: Vec<NodeName>,
+    #[serde(flatten)]
+    pub terms: CommandTerms,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct CommandTerms {
+    /// For `maintenance`, which needs it: why, in up to 200 characters.
+    pub reason: Option<String>,
+    /// For `maintenance`: how long it should take, such as `4h` or `2d`.
+    #[serde(rename = "for", with = "humantime_serde")]
+    #[schema(value_type = Option<String>, example = "4h")]
+    pub period: Option<std::time::Duration>,
+    /// For `return`: whether to skip the test.
+    pub now: bool,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
@@ -121,6 +136,10 @@ pub enum NodeAction {
     Accept,
     Reprofile,
     Retire,
+    /// Takes them out of service, and silences them.
+    Maintenance,
+    /// Ends their maintenance or their retirement.
+    Return,
     /// Deletes retired nodes, with their profiles.
     Forget,
 }

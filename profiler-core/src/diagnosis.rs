@@ -72,6 +72,9 @@ fn remedy(finding: &Finding, name: &str) -> String {
         _ if !finding.confirmed && finding.is_about_network() => {
             format!("Further runs of {reprofile} will confirm it or clear it.")
         }
+        FindingKind::Overheating => {
+            "Its next profile will show whether it is slow. Check its cooling.".into()
+        }
         _ if !finding.confirmed => "The next runs will confirm it or clear it.".into(),
         FindingKind::CheckFailed => format!("It clears within a minute of the repair. {accept}"),
         FindingKind::HardwareLost => format!("It clears once the hardware is back. {accept}"),

@@ -42,6 +42,20 @@ impl NewEvent {
     }
 }
 
+impl EventKind {
+    /// A node's faults and repairs, which are kept for as long as the node.
+    pub const OF_REPAIRS: [Self; 8] = [
+        Self::FindingConfirmed,
+        Self::NodeDegraded,
+        Self::NodeRecovered,
+        Self::FindingsAccepted,
+        Self::MaintenanceStarted,
+        Self::NodeKeptOut,
+        Self::NodeInService,
+        Self::NodeReplaced,
+    ];
+}
+
 macro_rules! kinds {
     ($($variant:ident $name:literal,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -85,6 +99,11 @@ kinds! {
     NodesForgotten "nodes_forgotten",
     NodeDrained "node_drained",
     NodeResumed "node_resumed",
+    MaintenanceStarted "maintenance_started",
+    MaintenanceOverrun "maintenance_overrun",
+    NodeAwaitingTest "node_awaiting_test",
+    NodeKeptOut "node_kept_out",
+    NodeInService "node_in_service",
     KindSlowed "kind_slowed",
     NameShared "name_shared",
     NodeHeld "node_held",

@@ -59,6 +59,11 @@ impl Finding {
         self.metric.is_some_and(|metric| metric.part() == Part::Network)
     }
 
+    /// Whether the node's next profiles will confirm or clear it.
+    pub fn is_suspicion(&self) -> bool {
+        !self.confirmed && !self.untested && !self.is_about_network()
+    }
+
     /// Whether both say that the same part is slow, or that it has the same kind of fault.
     pub fn is_about_the_same_part(&self, other: &Self) -> bool {
         (self.kind == other.kind || (self.kind.is_of_speed() && other.kind.is_of_speed()))
@@ -153,6 +158,8 @@ pub enum FindingKind {
     LessThanTwins,
     KindSlower,
     SlowerThanOtherDevices,
+    /// It is never confirmed, since the job may be the cause.
+    Overheating,
     /// A kind that a later release added.
     #[serde(other)]
     Other,

@@ -69,7 +69,7 @@ pub struct SteeringStep {
     pub nodes: usize,
     /// The mean speed of their CPUs, over that of the whole cluster's.
     pub speed: Option<f64>,
-    /// Their groups, or `(degraded)`, `(behind their group)` or `(not profiled)`.
+    /// Their groups, or `(degraded)`, `(out of service)`, `(suspect)`, `(behind their group)` or `(not profiled)`.
     pub kinds: Vec<String>,
 }
 
@@ -123,6 +123,9 @@ pub struct NodePatch {
     pub labels: BTreeMap<String, Option<String>>,
     /// Whether to add or remove the taint of degraded nodes; null leaves it.
     pub taint: Option<bool>,
+    /// Whether to add or remove the taint of Nodes in maintenance; absent leaves it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub maintenance: Option<bool>,
     /// What becomes of the start-up taint; absent leaves it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gate: Option<Gate>,

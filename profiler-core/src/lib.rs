@@ -28,6 +28,7 @@ pub mod node;
 pub mod period;
 pub mod profile;
 pub mod reading;
+pub mod service;
 pub mod slurm;
 pub mod status;
 pub mod table;

@@ -179,6 +179,14 @@ pub struct AgentState {
     /// Whether its disk benchmarks run on storage that other nodes may use too.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub shared_scratch: bool,
+    /// Whether it runs `slurmd`, and has not been without a job for a whole minute.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_between_jobs: bool,
+    /// Whether a CPU, or a GPU, has been throttled for heat for minutes.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cpu_overheats: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub gpu_overheats: bool,
     /// Absent unless its configuration allows network tests.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub network: Option<Readiness>,
@@ -196,6 +204,9 @@ impl Default for AgentState {
             profiling: false,
             site_benchmarks_s: 0.0,
             shared_scratch: false,
+            is_between_jobs: false,
+            cpu_overheats: false,
+            gpu_overheats: false,
             network: None,
         }
     }
@@ -214,6 +225,8 @@ pub struct LoadReply {
     pub network_test: bool,
     /// Whether the server lacks the report that `checks_digest` names, so that it should be sent again.
     pub wants_checks: bool,
+    /// Whether no new work comes to the node, so that a profile need not wait out an earlier pause.
+    pub is_set_aside: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -224,6 +237,8 @@ pub enum Due {
     Changed,
     Finding,
     Spoilt,
+    Returning,
+    Cordoned,
     /// Also any reason that a later release added.
     #[serde(other)]
     Routine,
@@ -237,6 +252,8 @@ impl Due {
             Self::Changed => "its hardware or the benchmarks have changed",
             Self::Finding => "a finding needs checking",
             Self::Spoilt => "its latest scores are unreliable",
+            Self::Returning => "it waits to return to service",
+            Self::Cordoned => "it is cordoned, which is a chance to measure it",
             Self::Routine => "its last profile is old",
         }
     }

@@ -14,6 +14,7 @@ use crate::label::{LabelChange, Labels};
 use crate::metric::Metric;
 use crate::name::{GroupName, NodeName};
 use crate::profile::{DeviceScore, Warning};
+use crate::service::OutOfService;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Node {
@@ -24,6 +25,10 @@ pub struct Node {
     pub suite: Option<String>,
     #[schema(value_type = Option<String>, format = DateTime)]
     pub profiled_at: Option<Time>,
+    /// When its latest profile that met no other work was taken. An import does not count for a node that has a client.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub tested_at: Option<Time>,
     /// Nodes with the same text are twins.
     pub hardware: Option<String>,
     /// The logical CPUs that work may use.
@@ -91,6 +96,7 @@ impl Node {
             group: None,
             suite: None,
             profiled_at: None,
+            tested_at: None,
             hardware: None,
             usable_cores: None,
             scores: BTreeMap::new(),
@@ -162,6 +168,7 @@ pub struct NodeDetail {
     /// Whether it has had no reliable profile lately.
     #[serde(default)]
     pub unverified: bool,
+    pub out_of_service: Option<OutOfService>,
     /// The inventory in a few lines for people.
     #[serde(default)]
     pub hardware_summary: Vec<Fact>,

@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 
 use crate::Time;
 use crate::bounds::{self, Invalid, check};
+use crate::service::WantedTest;
 
 pub const MAX_SNAPSHOT_BYTES: usize = 16 << 20;
 const MAX_POOLS: usize = 500;
@@ -99,6 +100,12 @@ pub struct SlurmNode {
     /// Whether Slurm has powered it down to save energy, or is powering it down or up.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub powered_down: bool,
+    /// Whether it is in a maintenance reservation.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub in_maintenance: bool,
+    /// Whether a reservation of ours empties it for its test.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reserved_for_test: bool,
 }
 
 impl SlurmNode {
@@ -108,7 +115,7 @@ impl SlurmNode {
     }
 }
 
-/// What a collector needs to know to drain and resume nodes.
+/// What a collector needs to know to drain and resume nodes, and to empty them for their tests.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct FleetHealth {
@@ -116,8 +123,14 @@ pub struct FleetHealth {
     pub degraded: BTreeMap<String, String>,
     /// For each of them, the largest share of its speed or hardware that it lacks: 1 for a failed check or benchmark.
     pub shortfalls: BTreeMap<String, f64>,
-    /// The nodes whose health is `ok`, if they were asked for.
+    /// The nodes that an admin has taken out of service, each with the reason.
+    pub maintenance: BTreeMap<String, String>,
+    /// The nodes that must prove themselves or wait for an admin, and so stay drained if they are, each with the reason.
+    pub held: BTreeMap<String, String>,
+    /// The nodes that may take work, if they were asked for.
     pub healthy: Vec<String>,
+    /// The nodes that want a profile and whose agents could take it, if they were asked for.
+    pub tests: BTreeMap<String, WantedTest>,
 }
 
 /// A user's jobs, and what the running ones hold.
@@ -160,6 +173,13 @@ pub struct Snapshot {
     /// Whether the site lets Slurm power idle nodes down.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub saves_power: bool,
+    /// Whether the collector drains nodes, and whether it empties them for their tests.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub drains: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub makes_room: bool,
+    /// The CPUs that have been kept from jobs for tests since the snapshot before.
+    pub cpus_idle_for_tests: u32,
     /// The degraded nodes that are not drained because `max_drained_share` is reached, by the server's names.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub spared: Vec<String>,

@@ -11,6 +11,7 @@ use crate::label::Health;
 use crate::load::{Due, GpuUse, Power, UserUse};
 use crate::metric::Metric;
 use crate::name::{GroupName, NodeName};
+use crate::service::{OutOfService, OutState, WantedTest};
 
 /// The load of a node that is offline is unknown, and so null.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -55,12 +56,25 @@ pub struct NodeStatus {
     /// Whether more than one agent reports under this name, so that the figures are now one's and now another's.
     #[serde(default)]
     pub name_shared: bool,
-    /// Whether Slurm has it as drained or draining, whoever did that.
+    /// Whether Slurm has it as drained or draining, whoever did that, or in a maintenance reservation.
     #[serde(default)]
     pub drained: bool,
+    /// Whether its Kubernetes Node is cordoned, or is being removed.
+    #[serde(default)]
+    pub cordoned: bool,
+    /// Whether a reservation of ours empties it for its test.
+    #[serde(default)]
+    pub reserved_for_test: bool,
+    pub out_of_service: Option<OutOfService>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wanted_test: Option<WantedTest>,
 }
 
 impl NodeStatus {
+    pub fn is_out(&self, state: OutState) -> bool {
+        self.out_of_service.as_ref().is_some_and(|out| out.state == state)
+    }
+
     pub fn core_speed(&self) -> Option<f64> {
         self.scores.get(&Metric::CpuSingle).copied()
     }
@@ -83,6 +97,8 @@ pub enum State {
     Offline,
     /// It is silent because Slurm has powered it down to save energy.
     PoweredDown,
+    /// It is silent while it is in maintenance, or while someone else has closed it to work.
+    PlannedOutage,
     /// Only a search by name, or a filter for this state, finds such a node.
     Retired,
 }
@@ -98,6 +114,7 @@ impl State {
             Self::Busy => "busy",
             Self::Offline => "offline",
             Self::PoweredDown => "powered_down",
+            Self::PlannedOutage => "planned_outage",
             Self::Retired => "retired",
         }
     }
@@ -138,9 +155,13 @@ pub enum Condition {
     Busy,
     Offline,
     PoweredDown,
+    PlannedOutage,
     Degraded,
     Unverified,
     Drained,
+    Maintenance,
+    AwaitingTest,
+    KeptOut,
     Retired,
 }
 
@@ -193,7 +214,7 @@ pub struct Picked {
     pub closest: Vec<Candidate>,
     /// How many nodes fit.
     pub fitting: usize,
-    /// How many nodes were passed over because Slurm has them as drained.
+    /// How many nodes were passed over because they are in maintenance, or because their scheduler gives them no work.
     pub drained: usize,
     /// The names under which more than one agent reports, so that their load is unsure.
     pub shared_names: Vec<NodeName>,

@@ -85,6 +85,8 @@ pub struct Use {
     /// What Slurm had allocated over the period.
     pub core_hours_allocated: Option<f64>,
     pub gpu_hours_allocated: Option<f64>,
+    /// For the total: what was kept from jobs while nodes were emptied and tested. Null if nothing was.
+    pub core_hours_for_tests: Option<f64>,
     /// The share of the period for which any of its nodes reported use and power.
     pub coverage: Option<f64>,
     /// The share of the period for which Slurm's allocation is known.

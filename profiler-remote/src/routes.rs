@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use profiler_core::Time;
 use profiler_core::api::{
-    ActionPage, Done, EventPage, FindingPage, Import, LabelPage, NodeAction, NodeCommand, NodePage,
+    ActionPage, Done, EventPage, FindingPage, Import, LabelPage, NodeCommand, NodePage,
     ProfilePage, Prune, Pruned, Receipt, Rename, StatusPage,
 };
 use profiler_core::check::CheckReport;
@@ -121,8 +121,8 @@ impl Remote {
     }
 
     /// Does it to all the nodes in one step, or to none.
-    pub fn act_on_nodes(&self, action: NodeAction, nodes: Vec<NodeName>) -> Result<Done, Error> {
-        self.post("node-commands", &NodeCommand { action, nodes })
+    pub fn act_on_nodes(&self, command: &NodeCommand) -> Result<Done, Error> {
+        self.post("node-commands", command)
     }
 
     pub fn check_delivery(&self, request: &DeliveryRequest) -> Result<DeliveryReport, Error> {
@@ -165,9 +165,9 @@ impl Remote {
         self.post("checks", report)
     }
 
-    /// The degraded nodes, and on request the healthy ones.
-    pub fn fleet_health(&self, with_healthy: bool) -> Result<FleetHealth, Error> {
-        self.get("slurm/health", &[("healthy", with_healthy.to_string())])
+    /// The nodes that should be out of service, and on request the healthy ones and those that want a test.
+    pub fn fleet_health(&self, healthy: bool, tests: bool) -> Result<FleetHealth, Error> {
+        self.get("slurm/health", &[("healthy", healthy.to_string()), ("tests", tests.to_string())])
     }
 
     pub fn fleet_ranks(&self) -> Result<FleetRanks, Error> {

@@ -68,6 +68,8 @@ PartitionName=batch Nodes=n[1-2] Default=YES State=UP
 PartitionName=gpu Nodes=n[2-3] State=UP
 END
   fi >>slurm.conf
+  # Later releases use cgroups unless they are told not to.
+  [[ $(sinfo --version) == *" 22."* ]] || echo CgroupPlugin=disabled >cgroup.conf
   start munged munged -F --socket "$D/munge.sock" --key-file "$D/munge.key" --pid-file "$D/own/munged.pid" --seed-file "$D/munge.seed"
   await munge -n -S "$D/munge.sock"
   start ctld slurmctld -D -c -f "$SLURM_CONF"; await grep -q 'Running as primary' ctld.log

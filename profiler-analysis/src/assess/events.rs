@@ -1,15 +1,20 @@
 //! The events that lie between two assessments of a node.
 
+use profiler_core::Time;
 use profiler_core::diagnosis::{Diagnosis, diagnose};
 use profiler_core::event::{EventKind, NewEvent};
 use profiler_core::finding::Finding;
 use profiler_core::label::Health;
 use profiler_core::node::{Node, Standing};
+use profiler_core::service::OutState;
 use profiler_core::text::join;
 
+use crate::History;
+use crate::lifecycle::Happening;
+
 /// An acceptance has an event of its own, so what ends with one is not logged again.
-pub(super) fn between(before: Option<&Node>, after: &Node, is_accepted: bool) -> Vec<NewEvent> {
-    let name = &after.name;
+pub(super) fn between(before: Option<&Node>, after: &Node, history: &History) -> Vec<NewEvent> {
+    let (name, is_accepted) = (&after.name, history.is_just_accepted);
     let earlier = before.map_or(&[][..], |node| &node.findings);
     let is_replaced = after.replaced_at > before.and_then(|node| node.replaced_at);
     let mut events = Vec::new();
@@ -45,18 +50,68 @@ pub(super) fn between(before: Option<&Node>, after: &Node, is_accepted: bool) ->
             add(EventKind::FindingConfirmed, format!("{name}: confirmed: {}.", finding.evidence));
         }
     }
-    let is_degraded = |node: &Node| Health::of(&node.labels) == Some(Health::Degraded);
-    match (before.is_some_and(is_degraded), is_degraded(after)) {
-        (false, true) => add(
-            EventKind::NodeDegraded,
-            format!("{name} is degraded: {}.", confirmed_evidence(after)),
-        ),
-        (true, false) if after.standing != Standing::Retired && !is_replaced && !is_accepted => {
+    // What is found during maintenance is logged, and raises no alert.
+    let is_silenced =
+        history.out_of_service.as_ref().is_some_and(|out| out.state == OutState::Maintenance);
+    match HealthChange::between(before, after, history).filter(|_| !is_silenced) {
+        Some(HealthChange::Degraded) => {
+            add(
+                EventKind::NodeDegraded,
+                format!("{name} is degraded: {}.", confirmed_evidence(after)),
+            );
+        }
+        Some(HealthChange::Recovered { .. }) => {
             add(EventKind::NodeRecovered, format!("{name} is no longer degraded."));
         }
         _ => {}
     }
     events
+}
+
+/// What an assessment means for a node's life cycle.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum HealthChange {
+    Degraded,
+    /// `proven_at` is the time of the profile that cleared its fault, if one did.
+    Recovered {
+        proven_at: Option<Time>,
+    },
+    /// It awaits a test, has no finding, and was last tested `at` this time.
+    Passed {
+        at: Time,
+    },
+}
+
+impl HealthChange {
+    pub(super) fn between(before: Option<&Node>, after: &Node, history: &History) -> Option<Self> {
+        let is_degraded = |node: &Node| Health::of(&node.labels) == Some(Health::Degraded);
+        let is_same_machine = before.is_some_and(|node| node.replaced_at >= after.replaced_at);
+        let awaits_test =
+            history.out_of_service.as_ref().is_some_and(|out| out.state == OutState::AwaitingTest);
+        let passed_at =
+            after.tested_at.filter(|_| !after.findings.iter().any(Finding::is_suspicion));
+        match (before.is_some_and(is_degraded), is_degraded(after)) {
+            (false, true) => Some(Self::Degraded),
+            (true, true) => None,
+            (true, false) if !history.retired && is_same_machine && !history.is_just_accepted => {
+                let is_new =
+                    |&time: &Time| before.is_some_and(|node| node.profiled_at < Some(time));
+                Some(Self::Recovered { proven_at: passed_at.filter(is_new) })
+            }
+            (_, false) => passed_at.filter(|_| awaits_test).map(|at| Self::Passed { at }),
+        }
+    }
+
+    /// `is_out` says whether our taint or drain, or its life cycle, keeps work from the node.
+    pub fn happening(self, is_out: bool) -> Happening<'static> {
+        match self {
+            Self::Degraded => Happening::Degraded,
+            Self::Recovered { proven_at: Some(at) } | Self::Passed { at } => {
+                Happening::Passed { at }
+            }
+            Self::Recovered { proven_at: None } => Happening::Recovered { needs_test: is_out },
+        }
+    }
 }
 
 /// A kind of machine has no health, so only the start and the end of a confirmed finding are events.

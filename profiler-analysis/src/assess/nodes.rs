@@ -111,6 +111,9 @@ impl<'a> FleetContext<'a> {
                 None => add_scores(&mut node, subject.track, &twins_of, next),
             }
             (node.suite, node.busy_runs) = (Some(subject.suite.into()), subject.track.busy_runs);
+            let was_quiet = subject.track.busy_runs == 0;
+            node.tested_at = (was_quiet.then_some(subject.track.own_profile_at))
+                .or(before.and_then(|node| node.tested_at));
             if let Some(memory) = self.health_of(name) {
                 node.findings = health::examine(subject, memory, before, next);
                 node.accepted = health::accepted(subject, memory);
@@ -128,6 +131,8 @@ impl<'a> FleetContext<'a> {
         } else if !history.retired {
             node.findings.clone_from(&history.check_findings);
         }
+        let overheating = history.overheating.as_deref().filter(|_| !history.retired);
+        node.findings.extend(overheating.filter(|finding| finding.since > node.tested_at).cloned());
         match member.zip(group) {
             _ if history.retired => node.standing = Standing::Retired,
             Some((member, group)) => {

@@ -10,8 +10,9 @@ use profiler_core::kubernetes::Gate;
 use profiler_core::label::Labels;
 use profiler_core::name::NodeName;
 use profiler_core::node::{Node, Standing};
+use profiler_core::service::OutOfService;
 
-use super::ClusterNode;
+use super::{Closure, ClusterNode};
 use crate::scheduling::{Fitness, Ranking};
 
 /// A cloud's controller gives a new Node its provider id within this time.
@@ -81,11 +82,14 @@ pub struct KnownNode {
     pub(super) retired: bool,
     /// Whether it has a profile of its own that no other work disturbed.
     pub(super) is_measured: bool,
+    pub(super) tested_at: Option<Time>,
     pub(super) below_type: Option<String>,
     /// What makes it degraded.
     pub(super) problem: Option<String>,
     pub(super) shortfall: f64,
     pub(super) fitness: Fitness,
+    /// Whether its life cycle has it out of service.
+    pub(super) is_held: bool,
 }
 
 /// The Kubernetes Node that a node was last seen to be.
@@ -95,6 +99,9 @@ pub struct Binding {
     pub provider_id: Option<String>,
     pub instance_type: Option<String>,
     pub gated: bool,
+    /// Whether it has our taint for degraded Nodes.
+    pub tainted: bool,
+    pub closure: Option<Closure>,
     pub deleted: bool,
 }
 
@@ -124,6 +131,8 @@ impl From<&Node> for KnownNode {
             labels: node.labels.clone(),
             retired: node.standing == Standing::Retired,
             is_measured: node.standing == Standing::Grouped && node.busy_runs == 0,
+            tested_at: node.tested_at,
+            is_held: false,
             below_type: node.below_type.clone(),
             problem: Some(crate::confirmed_evidence(node)).filter(|text| !text.is_empty()),
             shortfall: crate::worst_shortfall(node),
@@ -133,6 +142,10 @@ impl From<&Node> for KnownNode {
 }
 
 impl KnownNode {
+    pub fn note_service(&mut self, out: Option<&OutOfService>) {
+        (self.fitness, self.is_held) = (self.fitness.while_out(out), out.is_some());
+    }
+
     /// Whether the Node, which has this node's name, is the machine that its scores are of.
     pub(super) fn machine(&self, node: &ClusterNode, now: Time) -> Machine {
         match (
@@ -174,6 +187,8 @@ impl KnownNode {
                     provider_id: node.provider_id.clone(),
                     instance_type: node.instance_type.clone(),
                     gated: node.gate == Gate::Waiting,
+                    tainted: !node.taints.is_empty(),
+                    closure: node.closure,
                     deleted: false,
                 };
                 (binding, (machine == Machine::Other).then_some(node.created_at))

@@ -34,7 +34,9 @@ pub(super) fn next(
     let is_compared = |known: &KnownNode| {
         known.binding.as_ref().is_some_and(|binding| binding.instance_type == node.instance_type)
     };
-    let is_measured = known.is_some_and(|known| known.is_measured && is_compared(known));
+    let is_fresh = |known: &KnownNode| known.tested_at >= node.gated_again_at;
+    let is_measured =
+        known.is_some_and(|known| known.is_measured && is_fresh(known) && is_compared(known));
     if node.gate == Gate::Waiting && !is_measured && !has_timed_out(node, rules, now) {
         Gate::Waiting
     } else {
@@ -43,7 +45,9 @@ pub(super) fn next(
 }
 
 fn has_timed_out(node: &ClusterNode, rules: &Rules, now: Time) -> bool {
-    (now - node.created_at).to_std().is_ok_and(|age| age >= rules.gate_timeout)
+    (now - node.gated_again_at.unwrap_or(node.created_at))
+        .to_std()
+        .is_ok_and(|age| age >= rules.gate_timeout)
 }
 
 /// The patches that release the Nodes that have waited for too long. They need no word from the server.

@@ -12,6 +12,8 @@ pub(super) struct Wanted<'a> {
     pub(super) labels: &'a BTreeMap<String, String>,
     /// As a degraded Node.
     pub(super) is_tainted: bool,
+    /// Whether it is in maintenance; `None` leaves that taint as it is.
+    pub(super) maintenance: Option<bool>,
     pub(super) gate: Gate,
     /// How many of steering's taints; `None` leaves those that it has.
     pub(super) steer: Option<u8>,
@@ -19,12 +21,18 @@ pub(super) struct Wanted<'a> {
 
 impl<'a> Wanted<'a> {
     pub(super) fn only(labels: &'a BTreeMap<String, String>) -> Self {
-        Self { labels, is_tainted: false, gate: Gate::Open, steer: Some(0) }
+        Self {
+            labels,
+            is_tainted: false,
+            maintenance: Some(false),
+            gate: Gate::Open,
+            steer: Some(0),
+        }
     }
 }
 
 pub(super) fn difference(node: &ClusterNode, wanted: Wanted, rules: &Rules) -> Option<NodePatch> {
-    let Wanted { labels: wanted, is_tainted: tainted, gate, steer } = wanted;
+    let Wanted { labels: wanted, is_tainted: tainted, maintenance, gate, steer } = wanted;
     let taint = tainted.then(|| (rules.taint_key(), rules.taint_effect.as_str().into()));
     let removed =
         node.labels.keys().filter(|key| !wanted.contains_key(*key)).map(|key| (key.clone(), None));
@@ -33,6 +41,8 @@ pub(super) fn difference(node: &ClusterNode, wanted: Wanted, rules: &Rules) -> O
         node: node.name.clone(),
         labels: set.map(|(key, value)| (key.clone(), Some(value.clone()))).chain(removed).collect(),
         taint: (node.taints != taint.as_slice()).then_some(tainted),
+        maintenance: maintenance
+            .filter(|wanted| node.maintenance_taint != wanted.then(|| rules.maintenance_key())),
         gate: (node.gate != gate).then_some(gate),
         steer: steer.filter(|&count| !rules.steering_keys(count).eq(node.steering.iter().cloned())),
     };
@@ -42,6 +52,7 @@ pub(super) fn difference(node: &ClusterNode, wanted: Wanted, rules: &Rules) -> O
 fn is_empty(patch: &NodePatch) -> bool {
     patch.labels.is_empty()
         && patch.taint.is_none()
+        && patch.maintenance.is_none()
         && patch.gate.is_none()
         && patch.steer.is_none()
 }

@@ -22,6 +22,7 @@ const TAREMA_KEYS: [(&str, Metric); 7] = [
 ];
 
 const STEERING_TAINT: &str = "steer-";
+const MAINTENANCE_TAINT: &str = "maintenance";
 
 /// The cluster autoscaler takes any taint with this prefix for one that will soon go.
 const AUTOSCALER_STARTUP_PREFIX: &str = "startup-taint.cluster-autoscaler.kubernetes.io";
@@ -150,6 +151,22 @@ impl Rules {
         key.split_once('/').is_some_and(|parts| {
             parts == (&self.prefix, "degraded") || parts == (AUTOSCALER_STATUS_PREFIX, &self.prefix)
         })
+    }
+
+    pub fn maintenance_key(&self) -> String {
+        match self.cluster_autoscaler {
+            Some(true) => format!("{AUTOSCALER_STATUS_PREFIX}/{}.{MAINTENANCE_TAINT}", self.prefix),
+            _ => self.key(MAINTENANCE_TAINT),
+        }
+    }
+
+    /// Whether this is the key of the taint on Nodes in maintenance, in either of its spellings.
+    pub fn is_maintenance_key(&self, key: &str) -> bool {
+        let parts = key.split_once('/').and_then(|(domain, name)| match domain {
+            AUTOSCALER_STATUS_PREFIX => name.rsplit_once('.'),
+            _ => Some((domain, name)),
+        });
+        parts == Some((&self.prefix, MAINTENANCE_TAINT))
     }
 
     /// The keys of so many of steering's taints, in order. A Node cannot have two with one key.

@@ -77,6 +77,8 @@ pub(super) fn plan(
         step.nodes += 1;
         step.kinds.insert(match fitness {
             Fitness::Degraded => "(degraded)",
+            Fitness::Held | Fitness::Withdrawn => "(out of service)",
+            Fitness::Suspect => "(suspect)",
             Fitness::Behind => "(behind their group)",
             Fitness::Well => group.map_or("(not profiled)", |group| group.name.as_str()),
         });

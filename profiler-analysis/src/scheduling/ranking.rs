@@ -1,32 +1,50 @@
 //! The order in which work should fill the nodes, for the exports and both steerers. Slurm takes each group's place
 //! in it. Kubernetes takes the coarser steps, which follow the same order.
 
+use profiler_core::finding::Finding;
 use profiler_core::group::Group;
 use profiler_core::label::Health;
 use profiler_core::name::GroupName;
 use profiler_core::node::Node;
+use profiler_core::service::OutOfService;
 use profiler_core::slurm::weights::Rank;
 
-/// Whether a node can be trusted to be as fast as its group.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// How far a node can be trusted with work, best first. Both schedulers and `pick` act on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fitness {
     Well,
-    /// It has measured clearly slower, and that is not confirmed yet.
+    /// It has measured clearly slower than its group, and has no finding.
     Behind,
+    /// It has a finding that its next profiles will confirm or clear.
+    Suspect,
+    /// It is no longer degraded, and may not return yet. It stays out if it is, and comes last otherwise.
+    Held,
+    /// It goes out of service, as far as the cap allows.
     Degraded,
+    /// An admin has taken it out.
+    Withdrawn,
 }
 
 impl Fitness {
-    pub fn new(health: Option<Health>, is_behind: bool) -> Self {
-        match (health, is_behind) {
-            (Some(Health::Degraded), _) => Self::Degraded,
-            (_, true) => Self::Behind,
-            (_, false) => Self::Well,
+    pub fn new(health: Option<Health>, is_suspect: bool, is_behind: bool) -> Self {
+        match health {
+            Some(Health::Degraded) => Self::Degraded,
+            _ if is_suspect => Self::Suspect,
+            _ if is_behind => Self::Behind,
+            _ => Self::Well,
         }
     }
 
     pub fn of(node: &Node) -> Self {
-        Self::new(Health::of(&node.labels), node.is_behind_its_group())
+        let is_suspect = node.findings.iter().any(Finding::is_suspicion);
+        Self::new(Health::of(&node.labels), is_suspect, node.is_behind_its_group())
+    }
+
+    #[must_use]
+    pub fn while_out(self, out: Option<&OutOfService>) -> Self {
+        out.map_or(self, |out| {
+            self.max(if out.is_planned() { Self::Withdrawn } else { Self::Held })
+        })
     }
 }
 
@@ -81,7 +99,7 @@ impl Ranking {
         let place = self.groups.iter().position(|other| other.name == *group)?;
         Some(Rank {
             faster_groups: if fitness == Fitness::Behind { self.len() - 1 } else { place },
-            is_degraded: fitness == Fitness::Degraded,
+            is_degraded: fitness >= Fitness::Suspect,
         })
     }
 
@@ -92,13 +110,15 @@ impl Ranking {
             match fitness {
                 Fitness::Well => Some(step),
                 Fitness::Behind => Some(step.max(self.last_cpu_step).max(1)),
-                Fitness::Degraded => None,
+                _ => None,
             }
         };
         let most = nodes.iter().filter_map(if_usable).fold(self.last_cpu_step, u8::max);
         // The scheduler scales the taints to 300 points, and an empty Node has up to 100 more than a full one.
-        // So a third of the scale must lie between a degraded Node and any other.
-        let degraded = (3 * most).div_ceil(2).max(1);
-        nodes.iter().map(|node| if_usable(node).unwrap_or(degraded)).collect()
+        // So a third of the scale must lie between the Nodes that come last and any other.
+        let last = (3 * most).div_ceil(2).max(1);
+        let has_suspects = nodes.iter().any(|(_, fitness)| *fitness == Fitness::Suspect);
+        let if_unusable = |fitness| last + u8::from(has_suspects && fitness > Fitness::Suspect);
+        nodes.iter().map(|node| if_usable(node).unwrap_or_else(|| if_unusable(node.1))).collect()
     }
 }

@@ -21,6 +21,8 @@ pub struct SlurmMembership {
     pool_sets: Vec<Vec<String>>,
     /// The index of each node's set.
     nodes: HashMap<String, usize>,
+    /// Slurm's name for each node that has another name here.
+    slurm_names: HashMap<String, String>,
     /// Each user's accounts, with their shares of the CPUs that the user holds.
     accounts: HashMap<String, Vec<(String, f64)>>,
 }
@@ -45,10 +47,12 @@ impl SlurmMembership {
                 membership.pool_sets.len() - 1
             });
             let name = node.names().find_map(|name| known.find(name)).map(NodeName::to_string);
-            membership.nodes.insert(
-                name.unwrap_or_else(|| node.host.as_ref().unwrap_or(&node.name).to_lowercase()),
-                set,
-            );
+            let name =
+                name.unwrap_or_else(|| node.host.as_ref().unwrap_or(&node.name).to_lowercase());
+            if name != node.name {
+                membership.slurm_names.insert(name.clone(), node.name.clone());
+            }
+            membership.nodes.insert(name, set);
         }
         for user in &snapshot.users {
             let all: f64 = user.accounts.values().map(|held| f64::from(held.cpus_allocated)).sum();
@@ -59,6 +63,13 @@ impl SlurmMembership {
             membership.accounts.extend((all > 0.0).then(|| (user.name.clone(), shares.collect())));
         }
         membership
+    }
+
+    /// It is `None` if Slurm does not have the node.
+    pub fn name_in_slurm<'a>(&'a self, node: &'a str) -> Option<&'a str> {
+        self.nodes
+            .contains_key(node)
+            .then(|| self.slurm_names.get(node).map_or(node, String::as_str))
     }
 }
 
@@ -80,7 +91,12 @@ impl UsageTotals {
         nodes: impl Iterator<Item = (&'a NodeName, Option<&'a GroupName>)>,
         seconds: f64,
     ) {
-        self.add(Scope::Cluster, "", allocation(&snapshot.total.resources, seconds));
+        let test_cpu_s = f64::from(snapshot.cpus_idle_for_tests) * seconds;
+        self.add(
+            Scope::Cluster,
+            "",
+            Sums { test_cpu_s, ..allocation(&snapshot.total.resources, seconds) },
+        );
         for (name, pool) in snapshot.pools().filter(|(name, _)| *name != TOTAL) {
             self.add(Scope::Partition, name, allocation(&pool.resources, seconds));
         }

@@ -61,6 +61,8 @@ sums! {
     unrated_core_s,
     unrated_used_core_s,
     cost,
+    /// What Slurm kept from jobs for our tests.
+    test_cpu_s,
 }
 
 /// The length of a period, and of the parts of it that agents' reports and Slurm's snapshots cover. In the rest
@@ -134,6 +136,7 @@ impl Sums {
             thermometer_s: 0.0,
             celsius_s: 0.0,
             unrated_core_s: 0.0,
+            test_cpu_s: 0.0,
             ..self
         }
     }
@@ -186,6 +189,7 @@ impl Sums {
             gpu_hours: hours(self.used_gpu_s, self.gpu_s + self.used_gpu_s > 0.0),
             core_hours_allocated: hours(self.allocated_cpu_s, has_allocation),
             gpu_hours_allocated: hours(self.allocated_gpu_s, has_gpu_allocation),
+            core_hours_for_tests: hours(self.test_cpu_s, self.test_cpu_s > 0.0),
             coverage: period
                 .filter(|_| is_reported)
                 .map(|time| (time.load_s / time.whole_s).min(1.0)),

@@ -148,7 +148,7 @@ fn a_newcomer_at_half_its_twins_speed_gets_neither_their_tier_nor_their_step() {
     let mut site = three_generations();
     site.profile("new", 9..10, 32, 0.9);
     assert_eq!(site.labels("cpu-single", ["new0", "new9"]), ["3", "1"]);
-    assert_eq!((site.labels("health", ["new9"]), site.taints(["new0", "new9"])), (["ok"], [0, 4]));
+    assert_eq!((site.labels("health", ["new9"]), site.taints(["new0", "new9"])), (["ok"], [0, 6]));
 }
 
 #[test]
@@ -202,10 +202,14 @@ fn karpenter_stays_an_obstacle_while_its_pool_is_empty_until_a_node_shows_otherw
 }
 
 #[test]
-fn a_degraded_node_comes_after_one_that_is_only_behind_its_twins() {
+fn a_suspect_comes_last_until_it_has_been_tested_and_only_a_degraded_node_after_it() {
     let mut site = Site::default();
     site.profile("new", 0..6, 32, 1.8);
     (0..3).for_each(|_| site.profile("new", 0..1, 32, 0.9));
     site.profile("new", 9..10, 32, 0.9);
     assert_eq!(site.taints(["new1", "new9", "new0"]), [0, 1, 2]);
+    site.profile("new", 1..2, 32, 1.2);
+    assert_eq!(site.taints(["new1", "new2"]), [1, 0]);
+    site.profile("new", 1..2, 32, 1.8);
+    assert_eq!(site.taints(["new1", "new2"]), [0, 0]);
 }

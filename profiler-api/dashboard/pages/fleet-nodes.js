@@ -2,7 +2,7 @@
 
 import { go } from "../address.js";
 import { h } from "../dom.js";
-import { bytes, compact, cores, number, percent, state } from "../format.js";
+import { bytes, closures, compact, cores, number, percent, state } from "../format.js";
 import {
   bar,
   card,
@@ -21,7 +21,20 @@ import {
 } from "../parts.js";
 
 const MOST_USERS = 5;
-const STATES = ["idle", "busy", "offline", "powered_down", "degraded", "unverified", "drained", "retired"];
+const STATES = [
+  "idle",
+  "busy",
+  "offline",
+  "powered_down",
+  "planned_outage",
+  "degraded",
+  "unverified",
+  "drained",
+  "maintenance",
+  "awaiting_test",
+  "kept_out",
+  "retired",
+];
 const isOffline = (node) => node.state === "offline" && node.silent_for_s !== null;
 const isUnverified = (node) => node.unverified && node.state !== "retired";
 const cpu = (node) => (Number.isFinite(node.cpu_percent) ? percent(node.cpu_percent / 100) : null);
@@ -57,7 +70,7 @@ const allColumns = (fastest, hasGpus) => [
         "span",
         { class: isOffline(node) && "bad" },
         state(node),
-        node.drained && ", drained",
+        closures(node).map((words) => `, ${words}`),
         isUnverified(node) && ", unverified",
       ),
   },
@@ -116,9 +129,11 @@ function tiles(nodes) {
     const load = node.state === "idle" ? 0 : 1 + Math.min(3, Math.floor(node.cpu_percent / 25));
     const [kind, detail] = isOffline(node)
       ? ["offline", "offline"]
-      : node.health === "degraded"
-        ? ["degraded", "degraded"]
-        : [cpu(node) ? `load-${load}` : "no-agent", cpu(node) ?? state(node)];
+      : node.out_of_service
+        ? ["no-agent", closures(node)[0]]
+        : node.health === "degraded"
+          ? ["degraded", "degraded"]
+          : [cpu(node) ? `load-${load}` : "no-agent", cpu(node) ?? state(node)];
     // The keyboard goes by the table instead.
     const attributes = {
       class: `tile ${kind}`,

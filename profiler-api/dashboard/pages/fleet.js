@@ -1,6 +1,6 @@
 // The front page: what needs attention, the kinds of machine, and the nodes.
 
-import { accept, reprofile, retire, viewer } from "../actions.js";
+import { accept, bringBack, maintenance, reprofile, retire, viewer } from "../actions.js";
 import { go } from "../address.js";
 import { catalogue, get, getPage } from "../api.js";
 import { h } from "../dom.js";
@@ -26,16 +26,24 @@ const HEADLINE_METRICS = ["cpu_single", "cpu_multi", "mem_bandwidth", "seq_read"
 const showAll = (shown, total) => total > shown && button(`Show all ${number(total)}`, () => go({ all: "true" }));
 
 function overview(summary) {
-  const { nodes, busy, idle, offline, powered_down, degraded, gpus, use } = summary;
+  const { nodes, busy, idle, offline, powered_down, planned_outage, degraded, gpus, use } = summary;
   const others = [
     [powered_down, "powered down"],
-    [nodes - busy - idle - offline - powered_down, "with no agent"],
+    [planned_outage, "in a planned outage"],
+    [nodes - busy - idle - offline - powered_down - planned_outage, "with no agent"],
   ].map(([amount, state]) => (amount > 0 ? `, ${number(amount)} ${state}` : ""));
   const linked = (amount, state) => (amount > 0 ? filterLink({ state }, number(amount)) : "0");
   return totals(
     ["Nodes", number(nodes), `${number(busy)} busy, ${number(idle)} idle${others.join("")}`],
     ["Degraded", linked(degraded, "degraded"), "have a confirmed finding", degraded > 0 && "warn"],
     summary.unverified > 0 && ["Unverified", linked(summary.unverified, "unverified"), "not measured lately", "warn"],
+    summary.maintenance > 0 && ["In maintenance", linked(summary.maintenance, "maintenance"), "taken out by an admin"],
+    summary.awaiting_test > 0 && [
+      "Awaiting a test",
+      linked(summary.awaiting_test, "awaiting_test"),
+      "return after a good profile",
+    ],
+    summary.kept_out > 0 && ["Kept out", linked(summary.kept_out, "kept_out"), "keep having faults", "warn"],
     ["Offline", linked(offline, "offline"), "missed three reports", offline > 0 && "bad"],
     use.cores && [
       "CPU in use",
@@ -52,8 +60,11 @@ function attention({ attention, attention_total, unverified }) {
     return card("No findings", note(`Not measured lately, and so unverified: ${count(unverified, "node")}.`));
   if (attention.length === 0) return card("Nothing needs attention", note("No node is slow, broken or offline."));
   const isOneNode = (row) => !/[[,]/.test(row.name);
-  const actions = (row) =>
-    isOneNode(row) && spaced(row.has_findings ? [reprofile(row.name), accept(row.name)] : [retire(row.name)]);
+  const choices = (row) => [
+    ...(row.has_findings ? [reprofile, accept] : [retire]),
+    row.is_out_of_service ? bringBack : maintenance,
+  ];
+  const actions = (row) => isOneNode(row) && spaced(choices(row).map((choice) => choice(row.name)));
   const problem = (row) => [
     h(
       "span",

@@ -29,12 +29,13 @@ function pairs(title, heading, list) {
   );
 }
 
-function change({ labels, taint, gate, steer }) {
+function change({ labels, taint, maintenance, gate, steer }) {
   const each = Object.entries(labels).map(([key, value]) =>
     value === null ? `−${key.split("/").pop()}` : `${key.split("/").pop()}=${value}`,
   );
   const taints = [
     taint !== null && (taint ? "+taint" : "−taint"),
+    maintenance !== undefined && (maintenance ? "+maintenance" : "−maintenance"),
     gate && (gate === "held" ? "hold" : "release"),
     steer !== undefined && `steer=${steer}`,
   ];

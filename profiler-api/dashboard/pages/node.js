@@ -1,10 +1,22 @@
 // One node: what is wrong with it, its scores, hardware, load, users, events and labels.
 
-import { accept, reprofile, retire } from "../actions.js";
+import { accept, bringBack, maintenance, reprofile, retire } from "../actions.js";
 import { catalogue, get } from "../api.js";
 import { lines } from "../charts.js";
 import { h } from "../dom.js";
-import { bytes, cores, isReporting, number, percent, sentence, source, state, time, watts } from "../format.js";
+import {
+  bytes,
+  closures,
+  cores,
+  isReporting,
+  number,
+  percent,
+  sentence,
+  source,
+  state,
+  time,
+  watts,
+} from "../format.js";
 import { card, columns, controls, groupLink, note, spaced, table, totals, userLink } from "../parts.js";
 import { eventTable } from "./events.js";
 import { gpus, history, metricsOf, scores } from "./node-scores.js";
@@ -28,9 +40,9 @@ function overview(node, status) {
     ],
     [
       "State",
-      status ? state(status) : "retired",
+      status ? [state(status), ...closures(status)].join(", ") : "retired",
       status?.owners.length > 0 && `owned by ${status.owners.join(", ")}`,
-      status?.silent_for_s && "bad",
+      status?.state === "offline" && status.silent_for_s && "bad",
     ],
     [
       "Group",
@@ -53,12 +65,20 @@ function overview(node, status) {
   );
 }
 
+function outOfService({ state, since, reason, by, until, overrun }) {
+  if (state === "kept_out") return `It counts as degraded until an admin returns it, since ${reason}.`;
+  if (state === "awaiting_test") return `It returns with its next good profile (${by ? `${by}: ` : ""}${reason}).`;
+  const end = until ? `, ${overrun ? "and should have been back on" : "until"} ${time(until)}` : "";
+  return `It has been in maintenance since ${time(since)}${end} (${by}: ${reason}).`;
+}
+
 function warnings(node, status, { is_profile_requested }) {
   const ofScores = Object.entries(node.scores).flatMap(([metric, score]) =>
     (score.warnings ?? []).map((warning) => ({ metric, ...warning })),
   );
   const obstacle = status?.overdue ? `${status.overdue.obstacle}.` : "it needs a running agent.";
   const texts = [
+    node.out_of_service && outOfService(node.out_of_service),
     ...node.diagnoses.flatMap((row) => [
       [
         h("span", { class: row.confirmed && "warn" }, row.confirmed ? "Confirmed: " : "Not confirmed yet: "),
@@ -177,7 +197,14 @@ export async function draw(_, key) {
   const metrics = metricsOf(node, known);
   const hasOwnFindings = node.findings.some((finding) => !finding.nodes);
   return [
-    controls(h("h1", {}, name), reprofile(name), hasOwnFindings && accept(name), status && retire(name)),
+    controls(
+      h("h1", {}, name),
+      reprofile(name),
+      hasOwnFindings && accept(name),
+      status && maintenance(name),
+      (!status || node.out_of_service) && bringBack(name),
+      status && retire(name),
+    ),
     overview(node, status),
     warnings(node, status, past),
     gpus(node, status, metrics),

@@ -21,6 +21,12 @@ pub(crate) enum Client {
     Anonymous(IpAddr),
 }
 
+impl Client {
+    pub(crate) fn is_admin(&self) -> bool {
+        matches!(self, Self::Known(identity) if identity.role == Role::Admin)
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Allowance {
     Requests,
@@ -44,9 +50,9 @@ struct RateLimit {
 impl Allowance {
     /// `None` is no limit.
     fn terms(self, client: &Client) -> Option<RateLimit> {
-        let role = match client {
-            Client::Known(identity) => identity.role,
-            Client::Anonymous(_) => Role::Reader,
+        let (role, holders) = match client {
+            Client::Known(identity) => (identity.role, identity.holders() as f64),
+            Client::Anonymous(_) => (Role::Reader, 1.0),
         };
         let factor = if role == Role::Collector { COLLECTOR_FACTOR } else { 1.0 };
         let daily = |amount: f64| (amount / DAY_S, amount);
@@ -59,7 +65,8 @@ impl Allowance {
             Self::ProfileBytes => daily(f64::from(8 << 20)),
             Self::HistoryEntries => daily(factor * 20_000.0),
         };
-        (role != Role::Admin).then_some(RateLimit { per_second, burst })
+        (role != Role::Admin)
+            .then_some(RateLimit { per_second: holders * per_second, burst: holders * burst })
     }
 
     /// What a client that is over it has exceeded.

@@ -4,13 +4,12 @@ use std::io::Write;
 
 use anyhow::{Context, Result, ensure};
 use profiler_core::config::ADMIN_TOKEN_FILE;
-use profiler_core::name::NodeName;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
 use crate::config::Config;
-use crate::identity::{Hash, Role, TokenRequest};
+use crate::identity::{Hash, Holder, Role, TokenRequest};
 use crate::store::Store;
 
 /// A token is 192 random bits, so a fast hash is enough.
@@ -22,7 +21,7 @@ pub(super) fn hash(token: &str) -> Hash {
 pub(crate) struct Issued {
     pub(crate) id: i64,
     pub(crate) role: Role,
-    pub(crate) name: NodeName,
+    pub(crate) name: Holder,
     /// It is shown only this once.
     pub(crate) token: String,
 }

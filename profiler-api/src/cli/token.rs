@@ -4,12 +4,11 @@ use std::os::unix::fs::MetadataExt;
 
 use anyhow::{Context, Result, ensure};
 use nix::unistd::{User, geteuid, getuid, setgid, setgroups, setuid};
-use profiler_core::name::NodeName;
 use profiler_core::text::{count, join};
 
 use crate::access;
 use crate::config::Config;
-use crate::identity::{Role, TokenRequest};
+use crate::identity::{Holder, Role, TokenRequest};
 use crate::store::Store;
 
 #[derive(clap::Args)]
@@ -26,9 +25,12 @@ enum Action {
     /// Print a new token for each name, one a line. Only its hash is kept
     Issue {
         role: Role,
-        /// Whom it is for; for the role `node`, the node's name
+        /// Whom it is for; for the role `node`, the node's name, or a host list such as 'n[1-500]' that shares one token
         #[arg(required = true)]
-        names: Vec<NodeName>,
+        names: Vec<Holder>,
+        /// Give each node of a host list a token of its own
+        #[arg(long)]
+        each: bool,
         /// Revoke the earlier tokens that have this role and name
         #[arg(long)]
         replace: bool,
@@ -59,10 +61,18 @@ impl TokenArgs {
         let store = Store::open(config).await?;
         let now = chrono::Utc::now();
         let (json, text) = match self.action {
-            Action::Issue { role, names, replace } => {
+            Action::Issue { role, mut names, each, replace } => {
+                if each {
+                    names = names.iter().flat_map(Holder::each).collect();
+                }
+                let requests = Vec::from_iter(names.into_iter().map(|name| TokenRequest {
+                    role,
+                    name,
+                    replace,
+                }));
+                requests.iter().try_for_each(TokenRequest::validate)?;
                 let mut tokens = Vec::new();
-                for name in names {
-                    let request = TokenRequest { role, name, replace };
+                for request in requests {
                     tokens.push(access::issue(&store, request, &actor).await?);
                 }
                 (

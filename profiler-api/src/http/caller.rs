@@ -69,31 +69,27 @@ impl FromRequestParts<App> for Reader {
 }
 
 /// A node, or an admin, who may speak for any.
-pub(super) struct Reporter(pub(super) Client);
+pub(super) struct Reporter(Client);
 
 fn admin_name(client: Client) -> Option<String> {
     match client {
-        Client::Known(Identity { role: Role::Admin, name }) => Some(name),
+        Client::Known(Identity { role: Role::Admin, name, .. }) => Some(name),
         _ => None,
     }
 }
 
 impl Reporter {
-    /// The node that the token is for; `None` for an admin's.
-    pub(super) fn node(&self) -> Option<&str> {
+    /// The client to charge for a report about the node. Nodes that share a token each have their own allowance.
+    pub(super) fn speaks_for(&self, node: &NodeName) -> Result<Client, Failure> {
         match &self.0 {
-            Client::Known(Identity { role: Role::Node, name }) => Some(name),
-            _ => None,
-        }
-    }
-
-    pub(super) fn speaks_for(&self, node: &NodeName) -> Result<(), Failure> {
-        match self.node() {
-            Some(own) if own != node.as_str() => Err(Failure::new(
+            Client::Known(own) if own.role == Role::Node && own.is_for(node) => {
+                Ok(Client::Known(Identity::new(Role::Node, node.to_string())))
+            }
+            Client::Known(Identity { role: Role::Node, name, .. }) => Err(Failure::new(
                 StatusCode::FORBIDDEN,
-                format!("this token is for the node {own}, and may not report for {node}"),
+                format!("this token is for the node {name}, and may not report for {node}"),
             )),
-            _ => Ok(()),
+            admin => Ok(admin.clone()),
         }
     }
 }

@@ -3,11 +3,10 @@
 use axum::extract::State;
 use axum::{Extension, Json};
 use profiler_analysis::live::Record;
-use profiler_analysis::scheduling::{Fitness, Ranking};
+use profiler_analysis::scheduling::Ranking;
 use profiler_analysis::{confirmed_evidence, worst_shortfall};
 use profiler_core::Time;
 use profiler_core::api::{ReadingPage, Receipt};
-use profiler_core::label::Health;
 use profiler_core::reading::Readings;
 use profiler_core::slurm::weights::{FleetRanks, RankedNode};
 use profiler_core::slurm::{FleetHealth, MAX_SNAPSHOT_BYTES, Snapshot};
@@ -108,38 +107,55 @@ struct DrainQuery {
     /// List the healthy nodes too.
     #[serde(default)]
     healthy: bool,
+    /// List the nodes that want a test too.
+    #[serde(default)]
+    tests: bool,
 }
 
-/// Which nodes a collector should drain, or may resume
+/// Which nodes a collector should drain, may resume, or should empty for a test
 #[utoipa::path(get, path = "/slurm/health", tag = "utilisation", params(DrainQuery), responses((status = 200, body = FleetHealth)))]
 async fn get_fleet_health(
     _: Collector,
     State(app): State<App>,
     Query(wanted): Query<DrainQuery>,
 ) -> Reply<FleetHealth> {
+    // Each is read before what may follow it, so that a node whose state moves meanwhile is never set free.
     let mut health = FleetHealth::default();
+    if wanted.tests {
+        let cluster = app.cluster().await?;
+        health.tests = cluster
+            .nodes
+            .iter()
+            .filter_map(|node| Some((node.name.to_string(), node.wanted_test?)))
+            .collect();
+    }
     if wanted.healthy {
-        let nodes = app.store.live_records(|record| (record.name, record.summary.health)).await?;
-        let healthy = nodes.iter().filter(|(_, health)| *health == Some(Health::Ok));
-        health.healthy = healthy.map(|(name, _)| name.to_string()).collect();
+        let healthy = app
+            .store
+            .live_records(|record| record.may_take_work().then(|| record.name.to_string()));
+        health.healthy = healthy.await?.into_iter().flatten().collect();
     }
     let nodes = app.store.nodes(Slice::ALL, true).await?;
     let problems = nodes.iter().map(|node| (node.name.to_string(), confirmed_evidence(node)));
     health.degraded = problems.filter(|(_, problem)| !problem.is_empty()).collect();
     let shortfalls = nodes.iter().map(|node| (node.name.to_string(), worst_shortfall(node)));
     health.shortfalls = shortfalls.filter(|(name, _)| health.degraded.contains_key(name)).collect();
+    for (name, out) in app.store.out_of_service().await? {
+        match &out.by {
+            Some(by) => health.maintenance.insert(name, format!("{} ({by})", out.reason)),
+            None => health.held.insert(name, out.reason),
+        };
+    }
     Ok(Json(health))
 }
 
 /// The order in which a collector should have Slurm fill the nodes
 #[utoipa::path(get, path = "/slurm/ranks", tag = "utilisation", responses((status = 200, body = FleetRanks)))]
 async fn get_fleet_ranks(_: Collector, State(app): State<App>) -> Reply<FleetRanks> {
-    let standing = |Record { name, summary, .. }| {
-        (name, summary.group, Fitness::new(summary.health, summary.is_behind_its_group))
-    };
+    let standing = |record: Record| (record.fitness(), record.name, record.summary.group);
     let nodes = app.store.live_records(standing).await?;
     let ranking = Ranking::of(&app.store.assessment().await?.groups);
-    let ranked = nodes.into_iter().filter_map(|(name, group, fitness)| {
+    let ranked = nodes.into_iter().filter_map(|(fitness, name, group)| {
         let rank = ranking.rank(group.as_ref()?, fitness)?;
         Some((name.to_string(), RankedNode { group: group?, rank }))
     });

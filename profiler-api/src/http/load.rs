@@ -40,14 +40,14 @@ async fn add_load(
     Query(DryRun { dry_run }): Query<DryRun>,
     Body(report): Body<LoadReport>,
 ) -> Reply<LoadReply> {
-    reporter.speaks_for(&report.node)?;
+    let client = reporter.speaks_for(&report.node)?;
     report.validate().map_err(Failure::invalid)?;
     if dry_run {
         return Ok(Json(LoadReply::default()));
     }
-    if reporter.node().is_some() {
-        spend(&app, &reporter.0, Allowance::HistoryEntries, || {
-            history_entries(&app, &reporter.0, &report, arrived)
+    if !client.is_admin() {
+        spend(&app, &client, Allowance::HistoryEntries, || {
+            history_entries(&app, &client, &report, arrived)
         })?;
     }
     Ok(Json(app.ingest_queue.submit(report, arrived).await?))
@@ -75,12 +75,12 @@ async fn add_checks(
     Query(DryRun { dry_run }): Query<DryRun>,
     Body(report): Body<CheckReport>,
 ) -> Reply<Receipt> {
-    reporter.speaks_for(&report.node)?;
+    let client = reporter.speaks_for(&report.node)?;
     report.validate().map_err(Failure::invalid)?;
     if dry_run {
         return Ok(Json(Receipt::default()));
     }
-    spend(&app, &reporter.0, Allowance::HistoryEntries, || 1 + report.problems.len())?;
+    spend(&app, &client, Allowance::HistoryEntries, || 1 + report.problems.len())?;
     let unknown =
         Failure::new(StatusCode::NOT_FOUND, format!("no node has the name {}", report.node));
     let is_new = app.store.add_checks(report, chrono::Utc::now()).await?.ok_or(unknown)?;

@@ -12,8 +12,8 @@ use crate::app::Shared;
 use crate::errors::causes;
 use crate::store::RegroupProgress;
 use crate::views::deliveries;
+use crate::views::schedulers::Schedulers;
 use crate::views::snapshot::has_collector;
-use crate::views::spared::Spared;
 use gauges::Gauges;
 
 impl Gauges {
@@ -145,12 +145,12 @@ async fn add_stored(app: &Shared, gauges: &mut Gauges) -> sqlx::Result<()> {
     if app.config.kubernetes.labels {
         gauges.labeller(&app.store.document().await?);
     }
-    let spared = Spared::read(&app.store, &app.config).await?;
+    let schedulers = Schedulers::read(&app.store, &app.config).await?;
     gauges.add(
         "node_spared",
         "Present while it is degraded, and a cap keeps it from being tainted or drained.",
         ["node"],
-        spared.names().map(|name| ([name], 1.0)),
+        schedulers.spared().map(|name| ([name], 1.0)),
     );
     gauges.groups(&cluster.assessment, &cluster.utilisation);
     let slurm = &cluster.slurm;

@@ -1,14 +1,20 @@
 //! Nodes, their findings, and what admins do about them.
 
+use std::time::Duration;
+
 use axum::Json;
 use axum::extract::{FromRequestParts, State};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use profiler_core::api::{ChangePage, Done, FindingPage, NodeAction, NodeCommand, NodePage};
+use profiler_core::Time;
+use profiler_core::api::{
+    ChangePage, CommandTerms, Done, FindingPage, NodeAction, NodeCommand, NodePage,
+};
 use profiler_core::diagnosis::diagnose;
 use profiler_core::name::{NodeKey, NodeName, natural_order};
 use profiler_core::node::{Fact, NodeDetail, Standing};
-use profiler_core::text::join;
+use profiler_core::service::LONGEST_REASON;
+use profiler_core::text::{join, printable};
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
@@ -19,11 +25,12 @@ use super::{Failure, Reply, Routes, command};
 use crate::app::App;
 use crate::command::{FleetCommand, Forget};
 use crate::store::Slice;
+use crate::views::schedulers::Schedulers;
 use crate::views::snapshot::status_of;
-use crate::views::spared::Spared;
 
 const CHANGES_IN_DETAIL: i64 = 50;
 const MOST_NODES_A_COMMAND: usize = 10_000;
+const LONGEST_MAINTENANCE: Duration = Duration::from_hours(10 * 366 * 24);
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -87,8 +94,8 @@ async fn list_nodes(
 async fn get_node(_: Reader, State(app): State<App>, Named { name }: Named) -> Reply<NodeDetail> {
     let ((mut node, inventory), assessment) =
         (app.store.node(&name).await?, app.store.assessment().await?);
-    let unverified = node.standing != Standing::Retired
-        && status_of(&app.store, &app.config, &name).await?.unverified;
+    let status = status_of(&app.store, &app.config, &name).await?;
+    let unverified = node.standing != Standing::Retired && status.unverified;
     let reasons = profiler_analysis::explain(&node, &assessment, unverified);
     node.findings.extend(
         assessment.kind_findings.iter().filter(|finding| finding.nodes.contains(&name)).cloned(),
@@ -96,9 +103,13 @@ async fn get_node(_: Reader, State(app): State<App>, Named { name }: Named) -> R
     let changes =
         app.store.label_changes(&name, Slice { after: None, limit: CHANGES_IN_DETAIL }).await?;
     let summary = inventory.iter().flat_map(|inventory| inventory.summary());
-    let diagnoses = Spared::read(&app.store, &app.config).await?.mark(diagnose(&node.findings));
+    let diagnoses = Schedulers::read(&app.store, &app.config)
+        .await?
+        .mark(&app.store, diagnose(&node.findings))
+        .await?;
     Ok(Json(NodeDetail {
         unverified,
+        out_of_service: status.out_of_service,
         diagnoses,
         hardware_summary: summary.map(|(part, text)| Fact { part: part.into(), text }).collect(),
         node,
@@ -141,16 +152,21 @@ async fn list_findings(
         );
     }
     findings.extend(nodes.into_iter().flat_map(|node| node.findings));
-    let nodes = Spared::read(&app.store, &app.config).await?.mark(diagnose(&findings));
+    let nodes = Schedulers::read(&app.store, &app.config)
+        .await?
+        .mark(&app.store, diagnose(&findings))
+        .await?;
     Ok(Json(FindingPage { nodes, unverified, findings, next_cursor }))
 }
 
-/// Accept, reprofile, retire or forget several nodes in one step, or none if any is refused
+/// Accept, reprofile, take out for maintenance, return, retire or forget several nodes
+///
+/// It acts on all of them in one step, or on none if any is refused.
 #[utoipa::path(post, path = "/node-commands", tag = "nodes", request_body = NodeCommand, responses((status = 200, body = Done)))]
 async fn act_on_nodes(
     admin: Admin,
     State(app): State<App>,
-    Body(NodeCommand { action, mut nodes }): Body<NodeCommand>,
+    Body(NodeCommand { action, mut nodes, terms }): Body<NodeCommand>,
 ) -> Reply<Done> {
     if !(1..=MOST_NODES_A_COMMAND).contains(&nodes.len()) {
         return Err(Failure::invalid(format!(
@@ -162,10 +178,15 @@ async fn act_on_nodes(
     }
     nodes.sort_by(|a, b| natural_order(a.as_str(), b.as_str()));
     nodes.dedup();
-    let command: fn(NodeName) -> FleetCommand = match action {
-        NodeAction::Accept => |node| FleetCommand::Accept { node },
-        NodeAction::Reprofile => |node| FleetCommand::Reprofile { node },
-        NodeAction::Retire => |node| FleetCommand::Retire { node },
+    let (reason, until) = maintenance_terms(action, &terms)?;
+    let command: &(dyn Fn(NodeName) -> FleetCommand + Sync) = match action {
+        NodeAction::Accept => &|node| FleetCommand::Accept { node },
+        NodeAction::Reprofile => &|node| FleetCommand::Reprofile { node },
+        NodeAction::Retire => &|node| FleetCommand::Retire { node },
+        NodeAction::Maintenance => {
+            &|node| FleetCommand::Maintenance { node, reason: reason.clone(), until }
+        }
+        NodeAction::Return => &|node| FleetCommand::Return { node, skips_test: terms.now },
         NodeAction::Forget => {
             let forget = Forget { nodes, dry_run: admin.dry_run };
             return command::message_of(command::submit(&app, &admin, &forget).await?);
@@ -173,6 +194,27 @@ async fn act_on_nodes(
     };
     let commands = nodes.into_iter().map(command).collect();
     command::run(&app, &admin, &FleetCommand::Several { commands }).await
+}
+
+/// The reason and the end of a maintenance.
+fn maintenance_terms(
+    action: NodeAction,
+    terms: &CommandTerms,
+) -> Result<(String, Option<Time>), Failure> {
+    let reason = join(terms.reason.iter().flat_map(|reason| reason.split_whitespace()), " ");
+    if matches!(action, NodeAction::Maintenance)
+        && !(1..=LONGEST_REASON).contains(&reason.chars().count())
+    {
+        return Err(Failure::invalid(format!(
+            "maintenance needs a reason of 1 to {LONGEST_REASON} characters"
+        )));
+    }
+    if terms.period.is_some_and(|period| period.is_zero() || period > LONGEST_MAINTENANCE) {
+        return Err(Failure::invalid(
+            "the period must be over 0 and at most ten years: leave it out if the end is unknown",
+        ));
+    }
+    Ok((printable(&reason), terms.period.map(|period| chrono::Utc::now() + period)))
 }
 
 /// Take what the node now scores as its baseline

@@ -9,6 +9,7 @@ use profiler_core::diagnosis::{Diagnosis, diagnose};
 use profiler_core::hardware::MachineKind;
 use profiler_core::label::Health;
 use profiler_core::name::GroupName;
+use profiler_core::service::OutState;
 use profiler_core::status::{self, NodeStatus};
 use profiler_core::text::duration;
 use profiler_core::usage::Use;
@@ -21,7 +22,7 @@ use super::extract::Query;
 use super::{Reply, Routes};
 use crate::app::App;
 use crate::store::Slice;
-use crate::views::spared::Spared;
+use crate::views::schedulers::Schedulers;
 
 const MOST_ROWS: usize = 20;
 
@@ -46,6 +47,10 @@ struct Overview {
     /// A node that has never had an agent does not count.
     offline: usize,
     powered_down: usize,
+    planned_outage: usize,
+    maintenance: usize,
+    awaiting_test: usize,
+    kept_out: usize,
     degraded: usize,
     unverified: usize,
     free_cores: usize,
@@ -69,8 +74,9 @@ struct Overview {
 struct Attention {
     #[serde(flatten)]
     diagnosis: Diagnosis,
-    /// If it has none, the node is offline or shares its name.
+    /// If it has none, the node is offline, shares its name, or waits for an admin to return it.
     has_findings: bool,
+    is_out_of_service: bool,
 }
 
 fn is_offline(node: &NodeStatus) -> bool {
@@ -79,7 +85,11 @@ fn is_offline(node: &NodeStatus) -> bool {
 
 /// What a node's status shows to be wrong, apart from any finding.
 fn trouble(node: &NodeStatus) -> Option<Attention> {
-    let (problem, remedy) = if is_offline(node) {
+    let waits_for_admin =
+        node.out_of_service.as_ref().filter(|out| out.overrun || out.state == OutState::KeptOut);
+    let (problem, remedy) = if let Some(out) = waits_for_admin {
+        (format!("it {}", out.in_words()), "Once it is repaired, return it.")
+    } else if is_offline(node) {
         let problem = format!("it has been offline for {}", duration(node.silent_for_s?));
         (problem, "Check the machine and its agent, or retire it.")
     } else if node.name_shared {
@@ -91,12 +101,16 @@ fn trouble(node: &NodeStatus) -> Option<Attention> {
         name: node.name.to_string(),
         confirmed: true,
         problem,
-        since: node.seen_at,
+        since: waits_for_admin.map(|out| out.since).or(node.seen_at),
         cause: None,
         remedy: remedy.into(),
         spared: false,
     };
-    Some(Attention { diagnosis, has_findings: false })
+    Some(Attention {
+        diagnosis,
+        has_findings: false,
+        is_out_of_service: node.out_of_service.is_some(),
+    })
 }
 
 /// The fleet's totals, what needs attention, and the kinds of machine in service
@@ -106,17 +120,25 @@ async fn get_overview(
     State(app): State<App>,
     Query(Extent { all }): Query<Extent>,
 ) -> Reply<Overview> {
-    let (cluster, with_findings, spared) = tokio::try_join!(
+    let (cluster, with_findings, schedulers) = tokio::try_join!(
         app.cluster(),
         app.store.nodes(Slice::ALL, true),
-        Spared::read(&app.store, &app.config)
+        Schedulers::read(&app.store, &app.config)
     )?;
     let mut diagnoses = diagnose(&cluster.assessment.kind_findings);
-    diagnoses.extend(with_findings.iter().flat_map(|node| spared.mark(diagnose(&node.findings))));
+    let is_silenced =
+        |name| cluster.node(name).is_some_and(|node| node.is_out(OutState::Maintenance));
+    let with_findings =
+        Vec::from_iter(with_findings.iter().filter(|node| !is_silenced(&node.name)));
+    let of_nodes = with_findings.iter().flat_map(|node| diagnose(&node.findings)).collect();
+    diagnoses.extend(schedulers.mark(&app.store, of_nodes).await?);
     let diagnosed = HashSet::<&str>::from_iter(with_findings.iter().map(|node| node.name.as_str()));
     let others = cluster.nodes.iter().filter(|node| !diagnosed.contains(node.name.as_str()));
-    let of_findings =
-        diagnoses.into_iter().map(|diagnosis| Attention { diagnosis, has_findings: true });
+    let of_findings = diagnoses.into_iter().map(|diagnosis| {
+        let node = diagnosis.name.parse().ok().and_then(|name| cluster.node(&name));
+        let is_out_of_service = node.is_some_and(|node| node.out_of_service.is_some());
+        Attention { diagnosis, has_findings: true, is_out_of_service }
+    });
     let mut attention = Vec::from_iter(of_findings.chain(others.filter_map(trouble)));
     attention.sort_by_key(|row| !row.diagnosis.confirmed);
     let kinds =
@@ -133,6 +155,10 @@ async fn get_overview(
         idle: count(|node| node.state == status::State::Idle),
         offline: count(is_offline),
         powered_down: count(|node| node.state == status::State::PoweredDown),
+        planned_outage: count(|node| node.state == status::State::PlannedOutage),
+        maintenance: count(|node| node.is_out(OutState::Maintenance)),
+        awaiting_test: count(|node| node.is_out(OutState::AwaitingTest)),
+        kept_out: count(|node| node.is_out(OutState::KeptOut)),
         degraded: count(|node| node.health == Some(Health::Degraded)),
         unverified: count(|node| node.unverified),
         free_cores: sum(|node| node.free_cores.unwrap_or(0) as usize),

@@ -57,7 +57,7 @@ async fn add_profile(
     Query(DryRun { dry_run }): Query<DryRun>,
     Body(profile): Body<Profile>,
 ) -> Reply<Receipt> {
-    reporter.speaks_for(&profile.node)?;
+    let client = reporter.speaks_for(&profile.node)?;
     check(&profile)?;
     if dry_run {
         return Ok(Json(Receipt::default()));
@@ -67,7 +67,7 @@ async fn add_profile(
     }
     let size =
         || serde_json::to_vec(&profile).map_or(0, |json| json.len()).max(LEAST_PROFILE_BYTES);
-    spend(&app, &reporter.0, Allowance::ProfileBytes, size)?;
+    spend(&app, &client, Allowance::ProfileBytes, size)?;
     let now = chrono::Utc::now();
     // The time that the body took to arrive is no error of the sender's clock.
     let sent_at = sent_at.map(|time| time + (now - arrived));

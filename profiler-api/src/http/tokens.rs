@@ -6,7 +6,7 @@ use utoipa_axum::routes;
 
 use super::caller::{Admin, TokenHolder};
 use super::extract::Body;
-use super::{Reply, Routes};
+use super::{Failure, Reply, Routes};
 use crate::access::{self, Issued};
 use crate::app::App;
 use crate::identity::{Identity, TokenRequest};
@@ -22,6 +22,7 @@ async fn issue_token(
     State(app): State<App>,
     Body(request): Body<TokenRequest>,
 ) -> Reply<Issued> {
+    request.validate().map_err(Failure::invalid)?;
     if admin.dry_run {
         return Ok(Json(Issued {
             id: 0,

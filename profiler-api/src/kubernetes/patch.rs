@@ -22,7 +22,11 @@ pub(super) type Request = (String, Value);
 
 pub(super) fn request(patch: &NodePatch, seen: &CachedNode, rules: &Rules) -> Request {
     let mut body = json!({ "metadata": { "labels": patch.labels } });
-    if patch.taint.is_some() || patch.gate.is_some() || patch.steer.is_some() {
+    if patch.taint.is_some()
+        || patch.maintenance.is_some()
+        || patch.gate.is_some()
+        || patch.steer.is_some()
+    {
         let mut taints = seen.taints.clone();
         if let Some(add) = patch.taint {
             let ours = Taint {
@@ -32,6 +36,15 @@ pub(super) fn request(patch: &NodePatch, seen: &CachedNode, rules: &Rules) -> Re
             };
             taints.retain(|taint| !rules.is_taint_key(&taint.key));
             taints.extend(add.then_some(ours));
+        }
+        if let Some(add) = patch.maintenance {
+            let effect = TaintEffect::NoSchedule.as_str().into();
+            taints.retain(|taint| !rules.is_maintenance_key(&taint.key));
+            taints.extend(add.then(|| Taint {
+                key: rules.maintenance_key(),
+                effect,
+                ..Taint::default()
+            }));
         }
         if let Some(count) = patch.steer {
             let effect = TaintEffect::PreferNoSchedule.as_str();

@@ -11,9 +11,10 @@ use kube::Api;
 use kube::api::ListParams;
 use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::{self, Event, ExponentialBackoff};
-use profiler_analysis::kubernetes::{ClusterNode, Rules, SoftTaints, TaintEffect};
+use profiler_analysis::kubernetes::{Closure, ClusterNode, Rules, SoftTaints, TaintEffect};
 use profiler_core::Time;
 use profiler_core::kubernetes::Gate;
+use profiler_core::label;
 use tokio::sync::Notify;
 
 use super::cluster::{has_autoscaler, read_uid};
@@ -30,6 +31,10 @@ const AUTOSCALER_CHECK: Duration = Duration::from_mins(1);
 
 const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
 const KARPENTER_LABELS: [&str; 2] = ["karpenter.sh/nodepool", "karpenter.sh/provisioner-name"];
+
+/// The taints that the cluster autoscaler and Karpenter put on a Node that they are removing.
+const REMOVAL_TAINTS: [&str; 3] =
+    ["ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption"];
 
 /// The value of the start-up taint on a Node that stays out, which no timeout removes.
 pub(super) const HELD: &str = "slow";
@@ -69,7 +74,17 @@ impl CachedNode {
                 && !rules.is_taint_key(&taint.key)
         });
         let keys = taints.iter().map(|taint| &taint.key);
+        let is_being_removed = node.metadata.deletion_timestamp.is_some()
+            || keys.clone().any(|key| REMOVAL_TAINTS.contains(&key.as_str()));
+        let is_cordoned = spec.unschedulable == Some(true);
+        // A Node that has labels of its own has been through the gate before.
+        let was_released = labels.contains_key(&rules.key(label::GROUP))
+            && !labels.contains_key(&rules.key(label::PROVISIONAL));
         let cluster_node = ClusterNode {
+            closure: (is_being_removed.then_some(Closure::BeingRemoved))
+                .or(is_cordoned.then_some(Closure::Cordoned)),
+            maintenance_taint: keys.clone().find(|key| rules.is_maintenance_key(key)).cloned(),
+            gated_again_at: (gate == Some(Gate::Waiting) && was_released).then(chrono::Utc::now),
             steering: keys.filter(|key| rules.is_steering_key(key)).cloned().collect(),
             karpenter: (KARPENTER_LABELS.iter().any(|&key| labels.contains_key(key))).then_some(
                 if has_other_soft_taint { SoftTaints::Tolerated } else { SoftTaints::Obeyed },
@@ -93,6 +108,14 @@ impl CachedNode {
             condition: condition.map(Box::new),
             resource_version: node.metadata.resource_version.unwrap_or_default(),
         }
+    }
+
+    /// A taint has no time, so that of the start-up taint is when we first saw it.
+    fn follow(&mut self, before: &Self) {
+        self.node.gated_again_at = match (before.node.gate, self.node.gate) {
+            (Gate::Waiting, Gate::Waiting) => before.node.gated_again_at,
+            (_, gate) => (gate == Gate::Waiting).then(chrono::Utc::now),
+        };
     }
 
     /// Resource versions of one kind of object are decimal numbers that grow.
@@ -133,6 +156,7 @@ impl View {
         let second = seen.node.created_at;
         let appeared_at = before.map_or_else(chrono::Utc::now, |before| before.node.created_at);
         seen.node.created_at = appeared_at.clamp(second, second + chrono::TimeDelta::seconds(1));
+        before.into_iter().for_each(|before| seen.follow(before));
         if before.map_or(may_add, |before| before.age() < seen.age()) {
             if before.is_none_or(|before| before.node != seen.node) {
                 self.changed.notify_one();
@@ -223,7 +247,13 @@ impl View {
                     continue;
                 }
                 Ok(Event::InitApply(node)) => {
-                    let seen = CachedNode::new(node, rules);
+                    let mut seen = CachedNode::new(node, rules);
+                    let state = self.state();
+                    let before = state.nodes.as_ref().and_then(|nodes| nodes.get(&seen.node.name));
+                    before
+                        .filter(|before| before.uid == seen.uid)
+                        .into_iter()
+                        .for_each(|before| seen.follow(before));
                     listed.insert(seen.node.name.clone(), seen);
                 }
                 Ok(Event::InitDone) => {

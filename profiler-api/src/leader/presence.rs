@@ -1,4 +1,4 @@
-//! Notices the nodes that have gone silent or have returned, and those whose Kubernetes Nodes are gone.
+//! Notices the nodes that have gone silent or have returned, whose Kubernetes Nodes are gone, or whose maintenance is overrun.
 
 use std::time::{Duration, Instant};
 
@@ -8,7 +8,7 @@ use profiler_core::period::ago;
 
 use crate::app::{App, Shared};
 use crate::errors::causes;
-use crate::store::Presence;
+use crate::store::{Closure, Presence};
 
 /// After an outage of the server or its database, agents get this long before any is retired.
 const RETIREMENT_GRACE: Duration = Duration::from_mins(10);
@@ -46,6 +46,9 @@ pub(super) async fn watch(app: App) {
 async fn round(app: &Shared, listening_since: Time, now: Time) -> sqlx::Result<()> {
     let (store, retire_after) = (&app.store, app.config.retention.retire_after);
     store.retire_deleted(ago(now, DELETION_GRACE), now).await?;
+    let overrun = store.overrun_nodes(now).await?;
+    let ended = Vec::from_iter(overrun.iter().map(|name| (name, Happening::PeriodEnded)));
+    store.advance_lifecycles(&ended, now).await?;
 
     let cutoff = ago(now, retire_after);
     let nodes = store.presence(cutoff, now).await?;
@@ -55,6 +58,7 @@ async fn round(app: &Shared, listening_since: Time, now: Time) -> sqlx::Result<(
     let in_slurm = store.slurm_states().await?;
     let (is_powered_down, excused) =
         (in_slurm.is_powered_down(), in_slurm.powered_down_since(cutoff));
+    let closures = in_slurm.closures();
     let may_retire = listening_since < ago(now, RETIREMENT_GRACE.min(retire_after));
     let mut happenings = Vec::new();
     for node in &nodes {
@@ -62,15 +66,18 @@ async fn round(app: &Shared, listening_since: Time, now: Time) -> sqlx::Result<(
             ref name,
             seen_at,
             fresh_until,
-            offline_since,
+            ref lifecycle,
             is_long_silent,
             is_node_deleted,
             ..
         } = node;
+        let is_closed =
+            node.is_closed || closures.find(name.as_str()).is_some_and(Closure::is_by_others);
         let has_missed_reports = now - seen_at.max(listening_since) > fresh_until - seen_at
             && !is_powered_down(name.as_str(), Some(seen_at))
+            && !lifecycle.excuses_silence(is_closed, now)
             && !in_slurm.may_yet_explain(fresh_until, now);
-        match offline_since {
+        match lifecycle.offline_since {
             _ if is_node_deleted => {}
             Some(since) if seen_at > since => {
                 happenings.push((name, Happening::LoadReported { at: seen_at }))
@@ -86,6 +93,7 @@ async fn round(app: &Shared, listening_since: Time, now: Time) -> sqlx::Result<(
             && may_retire
             && excused.find(name.as_str()).is_none()
             && !node.is_degraded()
+            && lifecycle.out().is_none()
         {
             happenings.push((name, Happening::SilenceLasted { cutoff }));
         }

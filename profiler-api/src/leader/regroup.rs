@@ -1,5 +1,6 @@
 //! Assesses the fleet whenever something has changed, and stores the result.
 
+mod answers;
 mod commands;
 mod memory;
 
@@ -16,7 +17,7 @@ use crate::app::{App, Shared};
 use crate::command::{Command, FleetCommand};
 use crate::errors::causes;
 use crate::kubernetes::{FoundNames, Published};
-use crate::store::{Queued, RegroupProgress};
+use crate::store::{Effect, Queued, RegroupProgress};
 use memory::FleetMemory;
 
 /// How often to look for what other replicas have stored.
@@ -94,7 +95,7 @@ async fn pass(
     changed.extend(queued.iter().flat_map(|queued| queued.command.nodes()));
     memory.read_nodes(app, changed).await?;
     let (start, now) = (Instant::now(), chrono::Utc::now());
-    let applied = commands::apply(queued, &mut memory.histories, &mut memory.assessment, now);
+    let applied = commands::apply(queued, &mut memory.histories, &mut memory.assessment);
     let (last, settings) = (std::mem::take(&mut memory.assessment), &app.config.grouping);
     let groups_before = last.groups.len();
     let pass = tokio::task::block_in_place(|| {
@@ -102,13 +103,18 @@ async fn pass(
     });
     let assessing = start.elapsed();
 
-    let outcome = commands::finish(&app.store, applied, &pass.assessment, now).await?;
+    let mut outcome = answers::finish(app, applied, &pass.assessment, now).await?;
+    outcome.happenings = memory.happenings(app, &pass.health_changes).await?;
+    let commanded = outcome.effects.iter().filter_map(Effect::node);
+    let moved =
+        Vec::from_iter(commanded.chain(outcome.happenings.iter().map(|(name, _)| name)).cloned());
     ensure!(
         app.store.save(&pass, memory.version, change_ids, outcome, now).await?,
         "another server has regrouped, or a command was withdrawn"
     );
     let (groups, label_changes) = (pass.assessment.groups.len(), pass.label_changes.len());
     memory.go_on_from(pass.assessment);
+    memory.read_service(app, &moved).await?;
     if label_changes > 0 || groups != groups_before {
         tracing::info!(nodes = memory.histories.len(), groups, label_changes, "regrouped");
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use profiler_core::event::{EventKind, NewEvent};
 use profiler_core::name::NodeName;
+use profiler_core::service::OutState;
 use profiler_core::status::NodeStatus;
 use serde::{Deserialize, Serialize};
 
@@ -37,7 +38,9 @@ pub(super) async fn watch(app: App) {
 
 async fn round(app: &Shared) -> sqlx::Result<()> {
     let (cluster, last): (_, Unverified) = (app.cluster().await?, app.store.document().await?);
-    let unverified = || cluster.nodes.iter().filter(|node| node.unverified);
+    let unverified = || {
+        cluster.nodes.iter().filter(|node| node.unverified && !node.is_out(OutState::Maintenance))
+    };
     let again = || unverified().filter(|node| last.seen.contains(&node.name));
     let events =
         Vec::from_iter(again().filter(|node| !last.logged.contains(&node.name)).map(event));

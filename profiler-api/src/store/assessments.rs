@@ -15,6 +15,7 @@ use sqlx::{AssertSqlSafe, query, query_as};
 
 use super::commands::{CLAIM, Completion};
 use super::documents::{Document, REPLACE_IF_UNCHANGED};
+use super::effects::Effect;
 use super::lifecycle::advance_lifecycle;
 use super::{ROWS_AT_ONCE, Store, from_json, to_json};
 
@@ -27,47 +28,7 @@ const RENAME_USAGE: &str = "
     UPDATE usage SET name = $2 WHERE scope = 'group' AND name = $1
     AND NOT EXISTS (SELECT 1 FROM usage u WHERE u.scope = 'group' AND u.name = $2)";
 const ACCEPT: &str = "INSERT INTO acceptances (node, accepted_at) VALUES ($1, $2)";
-const ACCEPT_CHECKS: &str = "UPDATE checks SET accepted_at = $2 WHERE node = $1";
 const ASK_FOR_PROFILE: &str = "UPDATE nodes SET profile_asked = TRUE WHERE name = $1";
-
-/// What an admin's command changes in the database, apart from the assessment.
-pub(crate) enum Effect {
-    RenameUsage {
-        old: GroupName,
-        new: GroupName,
-    },
-    /// It covers the profiles up to `profiles_until`, if there are any, and the checks up to `checks_until`.
-    Accept {
-        node: NodeName,
-        /// What its findings said.
-        problem: String,
-        profiles_until: Option<Time>,
-        checks_until: Time,
-    },
-    Retire {
-        node: NodeName,
-        actor: String,
-    },
-    AskForProfile {
-        node: NodeName,
-    },
-    /// An acceptance of a node that has nothing to accept.
-    Nothing {
-        node: NodeName,
-    },
-}
-
-impl Effect {
-    pub(crate) fn node(&self) -> Option<&NodeName> {
-        match self {
-            Self::RenameUsage { .. } => None,
-            Self::Accept { node, .. }
-            | Self::Retire { node, .. }
-            | Self::AskForProfile { node }
-            | Self::Nothing { node } => Some(node),
-        }
-    }
-}
 
 /// One group may take the name that another gives up, so every history is first put aside. One that cannot take its
 /// new name goes back to its old one.
@@ -85,6 +46,8 @@ pub(crate) struct Outcome {
     pub(crate) completions: Vec<Completion>,
     pub(crate) effects: Vec<Effect>,
     pub(crate) events: Vec<NewEvent>,
+    /// What the pass itself means for nodes' life cycles.
+    pub(crate) happenings: Vec<(NodeName, Happening<'static>)>,
 }
 
 impl Store {
@@ -129,7 +92,7 @@ impl Store {
         pass: &Pass,
         follows: i64,
         changes: &[i64],
-        Outcome { completions, effects, mut events }: Outcome,
+        Outcome { completions, effects, mut events, happenings }: Outcome,
         now: Time,
     ) -> sqlx::Result<bool> {
         let is_rename = |effect: &Effect| matches!(effect, Effect::RenameUsage { .. });
@@ -167,30 +130,36 @@ impl Store {
                 query(AssertSqlSafe(sql)).persistent(false).execute(&mut *tx).await?;
             }
             for effect in &effects {
-                let statement = match effect {
+                for (sql, name) in effect.statements() {
+                    query(sql).bind(name.as_str()).bind(now).execute(&mut *tx).await?;
+                }
+                match effect {
                     Effect::RenameUsage { old, new } => {
-                        query(RENAME_USAGE).bind(old.as_str()).bind(new.as_str())
+                        query(RENAME_USAGE)
+                            .bind(old.as_str())
+                            .bind(new.as_str())
+                            .execute(&mut *tx)
+                            .await?;
                     }
-                    Effect::Accept { node, profiles_until, checks_until, .. } => {
-                        if let Some(time) = profiles_until {
-                            query(ACCEPT).bind(node.as_str()).bind(time).execute(&mut *tx).await?;
-                        }
-                        query(ACCEPT_CHECKS).bind(node.as_str()).bind(checks_until)
+                    Effect::Accept { node, profiles_until: Some(time), .. } => {
+                        query(ACCEPT).bind(node.as_str()).bind(time).execute(&mut *tx).await?;
                     }
-                    Effect::Retire { node, actor } => {
-                        let happening = Happening::RetiredByAdmin { actor };
-                        events.extend(advance_lifecycle!(tx, node, happening, now));
-                        continue;
+                    Effect::AskForProfile { node } => {
+                        query(ASK_FOR_PROFILE).bind(node.as_str()).execute(&mut *tx).await?;
                     }
-                    Effect::Nothing { .. } => continue,
-                    Effect::AskForProfile { node } => query(ASK_FOR_PROFILE).bind(node.as_str()),
-                };
-                statement.execute(&mut *tx).await?;
+                    _ => {}
+                }
+                if let Some((node, happening)) = effect.node().zip(effect.happening()) {
+                    events.extend(advance_lifecycle!(tx, node, happening, now));
+                }
             }
             for [old, new] in renames_at_once(&pass.renames) {
                 query(RENAME_USAGE).bind(old).bind(new).execute(&mut *tx).await?;
             }
             events.extend_from_slice(&pass.events);
+            for (node, happening) in &happenings {
+                events.extend(advance_lifecycle!(tx, node, *happening, now));
+            }
             record_events!(tx, &events);
         });
         Ok(true)

@@ -1,13 +1,15 @@
 //! The queue of nodes that await the leader's next pass, and what that pass reads about each.
 
-use profiler_analysis::Assessment;
-use profiler_analysis::kubernetes::Binding;
+use profiler_analysis::kubernetes::{Binding, Closure};
+use profiler_analysis::{Assessment, heat};
 use profiler_core::Time;
+use profiler_core::finding::Finding;
 use profiler_core::name::NodeName;
+use profiler_core::service::OutOfService;
 use sqlx::{query_as, query_scalar};
 
 use super::nodes::parse_name;
-use super::{Document, Store, to_json};
+use super::{Document, Store, from_json, to_json};
 
 /// Takes a node's name. Every write that the analysis must see has this in its transaction.
 pub(super) const NOTE_CHANGE: &str = "INSERT INTO node_changes (node) VALUES ($1)";
@@ -25,6 +27,12 @@ pub(crate) struct NodeRow {
     provider_id: Option<String>,
     gated: bool,
     deleted: bool,
+    tainted: bool,
+    cordoned: bool,
+    being_removed: bool,
+    out_of_service: Option<String>,
+    overheated_at: Option<Time>,
+    overheating: Option<String>,
 }
 
 impl NodeRow {
@@ -35,7 +43,18 @@ impl NodeRow {
             instance_type: self.instance_type.clone(),
             gated: self.gated,
             deleted: self.deleted,
+            tainted: self.tainted,
+            closure: (self.being_removed.then_some(Closure::BeingRemoved))
+                .or(self.cordoned.then_some(Closure::Cordoned)),
         })
+    }
+
+    pub(crate) fn out_of_service(&self) -> Option<Box<OutOfService>> {
+        self.out_of_service.as_deref().and_then(from_json)
+    }
+
+    pub(super) fn overheating(&self) -> Option<Box<Finding>> {
+        Some(heat::finding(&self.name, self.overheated_at?, self.overheating.clone()?).into())
     }
 }
 
@@ -70,7 +89,8 @@ impl Store {
     pub(crate) async fn node_rows(&self, names: &[NodeName]) -> sqlx::Result<Vec<NodeRow>> {
         let sql = self.with_names(
             "SELECT name, retired_at IS NOT NULL AS retired, replaced_at, announced_basis,
-                    kube_node, provider_id, instance_type, gated, deleted_at IS NOT NULL AS deleted
+                    kube_node, provider_id, instance_type, gated, deleted_at IS NOT NULL AS deleted,
+                    tainted, cordoned_at IS NOT NULL AS cordoned, being_removed, out_of_service, overheated_at, overheating
              FROM nodes WHERE name NAMES",
         );
         with_pool!(self, |pool| query_as(sql).bind(to_json(&names)?).fetch_all(pool).await)

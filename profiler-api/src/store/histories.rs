@@ -149,6 +149,8 @@ impl Store {
             .collect();
         let finish = |(node, Builder { mut history, .. }): (&NodeRow, _)| {
             history.retired = node.retired;
+            (history.out_of_service, history.overheating) =
+                (node.out_of_service(), node.overheating());
             history.instance_type.clone_from(&node.instance_type);
             history.announced_basis.clone_from(&node.announced_basis);
             if let Some((body, accepted_at)) = checks.get(node.name.as_str()) {

@@ -20,8 +20,8 @@ use super::{ROWS_AT_ONCE, Store, from_json, to_json};
 macro_rules! select_records {
     ($rest:literal) => {
         concat!(
-            "SELECT name, retired_because, retired_at, offline_since, profile_asked, gated, profiled_at,
-                    profile_basis, machine, summary,
+            "SELECT name, retired_because, retired_at, offline_since, out_of_service, service_past,
+                    profile_asked, gated, tainted, cordoned_at, being_removed, profiled_at, profile_basis, machine, summary,
                     (SELECT digest FROM checks k WHERE k.node = name) AS checks_digest,
                     EXISTS (SELECT 1 FROM node_changes c WHERE c.node = name) AS awaits_pass ",
             $rest
@@ -37,6 +37,9 @@ struct RecordRow {
     lifecycle: LifecycleColumns,
     profile_asked: bool,
     gated: bool,
+    tainted: bool,
+    cordoned_at: Option<Time>,
+    being_removed: bool,
     profiled_at: Option<Time>,
     profile_basis: Option<String>,
     machine: Option<String>,
@@ -62,6 +65,11 @@ impl From<RecordRow> for Record {
             machine: row.machine.as_deref().and_then(from_json).unwrap_or_default(),
             checks_digest: row.checks_digest,
             gated: row.gated,
+            cordoned_at: row.cordoned_at,
+            is_being_removed: row.being_removed,
+            is_closed_by_us: row.tainted,
+            is_closed_by_others: row.cordoned_at.is_some() || row.being_removed,
+            awaits_pass: row.awaits_pass,
             name_shared: false,
             price: None,
         }

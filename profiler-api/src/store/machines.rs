@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use profiler_analysis::kubernetes::{Binding, Rebinding};
+use profiler_analysis::kubernetes::{Binding, Closure, Rebinding};
 use profiler_analysis::lifecycle::Happening;
 use profiler_core::Time;
 use profiler_core::name::NodeName;
@@ -16,7 +16,8 @@ use super::nodes::parse_name;
 /// Statements that forget what other machines reported under the name `$1` before the time `$2`.
 pub(super) const FORGET_EARLIER_MACHINES: [&str; 5] = [
     "UPDATE nodes SET replaced_at = $2, unfinished_turns = 0, announced_basis = NULL,
-        kube_node = NULL, provider_id = NULL, instance_type = NULL, deleted_at = NULL
+        kube_node = NULL, provider_id = NULL, instance_type = NULL, deleted_at = NULL,
+        tainted = FALSE, cordoned_at = NULL, being_removed = FALSE, overheated_at = NULL, overheating = NULL
      WHERE name = $1",
     "DELETE FROM addresses WHERE node IN (SELECT name FROM nodes WHERE name = $1 AND profiled_at < $2)",
     "UPDATE nodes SET profiled_at = NULL, machine = NULL, inventory = NULL, inventory_at = NULL
@@ -36,8 +37,11 @@ macro_rules! replace_machine {
 }
 pub(super) use replace_machine;
 
+/// Putting the start-up taint back on a Node asks for a profile.
 const BIND: &str = "
-    UPDATE nodes SET kube_node = $2, provider_id = $3, instance_type = $4, gated = $5, deleted_at = NULL
+    UPDATE nodes SET kube_node = $2, provider_id = $3, instance_type = $4, gated = $5, deleted_at = NULL,
+        profile_asked = profile_asked OR ($5 AND NOT gated AND kube_node IS NOT NULL AND deleted_at IS NULL),
+        tainted = $6, being_removed = $7, cordoned_at = CASE WHEN $8 THEN COALESCE(cordoned_at, $9) END
     WHERE name = $1";
 const NOTE_DELETION: &str =
     "UPDATE nodes SET deleted_at = $2, gated = FALSE WHERE name = $1 AND deleted_at IS NULL";
@@ -65,10 +69,11 @@ impl Store {
                 Some(time) => replace_machine!(tx, name, time),
                 None => drop(advance_lifecycle!(tx, name, Happening::NodeRegistered, now)),
             }
-            let Binding { node, provider_id, instance_type, gated, .. } = binding;
+            let Binding { node, provider_id, instance_type, gated, tainted, closure, .. } = binding;
             let bind =
                 query(BIND).bind(name.as_str()).bind(node).bind(provider_id).bind(instance_type);
-            bind.bind(gated).execute(&mut *tx).await?;
+            let bind = bind.bind(gated).bind(tainted).bind(*closure == Some(Closure::BeingRemoved));
+            bind.bind(*closure == Some(Closure::Cordoned)).bind(now).execute(&mut *tx).await?;
         });
         Ok(())
     }

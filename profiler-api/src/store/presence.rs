@@ -1,5 +1,6 @@
 //! Finds the nodes whose agents have gone silent, have returned, or share a name.
 
+use profiler_analysis::lifecycle::Lifecycle;
 use profiler_analysis::live::AssessmentSummary;
 use profiler_core::Time;
 use profiler_core::event::{EventKind, NewEvent};
@@ -7,6 +8,7 @@ use profiler_core::label::Health;
 use profiler_core::name::NodeName;
 use sqlx::{query, query_as};
 
+use super::lifecycle::LifecycleColumns;
 use super::{Store, from_json};
 
 /// So many samples that overlap in time show two agents. A backlog, or a clock that is set back, causes only
@@ -18,8 +20,10 @@ pub(super) const OVERLAPS_OF_A_SHARED_NAME: i64 = 3;
 pub(crate) struct Presence {
     #[sqlx(try_from = "String")]
     pub(crate) name: NodeName,
-    /// The time of its last report before it went offline, while the event log has it so.
-    pub(crate) offline_since: Option<Time>,
+    #[sqlx(flatten, try_from = "LifecycleColumns")]
+    pub(crate) lifecycle: Lifecycle,
+    /// Whether its Kubernetes Node is cordoned or is being removed.
+    pub(crate) is_closed: bool,
     pub(crate) seen_at: Time,
     /// When it is offline, unless it reports again.
     pub(crate) fresh_until: Time,
@@ -42,7 +46,8 @@ impl Store {
     /// In natural order. A long silence is one since before `cutoff`.
     pub(crate) async fn presence(&self, cutoff: Time, now: Time) -> sqlx::Result<Vec<Presence>> {
         let sql = "
-            SELECT name, offline_since, seen_at, fresh_until,
+            SELECT name, retired_because, retired_at, offline_since, out_of_service, service_past, seen_at, fresh_until,
+                cordoned_at IS NOT NULL OR being_removed AS is_closed,
                 seen_at < $1 AND NOT EXISTS (SELECT 1 FROM profiles p WHERE p.node = name AND ordered_at >= $1)
                     AS is_long_silent,
                 deleted_at IS NOT NULL AS is_node_deleted, overlap_count >= $3 AS is_shared, name_shared AS was_shared,

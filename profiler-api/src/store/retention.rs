@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use profiler_core::Time;
+use profiler_core::event::EventKind;
 use profiler_core::period::ago;
+use profiler_core::text::join;
 use profiler_core::usage::Scope;
 use sqlx::{AssertSqlSafe, query};
 
@@ -20,17 +22,18 @@ impl Store {
     pub(crate) async fn prune(&self, retention: &Retention, now: Time) -> sqlx::Result<()> {
         self.delete("samples", "received_at < $1", ago(now, retention.samples)).await?;
         self.delete("actions", "received_at < $1", ago(now, retention.actions)).await?;
-        self.delete("events", "time < $1", ago(now, retention.events)).await?;
-        self.delete("events", "id <= (SELECT last_id FROM event_counter) - $1", MOST_EVENTS)
+        let kinds = join(EventKind::OF_REPAIRS.map(|kind| format!("'{}'", kind.as_str())), ", ");
+        let may_go =
+            format!("NOT (kind IN ({kinds}) AND EXISTS (SELECT 1 FROM nodes WHERE name = node))");
+        self.delete("events", &format!("time < $1 AND {may_go}"), ago(now, retention.events))
             .await?;
+        let is_surplus = format!("id <= (SELECT last_id FROM event_counter) - $1 AND {may_go}");
+        self.delete("events", &is_surplus, MOST_EVENTS).await?;
         self.delete("commands", "expires_at < $1", ago(now, ANSWERS_KEPT_FOR)).await?;
         for table in ["readings", "sensors"] {
             self.delete(table, "taken_at < $1", ago(now, retention.hours)).await?;
         }
-        let scopes = profiler_core::text::join(
-            Scope::ALL.map(|scope| format!("'{}'", scope.as_str())),
-            ", ",
-        );
+        let scopes = join(Scope::ALL.map(|scope| format!("'{}'", scope.as_str())), ", ");
         for (step, age) in retention.of_steps() {
             let condition = format!("step_s = {step} AND scope IN ({scopes}) AND start_s < $1");
             self.delete("usage", &condition, ago(now, age).timestamp() - step).await?;

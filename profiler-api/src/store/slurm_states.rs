@@ -1,8 +1,9 @@
-//! The nodes that Slurm has drained or powered down, kept apart from its snapshot since every status needs them.
+//! The nodes that Slurm gives no work or has powered down, kept apart from its snapshot since every status needs them.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use chrono::TimeDelta;
+use profiler_analysis::live::Record;
 use profiler_core::Time;
 use profiler_core::event::{EventKind, NewEvent};
 use profiler_core::hosts::HostIndex;
@@ -27,15 +28,38 @@ const REMEMBERED_FOR: TimeDelta = TimeDelta::days(90);
 pub(crate) struct SlurmStates {
     /// The drained nodes by Slurm's name, each with the finding if it was we who drained it.
     nodes: BTreeMap<String, Option<String>>,
-    /// The host names of those whose host has another name.
-    hosts: Vec<String>,
+    /// The nodes that get no new jobs, by Slurm's name and by their host's.
+    closed: BTreeMap<String, Closure>,
     spared: BTreeSet<String>,
     /// When each was last seen to be powered down, by Slurm's name and by its host's.
     powered_down: BTreeMap<String, Time>,
     /// The same for those that Slurm no longer has as powered down, such as one that has failed to start.
     woken: BTreeMap<String, Time>,
-    saves_power: bool,
+    drains: bool,
+    makes_room: bool,
     seen_at: Option<Time>,
+}
+
+/// Why Slurm gives a node no new jobs.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Closure {
+    DrainedForFault,
+    /// By someone else, or for our maintenance.
+    Drained,
+    MaintenanceReservation,
+    ReservedForTest,
+}
+
+impl Closure {
+    pub(crate) fn is_by_others(self) -> bool {
+        matches!(self, Self::Drained | Self::MaintenanceReservation)
+    }
+
+    pub(crate) fn mark(self, record: &mut Record) {
+        record.is_closed_by_others |= self.is_by_others();
+        record.is_closed_by_us |= !self.is_by_others();
+    }
 }
 
 impl Document for SlurmStates {
@@ -47,15 +71,26 @@ impl SlurmStates {
     pub(super) fn next(&self, snapshot: &Snapshot, now: Time) -> (Self, Vec<NewEvent>) {
         let drained = || snapshot.nodes.iter().filter(|node| node.state.contains("drain"));
         // A collector that does not drain cannot tell whose a drain is.
-        let nodes = drained().map(|node| {
-            (node.name.clone(), node.drained_for.clone().or_else(|| self.our_finding(&node.name)))
-        });
+        let nodes = BTreeMap::from_iter(drained().map(|node| {
+            let remembered = self.our_finding(&node.name).filter(|_| !snapshot.drains);
+            (node.name.clone(), node.drained_for.clone().or(remembered))
+        }));
+        let closure = |node: &SlurmNode| match nodes.get(&node.name) {
+            Some(Some(_)) => Some(Closure::DrainedForFault),
+            Some(None) => Some(Closure::Drained),
+            None if node.in_maintenance => Some(Closure::MaintenanceReservation),
+            None => node.reserved_for_test.then_some(Closure::ReservedForTest),
+        };
+        let closed = snapshot.nodes.iter().filter_map(|node| Some((node, closure(node)?)));
+        let closed = closed
+            .flat_map(|(node, closure)| node.names().map(move |name| (name.clone(), closure)));
         let [powered_down, woken] = self.next_powered_down(snapshot, now);
         let next = Self {
-            nodes: nodes.collect(),
-            hosts: drained().filter_map(|node| node.host.clone()).collect(),
+            closed: closed.collect(),
+            nodes,
             spared: snapshot.spared.iter().cloned().collect(),
-            saves_power: snapshot.saves_power || !powered_down.is_empty(),
+            drains: snapshot.drains,
+            makes_room: snapshot.makes_room,
             powered_down,
             woken,
             seen_at: Some(now),
@@ -113,14 +148,21 @@ impl SlurmStates {
         drained.chain(resumed).chain(spared).collect()
     }
 
-    fn is_fresh(&self, now: Time) -> bool {
+    pub(crate) fn is_fresh(&self, now: Time) -> bool {
         self.seen_at.is_some_and(|time| now - time <= STALE_AFTER)
     }
 
-    /// There are none while Slurm's figures are stale.
-    pub(crate) fn drained(&self, now: Time) -> HostIndex<'_, ()> {
-        let names = self.nodes.keys().chain(&self.hosts).filter(|_| self.is_fresh(now));
-        HostIndex::new(names.map(|name| (name.as_str(), ())))
+    /// As they were last seen, even if Slurm's figures are stale.
+    pub(crate) fn closures(&self) -> HostIndex<'_, Closure> {
+        HostIndex::new(self.closed.iter().map(|(name, closure)| (name.as_str(), *closure)))
+    }
+
+    pub(crate) fn drains(&self, now: Time) -> bool {
+        self.drains && self.is_fresh(now)
+    }
+
+    pub(crate) fn makes_room(&self, now: Time) -> bool {
+        self.makes_room && self.is_fresh(now)
     }
 
     pub(crate) fn spared(self, now: Time) -> BTreeSet<String> {
@@ -147,7 +189,7 @@ impl SlurmStates {
 
     /// Whether Slurm's next snapshot may yet explain a silence that began at this time.
     pub(crate) fn may_yet_explain(&self, silent_since: Time, now: Time) -> bool {
-        self.saves_power && self.is_fresh(now) && self.seen_at < Some(silent_since)
+        self.is_fresh(now) && self.seen_at < Some(silent_since)
     }
 }
 

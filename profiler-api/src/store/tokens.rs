@@ -44,7 +44,8 @@ impl Store {
             let insert =
                 query_scalar(sql).bind(&hash[..]).bind(role.name()).bind(name.as_str()).bind(now);
             let id: i64 = insert.fetch_one(&mut *tx).await?;
-            let text = format!("Issued token {id} to {name}, with the role {}.", role.name());
+            let text =
+                format!("Issued token {id} to {}, with the role {}.", name.as_str(), role.name());
             events.push(NewEvent::new(EventKind::TokenIssued, text).by(actor));
             record_events!(tx, &events);
             id
@@ -96,5 +97,5 @@ impl Store {
 }
 
 fn identity(role: &str, name: String) -> Option<Identity> {
-    Some(Identity { role: Role::from_str(role, false).ok()?, name })
+    Some(Identity::new(Role::from_str(role, false).ok()?, name))
 }

@@ -12,7 +12,7 @@ use profiler_core::status::{NodeStatus, State};
 use profiler_core::usage::{Use, Utilisation};
 
 use crate::config::Config;
-use crate::store::{SlurmStates, Store};
+use crate::store::{Closure, SlurmStates, Store};
 
 /// One node's status now, even if it is retired.
 pub(crate) async fn status_of(
@@ -40,11 +40,17 @@ fn status_at(
     in_slurm: &SlurmStates,
     now: Time,
 ) -> impl Fn(Record, Option<Latest>) -> NodeStatus {
-    let (drained, is_powered_down) = (in_slurm.drained(now), in_slurm.is_powered_down());
-    move |record, latest| {
+    let (closures, is_powered_down) = (in_slurm.closures(), in_slurm.is_powered_down());
+    let is_fresh = in_slurm.is_fresh(now);
+    move |mut record, latest| {
+        let closure = closures.find(record.name.as_str());
+        closure.iter().for_each(|closure| closure.mark(&mut record));
         let mut status = record.status(latest, &config.profiles, now);
-        status.drained = drained.find(status.name.as_str()).is_some();
-        if status.state == State::Offline && is_powered_down(status.name.as_str(), status.seen_at) {
+        match closure.filter(|_| is_fresh) {
+            Some(Closure::ReservedForTest) => status.reserved_for_test = true,
+            closure => status.drained = closure.is_some(),
+        }
+        if !status.state.is_reporting() && is_powered_down(status.name.as_str(), status.seen_at) {
             status.state = State::PoweredDown;
             if let Some(overdue) = &mut status.overdue {
                 overdue.obstacle = "Slurm has powered it down".into();
@@ -118,7 +124,9 @@ impl ClusterSnapshot {
     }
 
     fn notes(&self) -> Vec<String> {
-        let silent = self.nodes.iter().filter(|node| node.state == State::Offline).count();
+        let is_silent =
+            |node: &&NodeStatus| matches!(node.state, State::Offline | State::PlannedOutage);
+        let silent = self.nodes.iter().filter(is_silent).count();
         let cause = self.slurm.error.as_deref().unwrap_or("no snapshot has come lately");
         let notes = [
             (has_collector(&self.slurm) && self.slurm.stale)

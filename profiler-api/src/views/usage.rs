@@ -8,7 +8,7 @@ use profiler_analysis::usage::steps::{self, DAY, FIVE_MINUTES, HOUR};
 use profiler_analysis::usage::{KnownTime, PlacementTotals, Sums, UsageTotals};
 use profiler_core::Time;
 use profiler_core::period::{Moment, ago};
-use profiler_core::text::percent;
+use profiler_core::text::{number, percent};
 use profiler_core::usage::{Placement, Point, Scope, Series, Utilisation};
 
 use crate::config::Retention;
@@ -170,6 +170,11 @@ fn notes(report: &Utilisation) -> Vec<String> {
     let notes = [
         partly(report.total.coverage).map(|share| format!("Nodes reported for {share} of this period. Use and energy in the rest of it are unknown, and left out.")),
         partly(report.total.slurm_coverage).map(|share| format!("Slurm's snapshots cover {share} of this period. What was allocated in the rest of it is unknown, and left out.")),
+        report.total.core_hours_for_tests.map(|hours| {
+            let available = report.total.core_hours_allocated.zip(report.total.cpu_allocation).filter(|(_, share)| *share > 0.0);
+            let share = available.map(|(allocated, share)| format!(", which is {}% of Slurm's", number(100.0 * hours * share / allocated)));
+            format!("Emptying nodes and testing them kept {} core-hours from jobs{}.", number(hours), share.unwrap_or_default())
+        }),
         report.users.iter().any(|user| user.kwh.is_some()).then(|| "A node's energy is shared among its users by the CPU time that each used.".into()),
         (!report.accounts.is_empty()).then(|| "A user's use is shared among accounts by the CPUs that Slurm had allocated under each.".into()),
     ];

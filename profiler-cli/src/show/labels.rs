@@ -147,8 +147,13 @@ fn patches(heading: &str, patches: &[NodePatch]) -> String {
         let taint = patch.taint.map(|add| if add { "+taint" } else { "-taint" }.into());
         let gate =
             patch.gate.map(|gate| if gate == Gate::Held { "hold" } else { "release" }.into());
+        let maintenance =
+            patch.maintenance.map(|add| if add { "+maintenance" } else { "-maintenance" }.into());
         let steer = patch.steer.map(|taints| format!("steer={taints}"));
-        [patch.node.clone(), join(labels.chain(taint).chain(gate).chain(steer), " ")]
+        [
+            patch.node.clone(),
+            join(labels.chain(taint).chain(maintenance).chain(gate).chain(steer), " "),
+        ]
     });
     if patches.is_empty() {
         String::new()

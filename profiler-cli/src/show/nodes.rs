@@ -77,6 +77,9 @@ pub(crate) fn detail(detail: &NodeDetail) -> String {
         ("Health", state(node).to_owned() + if detail.unverified { ", unverified" } else { "" }),
         ("Profiled", profiled.unwrap_or_else(|| "never".into())),
     ];
+    facts.extend(
+        detail.out_of_service.as_ref().map(|out| ("Service", format!("It {}.", out.in_words()))),
+    );
     facts.extend(node.instance_type.clone().map(|name| ("Type", name)));
     match &detail.inventory {
         Some(inventory) => facts.extend(inventory.summary()),

@@ -25,6 +25,9 @@ const LONGEST_PAUSE: Duration = Duration::from_mins(5);
 /// A node that has never been profiled waits only this long for quiet, since some are never quiet.
 const LONGEST_FIRST_WAIT: Duration = Duration::from_secs(20);
 
+/// A node that has had no Slurm job for this long is idle, and not just between two jobs.
+const LONGEST_GAP_BETWEEN_JOBS: Duration = Duration::from_mins(1);
+
 /// Work that shares a core with a benchmark gets about half of it, so less than that is a sign.
 const GIVE_WAY_FACTOR: f64 = 0.6;
 
@@ -106,6 +109,9 @@ pub(super) struct State {
     next_pause: Duration,
     /// Since when the server has been asking for the node's first profile.
     first_due_since: Option<Instant>,
+    /// When a Slurm job was last seen, or else when the first sample was taken.
+    job_seen_at: Option<Instant>,
+    is_set_aside: bool,
 }
 
 impl State {
@@ -119,6 +125,8 @@ impl State {
             rest: None,
             next_pause: FIRST_PAUSE,
             first_due_since: None,
+            job_seen_at: None,
+            is_set_aside: false,
         }
     }
 
@@ -126,7 +134,7 @@ impl State {
     pub(super) fn step(&self, input: Input, now: Instant) -> (Self, Vec<Action>) {
         let mut next = self.clone();
         let actions = match (input, self.activity) {
-            (Input::Sampled(conditions), _) => next.observe(conditions),
+            (Input::Sampled(conditions), _) => next.observe(conditions, now),
             (Input::Replied(reply), _) => next.hear(&reply, now),
             (Input::Polled { .. }, Activity::Profiling { since, .. })
                 if now - since > self.longest_run =>
@@ -170,7 +178,8 @@ impl State {
         (next, actions)
     }
 
-    fn observe(&mut self, conditions: Conditions) -> Vec<Action> {
+    fn observe(&mut self, conditions: Conditions, now: Instant) -> Vec<Action> {
+        self.job_seen_at = self.job_seen_at.filter(|_| !conditions.has_slurm_job).or(Some(now));
         let mut actions = Vec::new();
         if conditions.are_processes_hidden && !self.conditions.are_processes_hidden {
             actions.push(Action::Warn(format!("warning: {HIDDEN_PROCESSES}")));
@@ -193,6 +202,10 @@ impl State {
     fn hear(&mut self, reply: &LoadReply, now: Instant) -> Vec<Action> {
         let is_first = reply.profile_due == Some(Due::First);
         self.first_due_since = is_first.then(|| self.first_due_since.unwrap_or(now));
+        // What made an earlier profile give way has been sent elsewhere, and the node is now waiting for us.
+        if !std::mem::replace(&mut self.is_set_aside, reply.is_set_aside) && reply.is_set_aside {
+            (self.rest, self.next_pause) = (None, FIRST_PAUSE);
+        }
         if self.activity != Activity::Idle {
             return Vec::new();
         }
@@ -227,6 +240,10 @@ impl State {
 
     pub(super) fn activity(&self) -> Activity {
         self.activity
+    }
+
+    pub(super) fn has_had_a_job_lately(&self, now: Instant) -> bool {
+        self.job_seen_at.is_none_or(|time| now - time < LONGEST_GAP_BETWEEN_JOBS)
     }
 
     /// Why no profile can start now.

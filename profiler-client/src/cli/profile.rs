@@ -10,9 +10,14 @@ use profiler_core::name::NodeName;
 use profiler_core::profile::Profile;
 use profiler_remote::{Connection, Remote};
 
+use super::if_due;
 use crate::benchmark::{self, GpuSettings, Options, SiteBenchmarks};
 use crate::config::Config;
+use crate::state;
 use crate::unsent::Unsent;
+
+/// Jobs wait while an epilog runs.
+const EPILOG_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(clap::Parser)]
 pub(super) struct ProfileArgs {
@@ -40,6 +45,9 @@ pub(super) struct ProfileArgs {
     /// Only print, even if a server is configured
     #[arg(long)]
     no_report: bool,
+    /// For a Slurm epilog: do nothing unless the server wants a profile and no other job runs
+    #[arg(long, conflicts_with_all = ["no_report", "only"])]
+    if_due: bool,
     /// The agent's `[benchmarks]` table as JSON, since the file may have changed since it started
     #[arg(long, hide = true, value_parser = |json: &str| serde_json::from_str::<SiteBenchmarks>(json))]
     site_benchmarks: Option<SiteBenchmarks>,
@@ -65,6 +73,37 @@ impl ProfileArgs {
             // This is the agent's child, and nobody would take its result once the agent has ended.
             nix::sys::prctl::set_pdeathsig(nix::sys::signal::Signal::SIGTERM)?;
         }
+        if !self.if_due {
+            return self.measure_and_report(config, connection, json);
+        }
+        // Slurm drains a node whose epilog fails, and a server that is away is no fault of the node.
+        if let Err(error) = self.run_if_due(config, connection, json) {
+            eprintln!("warning: {error:#}");
+        }
+        Ok(())
+    }
+
+    fn run_if_due(self, config: &Config, connection: &Connection, json: bool) -> Result<()> {
+        // The epilogs of two jobs may run at once.
+        let _lock = state::lock(
+            &config.state_dir(self.state_dir.clone())?.join("epilog"),
+            "profile --if-due",
+        )?;
+        let remote = connection.open_with_timeout(EPILOG_TIMEOUT)?;
+        let scratch = self.scratch.as_deref().or(config.scratch.as_deref());
+        match if_due::obstacle(&remote, config.node(self.node.clone())?, scratch, config)? {
+            Some(obstacle) => eprintln!("No profile is taken, since {obstacle}."),
+            None => self.measure_and_report(config, connection, json)?,
+        }
+        Ok(())
+    }
+
+    fn measure_and_report(
+        self,
+        config: &Config,
+        connection: &Connection,
+        json: bool,
+    ) -> Result<()> {
         let reports = connection.server.is_some() && !self.no_report;
         let remote = reports.then(|| connection.open()).transpose()?;
         let profile = self.measure_with(config)?;

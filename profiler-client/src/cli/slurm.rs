@@ -7,12 +7,10 @@ use anyhow::{Context, Result};
 use profiler_remote::{Connection, Remote};
 
 use crate::config::Config;
-use crate::slurm::drain::Drainer;
-use crate::slurm::steer::Steerer;
-use crate::slurm::{self, Backlog, Settings, SiteConfig};
+use crate::slurm::{self, Backlog, Controls, Settings, SiteConfig};
 
-/// How often the server is asked whether a node has become degraded, or has recovered.
-const HEALTH_POLL_INTERVAL: Duration = Duration::from_secs(3);
+/// How often the server is asked whether a node should go out of service, or may return.
+const HEALTH_POLL_INTERVAL: Duration = Duration::from_secs(2);
 
 pub(super) fn run(config: &Config, json: bool) -> Result<()> {
     let snapshot = slurm::snapshot(&config.slurm)?;
@@ -47,18 +45,11 @@ fn collect(
 ) -> ! {
     let mut last_good = None::<Instant>;
     let (mut last_trouble, mut site) = (None, SiteConfig::new(settings));
-    let mut drainer = Some(Drainer::new(remote, settings, state_dir));
-    let mut steerer = Steerer::new(remote, settings, state_dir);
+    let mut controls = Controls::new(remote, settings, state_dir);
     loop {
         let interval = Duration::from_secs_f64(settings.interval);
         let next = Instant::now() + interval;
-        drainer.take_if(|drainer| !drainer.has_work());
-        let undone = drainer.as_mut().and_then(|drainer| drainer.act().err());
-        let undone = undone.map(|error| format!("cannot drain or resume: {error:#}"));
-        let unsteered = steerer.act().err().map(|error| format!("cannot steer: {error:#}"));
-        let undone = undone.or(unsteered);
-        let mut snapshot = slurm::snapshot_or_error(settings);
-        drainer.iter_mut().for_each(|drainer| drainer.mark(&mut snapshot));
+        let (mut snapshot, undone) = controls.round();
         snapshot.saves_power = site.refresh(interval).saves_power();
         if !shares_names && site.reason_for_privacy().is_some() {
             snapshot.users.clear();
@@ -87,7 +78,7 @@ fn collect(
         last_trouble = trouble;
         while let Some(left) = next.checked_duration_since(Instant::now()) {
             std::thread::sleep(left.min(HEALTH_POLL_INTERVAL));
-            if drainer.as_mut().is_some_and(Drainer::has_news) {
+            if controls.has_news() {
                 break;
             }
         }

@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
+use nvml_wrapper::bitmasks::device::ThrottleReasons;
 use nvml_wrapper::enum_wrappers::device::TemperatureSensor;
 use nvml_wrapper::{Device, Nvml};
 use profiler_core::inventory::Inventory;
@@ -16,6 +17,8 @@ use crate::inventory::pcie::is_asleep;
 use crate::probe::Probe;
 use crate::root::Dir;
 
+const HEAT: ThrottleReasons =
+    ThrottleReasons::HW_THERMAL_SLOWDOWN.union(ThrottleReasons::SW_THERMAL_SLOWDOWN);
 const DRIVER_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Opening NVML is slow without persistence mode, so a reading is reused for this many times as long
@@ -26,6 +29,7 @@ const REUSE_FACTOR: u32 = 30;
 pub(super) struct Reading {
     pub(super) watts: Option<f64>,
     pub(super) hottest_celsius: Option<f64>,
+    pub(super) is_throttled_for_heat: bool,
     pub(super) usage: Vec<GpuUse>,
 }
 
@@ -77,6 +81,9 @@ impl Reading {
         Self {
             watts: milliwatts.map(|milliwatts| f64::from(milliwatts) / 1e3).reduce(|a, b| a + b),
             hottest_celsius: celsius.max().map(f64::from),
+            is_throttled_for_heat: devices.iter().any(|device| {
+                device.current_throttle_reasons().is_ok_and(|reasons| reasons.intersects(HEAT))
+            }),
             usage: devices.iter().map(from_nvml).collect(),
         }
     }

@@ -69,6 +69,8 @@ pub(super) fn node(line: &str) -> Option<SlurmNode> {
         // One that has failed to start is powered down too, and is `down`.
         powered_down: ["powered_down", "powering_down", "powering_up"].contains(&base.as_str())
             || (state.contains(POWER_SUFFIXES) && base != "down"),
+        in_maintenance: base.starts_with("maint") || state.contains('$'),
+        reserved_for_test: false,
         state: base,
         partitions: vec![partition.trim_end_matches('*').into()],
         resources,

@@ -16,7 +16,7 @@ fn with_taint(mut node: Value, key: &str) -> Value {
 }
 
 /// Each Node's taints, apart from Kubernetes' own, as `key=value`.
-fn taints(cluster: &Cluster) -> Vec<String> {
+pub(crate) fn taints(cluster: &Cluster) -> Vec<String> {
     let text = |taint: &Value| {
         let key = taint["key"].as_str().filter(|key| !key.starts_with("node.kubernetes.io"))?;
         Some(format!("{key}={}", taint["value"].as_str().unwrap_or_default()))
@@ -26,7 +26,7 @@ fn taints(cluster: &Cluster) -> Vec<String> {
 }
 
 /// Node 0 is `small` and scores 100, and Node 1 is `large` and scores 200.
-fn two_types(cluster: &Cluster, settings: &str) -> Server {
+pub(crate) fn two_types(cluster: &Cluster, settings: &str) -> Server {
     cluster.create([machine(cluster, 0, "small", "a"), machine(cluster, 1, "large", "b")]);
     let server = cluster.server(settings, &[]);
     let names = [0, 1].map(|index| cluster.node_name(index));

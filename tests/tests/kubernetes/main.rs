@@ -6,4 +6,5 @@ mod affinity;
 mod autoscaling;
 mod labeller;
 mod safety;
+mod service;
 mod steering;

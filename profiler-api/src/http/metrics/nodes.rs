@@ -9,13 +9,13 @@ use super::gauges::Gauges;
 type Figure = fn(&NodeStatus) -> Option<f64>;
 
 /// The name, the help and the figure of each gauge whose only label is the node.
-const PLAIN_GAUGES: [(&str, &str, Figure); 10] = [
+const PLAIN_GAUGES: [(&str, &str, Figure); 12] = [
     (
         "node_up",
-        "Whether its agent reports; absent if it never has, or while Slurm has powered it down.",
+        "Whether its agent reports; absent if it never has, or while its silence is planned.",
         |node| {
             node.seen_at
-                .filter(|_| node.state != State::PoweredDown)
+                .filter(|_| ![State::PoweredDown, State::PlannedOutage].contains(&node.state))
                 .map(|_| node.state.is_reporting().into())
         },
     ),
@@ -29,6 +29,14 @@ const PLAIN_GAUGES: [(&str, &str, Figure); 10] = [
         node.name_shared.then_some(1.0)
     }),
     ("node_drained", "Present while Slurm has it as drained.", |node| node.drained.then_some(1.0)),
+    (
+        "node_maintenance_overrun",
+        "Present while its maintenance lasts longer than it should.",
+        |node| node.out_of_service.as_ref()?.overrun.then_some(1.0),
+    ),
+    ("node_reserved_for_test", "Present while Slurm empties it for its test.", |node| {
+        node.reserved_for_test.then_some(1.0)
+    }),
     ("node_profile_overdue", "Whether it wants a profile.", |node| {
         Some(node.overdue.is_some().into())
     }),
@@ -54,6 +62,11 @@ impl Gauges {
         let groups =
             named().filter_map(|(name, node)| Some(([name, node.group.as_ref()?.as_str()], 1.0)));
         self.add("node_info", "Its group.", ["node", "group"], groups);
+        let out = named().filter_map(|(name, node)| {
+            Some(([name, node.out_of_service.as_ref()?.state.as_str()], 1.0))
+        });
+        let help = "Present while it is in maintenance, awaits a test or is kept out.";
+        self.add("node_out_of_service", help, ["node", "state"], out);
         let powers = named().filter_map(|(name, node)| Some((name, node.power.as_ref()?)));
         let watts = powers.flat_map(|(name, power)| {
             [("measured", power.measured_watts), ("estimated", power.estimated_watts)]

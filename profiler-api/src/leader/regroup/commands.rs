@@ -4,26 +4,23 @@ use std::collections::BTreeMap;
 
 use chrono::TimeDelta;
 use profiler_analysis::{Assessment, HealthMemory, History, RenameError};
-use profiler_core::Time;
-use profiler_core::event::{EventKind, NewEvent};
 use profiler_core::name::NodeName;
 use profiler_core::text::join;
 
 use crate::command::{Answer, FleetCommand};
-use crate::store::{Effect, Outcome, Queued, Store};
+use crate::store::{Absence, Effect, Queued};
 
 /// A command, with what it is to change in the database or why it is refused.
 pub(super) type Applied<'a> = (&'a Queued<FleetCommand>, Result<Vec<Effect>, Answer>);
 
-/// The part that comes before the analysis. `histories` has every known node that the commands name.
+/// `histories` has every known node that the commands name.
 pub(super) fn apply<'a>(
     queued: &'a [Queued<FleetCommand>],
     histories: &mut BTreeMap<NodeName, History>,
     assessment: &mut Assessment,
-    now: Time,
 ) -> Vec<Applied<'a>> {
     let mut apply = |queued: &Queued<FleetCommand>| {
-        let effects = effects_of(&queued.command, &queued.actor, histories, assessment, now)?;
+        let effects = effects_of(&queued.command, &queued.actor, histories, assessment)?;
         for effect in &effects {
             match effect {
                 Effect::Retire { node, .. } => {
@@ -43,7 +40,12 @@ pub(super) fn apply<'a>(
                         }
                     })?
                 }
-                Effect::AskForProfile { .. } | Effect::Nothing { .. } => {}
+                Effect::Return { node, .. } => {
+                    histories.entry(node.clone()).or_default().retired = false
+                }
+                Effect::Maintenance { .. }
+                | Effect::AskForProfile { .. }
+                | Effect::Nothing { .. } => {}
             }
         }
         Ok(effects)
@@ -56,15 +58,13 @@ fn effects_of(
     actor: &str,
     histories: &BTreeMap<NodeName, History>,
     last: &Assessment,
-    now: Time,
 ) -> Result<Vec<Effect>, Answer> {
     let history = |node| {
         histories.get(node).ok_or_else(|| Answer::NotFound(format!("no node has the name {node}")))
     };
     let effect = match command {
         FleetCommand::Several { commands } => {
-            let each =
-                commands.iter().map(|command| effects_of(command, actor, histories, last, now));
+            let each = commands.iter().map(|command| effects_of(command, actor, histories, last));
             return Ok(each.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect());
         }
         FleetCommand::Rename { old, new } => {
@@ -75,6 +75,32 @@ fn effects_of(
         }
         FleetCommand::Retire { node } => {
             history(node).map(|_| Effect::Retire { node: node.clone(), actor: actor.into() })?
+        }
+        FleetCommand::Maintenance { node, .. } if history(node)?.retired => {
+            return Err(Answer::Conflict(format!(
+                "{node} is retired: `profiler return` brings it back"
+            )));
+        }
+        FleetCommand::Maintenance { node, reason, until } => Effect::Maintenance {
+            node: node.clone(),
+            actor: actor.into(),
+            reason: reason.clone(),
+            until: *until,
+        },
+        &FleetCommand::Return { ref node, skips_test } => {
+            let from = match history(node)? {
+                History { retired: true, .. } => Absence::Retirement,
+                History { out_of_service: Some(_), .. } => Absence::OutOfService,
+                _ => Absence::None,
+            };
+            // A node that awaits a test is due for that reason alone.
+            let asks = !skips_test
+                && (from == Absence::Retirement
+                    || (from == Absence::None && is_degraded(last, node)));
+            let ask = asks.then(|| Effect::AskForProfile { node: node.clone() });
+            let effect =
+                Effect::Return { node: node.clone(), actor: actor.into(), skips_test, from };
+            return Ok([effect].into_iter().chain(ask).collect());
         }
         FleetCommand::Accept { node } => {
             let history = history(node)?;
@@ -93,12 +119,7 @@ fn effects_of(
             let findings = last.nodes.get(node).into_iter().flat_map(|node| &node.findings);
             let problem = join(findings.map(|finding| &finding.evidence), "; ");
             match last.has_anything_against(node) || history.has_departed() || is_unassessed {
-                true => Effect::Accept {
-                    node: node.clone(),
-                    problem,
-                    profiles_until,
-                    checks_until: now,
-                },
+                true => Effect::Accept { node: node.clone(), problem, profiles_until },
                 false => Effect::Nothing { node: node.clone() },
             }
         }
@@ -106,83 +127,9 @@ fn effects_of(
     Ok(vec![effect])
 }
 
-/// The part that comes after the analysis: it writes each command's answer from the result.
-pub(super) async fn finish(
-    store: &Store,
-    applied: Vec<Applied<'_>>,
-    next: &Assessment,
-    now: Time,
-) -> sqlx::Result<Outcome> {
-    let mut finished = Outcome::default();
-    for (queued, outcome) in applied {
-        let answer = match outcome {
-            Err(refusal) => refusal,
-            Ok(effects) => {
-                let mut lines = Vec::new();
-                for effect in effects {
-                    let (kind, text, advice) = describe(store, &effect, next, now).await?;
-                    lines.push(format!("{text}{advice}"));
-                    let event = kind.map(|kind| NewEvent::new(kind, text).by(&queued.actor));
-                    finished.events.extend(
-                        event.map(|event| NewEvent { node: effect.node().cloned(), ..event }),
-                    );
-                    finished.effects.push(effect);
-                }
-                Answer::Done(lines.join("\n"))
-            }
-        };
-        finished.completions.push(queued.answered(&answer, None)?);
-    }
-    Ok(finished)
-}
-
-/// The kind of event, what was done, and what else the admin is told. A retirement's event comes from the
-/// node's life cycle.
-async fn describe(
-    store: &Store,
-    effect: &Effect,
-    next: &Assessment,
-    now: Time,
-) -> sqlx::Result<(Option<EventKind>, String, String)> {
-    Ok(match effect {
-        Effect::RenameUsage { old, new } => {
-            (Some(EventKind::GroupRenamed), format!("Renamed {old} to {new}."), String::new())
-        }
-        Effect::Accept { node, problem, .. } => {
-            let assessed = next.nodes.get(node);
-            let group = assessed.and_then(|node| node.group.as_ref());
-            let advice = group.map(|group| format!(" It is in {group}.")).unwrap_or_default();
-            let text = if assessed.is_some_and(|node| !node.findings.is_empty()) {
-                format!(
-                    "{node} still has a finding, since one odd run is not taken as a baseline. The next runs will settle it."
-                )
-            } else if problem.is_empty() {
-                format!("What {node} now scores is its baseline.")
-            } else {
-                format!("Accepted on {node}: {problem}. What it now scores is its baseline.")
-            };
-            (Some(EventKind::FindingsAccepted), text, advice)
-        }
-        Effect::Nothing { node } => {
-            (None, format!("{node} has no findings, so nothing has changed."), String::new())
-        }
-        Effect::Retire { node, .. } => {
-            let advice = " It returns with its next profile: see `profiler reprofile`.";
-            (None, format!("Retired {node}."), advice.into())
-        }
-        Effect::AskForProfile { node } => {
-            let latest = store.live_node(node).await?.1.filter(|latest| latest.is_fresh(now));
-            let advice = match latest.and_then(|latest| latest.agent.profile_basis) {
-                Some(_) => " Its agent takes it in the next quiet gap.",
-                None => {
-                    " It has no running agent that takes profiles: start one, or run `profiler-client profile` there."
-                }
-            };
-            (
-                Some(EventKind::ProfileRequested),
-                format!("Asked for a profile of {node}."),
-                advice.into(),
-            )
-        }
-    })
+pub(super) fn is_degraded(assessment: &Assessment, node: &NodeName) -> bool {
+    assessment
+        .nodes
+        .get(node)
+        .is_some_and(|node| node.findings.iter().any(|finding| finding.confirmed))
 }

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use profiler_analysis::kubernetes::{Binding, Fleet, KnownNode};
+use profiler_analysis::lifecycle::Happening;
 use profiler_analysis::scheduling::Ranking;
-use profiler_analysis::{Assessment, History};
+use profiler_analysis::{Assessment, HealthChange, History};
 use profiler_core::name::NodeName;
 use profiler_core::node::{Node, Standing};
 
 use crate::app::Shared;
-use crate::store::ROWS_AT_ONCE;
+use crate::store::{Closure, ROWS_AT_ONCE};
 
 #[derive(Default)]
 pub(super) struct FleetMemory {
@@ -68,6 +69,44 @@ impl FleetMemory {
         Ok(())
     }
 
+    /// What these changes mean for the nodes' life cycles.
+    pub(super) async fn happenings(
+        &self,
+        app: &Shared,
+        changes: &[(NodeName, HealthChange)],
+    ) -> sqlx::Result<Vec<(NodeName, Happening<'static>)>> {
+        if changes.is_empty() {
+            return Ok(Vec::new());
+        }
+        let in_slurm = app.store.slurm_states().await?;
+        let closures = in_slurm.closures();
+        let is_out = |name: &NodeName| {
+            closures.find(name.as_str()) == Some(Closure::DrainedForFault)
+                || self.bindings.get(name).is_some_and(|binding| binding.tainted)
+                || self.histories.get(name).is_some_and(|history| history.out_of_service.is_some())
+        };
+        Ok(changes
+            .iter()
+            .map(|(name, change)| (name.clone(), change.happening(is_out(name))))
+            .collect())
+    }
+
+    /// Reads where a pass has left these nodes in their life cycles. The labeller must learn that together with
+    /// their health, or it would lift a taint for a moment.
+    pub(super) async fn read_service(
+        &mut self,
+        app: &Shared,
+        names: &[NodeName],
+    ) -> sqlx::Result<()> {
+        for names in names.chunks(ROWS_AT_ONCE) {
+            for row in app.store.node_rows(names).await? {
+                let out = row.out_of_service();
+                self.histories.entry(row.name).and_modify(|history| history.out_of_service = out);
+            }
+        }
+        Ok(())
+    }
+
     /// Keeps an assessment that has just been stored, and sets its retired nodes aside.
     pub(super) fn go_on_from(&mut self, assessment: Assessment) {
         (self.assessment, self.version) = (assessment, self.version + 1);
@@ -95,6 +134,11 @@ impl FleetMemory {
             let mut known = KnownNode::from(node);
             known.addresses = addresses.remove(node.name.as_str()).unwrap_or_default();
             known.binding = self.bindings.get(&node.name).cloned();
+            known.note_service(
+                self.histories
+                    .get(&node.name)
+                    .and_then(|history| history.out_of_service.as_deref()),
+            );
             known.heard_at = heard_at.get(node.name.as_str()).copied();
             Arc::new(known)
         };

@@ -235,3 +235,20 @@ fn only_a_quiet_node_with_a_free_link_joins_a_network_test() {
         assert_eq!(state.test_obstacle().as_deref(), to_test);
     }
 }
+
+#[test]
+fn a_node_that_is_set_aside_does_not_wait_out_its_pause() {
+    let asking = |is_set_aside| {
+        let reply =
+            LoadReply { profile_due: Some(Due::Asked), profile_now: true, ..LoadReply::default() };
+        Input::Replied(LoadReply { is_set_aside, ..reply })
+    };
+    let work = Input::Polled { other_cores: 3.0, has_descendants: false };
+    play(&[
+        (0, asking(false), START, PROFILING),
+        (1, work.clone(), GIVE_WAY, GAVE_WAY),
+        (1, asking(true), START, PROFILING),
+        (2, work, GIVE_WAY, GAVE_WAY),
+        (2, asking(true), &[], GAVE_WAY),
+    ]);
+}
