@@ -268,20 +268,24 @@ fn to_taint<'a>(
     most: usize,
     plan: &mut Plan,
 ) -> BTreeSet<&'a str> {
-    let degraded = pairs.iter().filter_map(|&(node, known)| {
-        let (known, is_out) = (known?, !node.taints.is_empty());
-        let shortfall = match known.fitness {
-            // Nothing displaces a Node that must prove itself first.
-            Fitness::Held | Fitness::Degraded if is_out && known.is_held => 1.0,
-            Fitness::Degraded => known.shortfall,
-            _ => return None,
-        };
-        Some(Candidate { node: (node.name.as_str(), &known.name), shortfall, is_out })
+    let known = pairs.iter().filter_map(|&(node, known)| Some((node, known?)));
+    // Nothing displaces a Node that must prove itself first.
+    let (held, others): (Vec<_>, Vec<_>) = known.partition(|(node, known)| {
+        most > 0 && known.is_held && known.fitness != Fitness::Withdrawn && !node.taints.is_empty()
     });
-    let [tainted, spared] = worst_first(degraded, most);
+    let degraded = others.into_iter().filter(|(_, known)| known.fitness == Fitness::Degraded);
+    let candidates = degraded.map(|(node, known)| Candidate {
+        node: (node.name.as_str(), &known.name),
+        shortfall: known.shortfall,
+        is_out: !node.taints.is_empty(),
+    });
+    let [tainted, spared] = worst_first(candidates, most.saturating_sub(held.len()));
     for (_, name) in spared.into_iter().filter(|_| most > 0) {
         let reason = "it is not tainted, since labels.max_tainted_share is reached";
         plan.spared.insert(name.clone(), reason.into());
     }
-    tainted.into_iter().map(|(node, _)| node).collect()
+    held.iter()
+        .map(|(node, _)| node.name.as_str())
+        .chain(tainted.into_iter().map(|(node, _)| node))
+        .collect()
 }

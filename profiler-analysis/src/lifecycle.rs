@@ -245,6 +245,8 @@ impl Service {
                 let cutoff = cutoff.format("%F %T UTC");
                 retire(Silence, now, &format!(": it has sent nothing since before {cutoff}"))
             }
+            // A Node is often deleted in the course of its repair.
+            (Out(out), NodeStayedDeleted) if out.is_planned() => return None,
             (In | Out(_), NodeStayedDeleted) => {
                 retire(NodeDeleted, now, ": its Kubernetes Node was deleted")
             }
@@ -254,9 +256,12 @@ impl Service {
             | (Retired { reason: NodeDeleted, .. }, NodeRegistered)
             | (Retired { .. }, Profiled) => (In, None),
             (In | Out(_), TakenOut { actor, reason, until }) => going_out(OutOfService {
+                state: Maintenance,
+                since: now,
+                reason: reason.into(),
                 by: Some(actor.into()),
                 until,
-                ..OutOfService::after_fault(Maintenance, reason, now)
+                overrun: false,
             }),
             (Out(out), PeriodEnded) if !out.overrun && out.until.is_some_and(|end| end <= now) => {
                 going_out(OutOfService { overrun: true, ..out.clone() })

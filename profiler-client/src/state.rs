@@ -10,7 +10,7 @@ use serde::Serialize;
 
 /// What is kept names users and their programs, so others may not read it. The group may, since `nice` and
 /// the agent that reports its actions can be different users.
-fn create_folder(folder: &Path) -> std::io::Result<()> {
+pub(crate) fn create_folder(folder: &Path) -> std::io::Result<()> {
     folder.parent().map(fs::create_dir_all).transpose()?;
     fs::DirBuilder::new().recursive(true).mode(0o750).create(folder)
 }

@@ -25,7 +25,7 @@ pub struct Node {
     pub suite: Option<String>,
     #[schema(value_type = Option<String>, format = DateTime)]
     pub profiled_at: Option<Time>,
-    /// When its latest profile that met no other work was taken. An import does not count for a node that has a client.
+    /// When its latest whole profile that met no other work was taken. An import does not count for a node that has a client.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>, format = DateTime)]
     pub tested_at: Option<Time>,

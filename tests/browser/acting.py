@@ -51,7 +51,7 @@ def an_admin_acts_and_a_reader_cannot(browser: Browser) -> None:
             sign_in(page, url, reader)
             for path in ("", "nodes/xeon1", "groups", "network"):
                 visit(page, f"{url}/{path}")
-                for label in ("Accept", "Reprofile", "Retire", "Rename", "Test the network"):
+                for label in ("Accept", "Reprofile", "Maintenance", "Retire", "Rename", "Test the network"):
                     expect(page.get_by_role("button", name=label)).to_have_count(0)
 
         with watched(browser, url, may_fail=True) as page:
@@ -71,7 +71,7 @@ def an_admin_acts_and_a_reader_cannot(browser: Browser) -> None:
             visit(page, f"{url}/network")
             act(page, "Test the network", "The server refused")
             visit(page, f"{url}/events")
-            done = ["Renamed group-1", "Retired xeon1", "is its baseline", "Asked for a profile"]
+            done = ["Renamed group-1", "xeon1 is retired", "is its baseline", "Asked for a profile"]
             expect(rows(page, "Events").filter(has_text="admin")).to_contain_text(done)
 
             visit(page, f"{url}/check")
@@ -81,6 +81,27 @@ def an_admin_acts_and_a_reader_cannot(browser: Browser) -> None:
             type_into(page.get_by_label("Nodes", exact=True), "epyc2,old1")
             page.get_by_role("button", name="Check").click()
             expect(page.locator("main")).to_contain_text("Failed: 1 of 2 nodes")
+
+
+def a_node_goes_into_maintenance_and_returns(browser: Browser) -> None:
+    with server("--open-reads") as (url, _), watched(browser, url) as page:
+        populate(url, 12)
+        sign_in(page, url, TOKEN)
+        visit(page, f"{url}/nodes/epyc1")
+        page.get_by_role("button", name="Maintenance").click()
+        type_into(page.get_by_label("Reason"), "new <b>fan</b>")
+        type_into(page.get_by_label("Raise an alert after"), "4h")
+        page.keyboard.press("Enter")
+        expect(page.locator("main")).to_contain_text("(admin: new <b>fan</b>)")
+        visit(page, f"{url}/?state=maintenance")
+        expect(rows(page, "Nodes")).to_contain_text(["maintenance"])
+        visit(page, f"{url}/nodes/epyc1")
+        act(page, "Return", "returns with its next good profile")
+        expect(page.locator("main")).to_contain_text("awaiting test")
+        page.get_by_role("button", name="Return").click()
+        page.get_by_label("Skip the profile").press("Space")
+        page.get_by_role("dialog").get_by_role("button", name="Return").click()
+        expect(page.get_by_role("status")).to_contain_text("is back in service")
 
 
 def a_halted_dry_run_is_confirmed_and_a_frozen_kubernetes_shows(browser: Browser) -> None:

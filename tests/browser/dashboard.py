@@ -154,6 +154,7 @@ if __name__ == "__main__":
             filters_are_exact_and_focus_stays(tab, address)
         acting.the_link_on_a_terminal_signs_in(chromium)
         acting.an_admin_acts_and_a_reader_cannot(chromium)
+        acting.a_node_goes_into_maintenance_and_returns(chromium)
         acting.a_halted_dry_run_is_confirmed_and_a_frozen_kubernetes_shows(chromium)
         recovering.signing_out_leaves_no_data(chromium)
         recovering.nothing_is_offered_before_it_works(chromium)

@@ -29,7 +29,7 @@ boot() {
     exec profiler-client --config /dev/null agent --node n1 --state-dir "$2/node"' - "$quota" "$WORK" 2>>"$WORK/node.log" &
   agent=$!
 }
-shut_down() { kill "$agent"; wait "$agent" || true; }
+shut_down() { kill "$agent" 2>/dev/null; wait "$agent" || true; }
 
 start_server
 image_token=$(profiler-api token issue node 'n[1-500]')

@@ -50,7 +50,13 @@ eventually "it empties" slurm_shows n3 reserved
 measure n3
 eventually "its profile releases it" runs "$waiting"
 eventually "the next is reserved from the end of its week-long job" sh -c 'scontrol -o show reservation | grep "profiler-n2 .*INACTIVE"'
-eventually "and until then its other CPUs take shorter jobs" runs "$(submit -w n2 -t 60)"
+crash_collector
+start_collector off
+eventually "turning it off deletes that" reserved ""
+crash_collector
+start_collector on
+eventually "and it is made again" reserved n2
+eventually "until then its other CPUs take shorter jobs" runs "$(submit -w n2 -t 60)"
 eventually "or any job, if none that fits is waiting" runs "$(submit -w n2)"
 scancel -w n2
 eventually "it is reserved at once when its jobs end early" slurm_shows n2 reserved

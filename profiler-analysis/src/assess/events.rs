@@ -50,9 +50,12 @@ pub(super) fn between(before: Option<&Node>, after: &Node, history: &History) ->
             add(EventKind::FindingConfirmed, format!("{name}: confirmed: {}.", finding.evidence));
         }
     }
-    // What is found during maintenance is logged, and raises no alert.
-    let is_silenced =
-        history.out_of_service.as_ref().is_some_and(|out| out.state == OutState::Maintenance);
+    // What begins during maintenance is logged, and raises no alert.
+    let maintenance =
+        history.out_of_service.as_ref().filter(|out| out.state == OutState::Maintenance);
+    let is_silenced = maintenance.is_some_and(|out| {
+        !earlier.iter().any(|finding| finding.confirmed && finding.since < Some(out.since))
+    });
     match HealthChange::between(before, after, history).filter(|_| !is_silenced) {
         Some(HealthChange::Degraded) => {
             add(

@@ -111,9 +111,7 @@ impl<'a> FleetContext<'a> {
                 None => add_scores(&mut node, subject.track, &twins_of, next),
             }
             (node.suite, node.busy_runs) = (Some(subject.suite.into()), subject.track.busy_runs);
-            let was_quiet = subject.track.busy_runs == 0;
-            node.tested_at = (was_quiet.then_some(subject.track.own_profile_at))
-                .or(before.and_then(|node| node.tested_at));
+            node.tested_at = subject.track.tested_at;
             if let Some(memory) = self.health_of(name) {
                 node.findings = health::examine(subject, memory, before, next);
                 node.accepted = health::accepted(subject, memory);

@@ -48,6 +48,8 @@ pub(crate) struct Track {
     /// The times of the last profile that was not an import, and of the last that was.
     pub(crate) own_profile_at: Time,
     pub(crate) imported_at: Option<Time>,
+    /// The time of the last such profile of its own that met no other work, and left out no benchmark that it could have run.
+    pub(crate) tested_at: Option<Time>,
     /// The time of its last profile or network test.
     pub(crate) measured_at: Time,
     pub(crate) baseline_since: Time,
@@ -134,6 +136,10 @@ impl Track {
             self.imported_at = Some(time);
         } else {
             self.own_profile_at = time;
+            let is_left_out = |cause: &Cause| matches!(cause, Cause::NotAsked | Cause::InUse);
+            let is_partial = profile.causes.values().any(is_left_out)
+                || profile.scores.values().any(|score| score.has_warning(WarningKind::DeviceInUse));
+            self.tested_at = if was_busy || is_partial { self.tested_at } else { Some(time) };
         }
         self.first_profiled_at.get_or_insert(time);
         self.profiled_at = time;

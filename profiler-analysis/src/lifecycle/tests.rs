@@ -107,7 +107,10 @@ fn each_happening_out_of_service() {
         (SilenceLasted { cutoff: time(20) }, ["."; 4]),
         (Profiled, ["."; 4]),
         (Replaced, [".", ".", "in", "in"]),
-        (NodeStayedDeleted, ["NodeDeleted@100:node_retired"; 4]),
+        (
+            NodeStayedDeleted,
+            [".", ".", "NodeDeleted@100:node_retired", "NodeDeleted@100:node_retired"],
+        ),
         (Degraded, ["."; 4]),
         (Recovered { needs_test: false }, ["."; 4]),
         (Recovered { needs_test: true }, [".", "AwaitingTest@100", "AwaitingTest@100", "."]),

@@ -92,10 +92,7 @@ impl Record {
         let Some((time, basis)) = &self.profiled else { return Some(Due::First) };
         let (age, summary) = (since(*time, now), &self.summary);
         // However soon it is wanted, a node is not profiled without a pause.
-        let gap = match self.is_set_aside() {
-            true => schedule.confirm_after.min(GAP_WHILE_ASIDE),
-            false => schedule.confirm_after,
-        };
+        let gap = self.gap(schedule, now);
         let (rested, is_degraded) = (age >= gap, summary.health == Some(Health::Degraded));
         let is_returning = self.lifecycle.since_when(OutState::AwaitingTest).is_some_and(|since| {
             *time < since || (rested && !is_degraded && summary.busy_runs == 0 && !self.awaits_pass)
@@ -126,6 +123,17 @@ impl Record {
         self.is_closed() || self.lifecycle.out().is_some()
     }
 
+    /// The shortest time between two profiles. It grows again for a node that has been set aside for long.
+    fn gap(&self, schedule: &Schedule, now: Time) -> Duration {
+        let waiting_since = self.lifecycle.out().map(|out| out.since).or(self.cordoned_at);
+        let gap = match waiting_since {
+            Some(time) => since(time, now).mul_f64(RECHECK_SHARE_WHILE_ASIDE).max(GAP_WHILE_ASIDE),
+            None if self.is_closed_by_us => GAP_WHILE_ASIDE,
+            None => schedule.confirm_after,
+        };
+        gap.min(schedule.confirm_after)
+    }
+
     /// A profile would measure the work that is being done on it, or a machine that has been given up.
     fn is_left_alone(&self) -> bool {
         self.lifecycle.stays_retired_beside_an_agent()
@@ -151,7 +159,7 @@ impl Record {
     ) -> Option<WantedTest> {
         agent.profile_basis.as_ref()?;
         let is_suspect =
-            self.summary.unconfirmed || self.lifecycle.since_when(OutState::AwaitingTest).is_some();
+            self.summary.is_suspect || self.lifecycle.since_when(OutState::AwaitingTest).is_some();
         let urgency = match self.due(agent, schedule, now) {
             Some(Due::Asked) => Urgency::Suspect,
             _ if is_suspect && !self.is_left_alone() => Urgency::Suspect,
@@ -254,7 +262,7 @@ mod tests {
         let urgency = |at, change: fn(&mut Record)| {
             Some(record(change).wanted_test(&agent(), &Schedule::default(), minute(at))?.urgency)
         };
-        assert_eq!(urgency(0, |node| node.summary.unconfirmed = true), Some(Urgency::Suspect));
+        assert_eq!(urgency(0, |node| node.summary.is_suspect = true), Some(Urgency::Suspect));
         assert_eq!(
             urgency(0, |node| (node.awaits_pass, node.is_closed_by_us) = (true, true)),
             Some(Urgency::Overdue)

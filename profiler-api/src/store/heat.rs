@@ -9,7 +9,7 @@ use super::changes::NOTE_CHANGE;
 
 impl Store {
     /// Whether a node that has not been suspected since `cutoff` says now that it overheats. That is cheaper to ask
-    /// than to read every report.
+    /// than to read every report, and a report has `cpu_overheats` and `gpu_overheats` only while they are true.
     pub(crate) async fn has_news_of_heat(&self, cutoff: Time, now: Time) -> sqlx::Result<bool> {
         let sql = "SELECT EXISTS (SELECT 1 FROM latest JOIN nodes ON name = node
                    WHERE body LIKE '%pu_overheats%' AND fresh_until > $2 AND COALESCE(overheated_at, $1) <= $1)";

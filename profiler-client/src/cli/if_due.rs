@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use anyhow::Result;
-use profiler_core::identity::MachineIdentity;
 use profiler_core::load::{AgentState, LoadReport};
 use profiler_core::name::NodeName;
 use profiler_core::profile;
@@ -31,33 +30,38 @@ pub(super) fn obstacle(
     if processes.has_slurm_job(&root, std::env::var("SLURM_JOB_ID").ok().as_deref()) {
         return Ok(Some("another job runs"));
     }
+    // The agent runs its profiles as `/proc/self/exe`, with a flag that nobody else gives.
+    let is_profile = |pid: u32| {
+        root.text(&format!("proc/{pid}/cmdline"))
+            .is_some_and(|line| line.contains("--site-benchmarks"))
+    };
+    if processes.iter().any(|process| process.program == "exe" && is_profile(process.pid)) {
+        return Ok(Some("the agent is taking one"));
+    }
+    let ask = |agent| {
+        remote.send_load(&LoadReport {
+            node: node.clone(),
+            sent_at: None,
+            agent,
+            samples: Vec::new(),
+            actions: Vec::new(),
+        })
+    };
+    if ask(AgentState::default())?.profile_due.is_none() {
+        return Ok(Some("none is due"));
+    }
+    // Only nodes that would measure each other take turns, since this chance does not come again soon.
     let scratch = scratch.map(Path::to_owned).or_else(|| storage::default_scratch(&root));
     let inventory = inventory::read(&root, scratch.as_deref())?;
-    let shared_scratch = storage::is_scratch_shared(&inventory);
-    let agent = AgentState {
-        profile_basis: Some(profile::basis(
-            &inventory,
-            benchmark::SUITE,
-            &benchmark::versions(&config.benchmarks),
-        )),
-        machine: MachineIdentity::of(&inventory),
-        // Only nodes that would measure each other take turns, since this chance does not come again soon.
-        obstacle: (!shared_scratch).then(|| "it needs no turn".into()),
-        shared_scratch,
+    if !storage::is_scratch_shared(&inventory) {
+        return Ok(None);
+    }
+    let basis =
+        profile::basis(&inventory, benchmark::SUITE, &benchmark::versions(&config.benchmarks));
+    let reply = ask(AgentState {
+        profile_basis: Some(basis),
+        shared_scratch: true,
         ..AgentState::default()
-    };
-    let reply = remote.send_load(&LoadReport {
-        node,
-        sent_at: None,
-        agent,
-        samples: Vec::new(),
-        actions: Vec::new(),
     })?;
-    Ok(match reply.profile_due {
-        None => Some("none is due"),
-        Some(_) if shared_scratch && !reply.profile_now => {
-            Some("other nodes are measuring the shared storage")
-        }
-        Some(_) => None,
-    })
+    Ok((!reply.profile_now).then_some("other nodes are measuring the shared storage"))
 }

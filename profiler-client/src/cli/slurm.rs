@@ -29,6 +29,7 @@ pub(super) fn collect_in_background(
         config.collector_token_file.clone().map_or_else(|| connection.clone(), own_token).open()?;
     let settings = config.slurm.clone();
     settings.validate()?;
+    crate::state::create_folder(state_dir).ok();
     let (state_dir, shares_names) = (state_dir.to_owned(), config.agent.share_names);
     let backlog =
         Backlog { folder: state_dir.join("snapshots"), most_bytes: config.agent.spool_mib << 20 };

@@ -31,7 +31,7 @@ impl<'a> Controls<'a> {
             settings,
             drainer: Some(Drainer::new(settings, state_dir)),
             steerer: Steerer::new(remote, settings, state_dir),
-            room_maker: RoomMaker::new(settings),
+            room_maker: RoomMaker::new(settings, state_dir),
             health: FleetHealth::default(),
             reserved: Vec::new(),
         }

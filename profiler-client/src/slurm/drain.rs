@@ -12,7 +12,6 @@ use anyhow::Result;
 use profiler_core::slurm::{FleetHealth, Snapshot};
 
 use super::{Mode, Settings, ask};
-use crate::state;
 use plan::{Hosts, Nodes, SINFO, Service, Step, parse, plan};
 
 pub(crate) struct Drainer<'a> {
@@ -111,7 +110,9 @@ impl<'a> Drainer<'a> {
             let step = reason::unsealed(reason).map(|text| Step::Drain(node.into(), text.into()));
             step.iter().try_for_each(|step| self.take(step))?;
         }
-        state::write(&self.has_sealed, &true)
+        // A full disk must not stop the draining.
+        std::fs::write(&self.has_sealed, "").ok();
+        Ok(())
     }
 
     fn read_slurm(&mut self) -> Result<()> {

@@ -5,6 +5,7 @@
 mod plan;
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -43,12 +44,25 @@ pub(crate) struct RoomMaker<'a> {
     /// Whether Slurm has refused the last reservation, as it does without the right to make one.
     is_refused: bool,
     last_round: Instant,
+    /// When the server last answered.
+    heard_at: Instant,
+    /// This file exists while reservations of this agent may remain.
+    has_reserved: PathBuf,
 }
 
 impl<'a> RoomMaker<'a> {
-    pub(crate) fn new(settings: &'a Settings) -> Self {
+    pub(crate) fn new(settings: &'a Settings, state_dir: &Path) -> Self {
+        let (now, has_reserved) = (Instant::now(), state_dir.join("has-reserved-nodes"));
         let (leases, passed_over_until) = Default::default();
-        Self { settings, leases, passed_over_until, is_refused: false, last_round: Instant::now() }
+        Self {
+            settings,
+            leases,
+            passed_over_until,
+            is_refused: false,
+            last_round: now,
+            heard_at: now,
+            has_reserved,
+        }
     }
 
     /// Reserves and releases nodes, and notes the result in the `snapshot`. Without the server's word it renews nothing.
@@ -57,14 +71,19 @@ impl<'a> RoomMaker<'a> {
         health: Option<&FleetHealth>,
         snapshot: &mut Snapshot,
     ) -> Result<()> {
-        if self.settings.make_room == Mode::Off || snapshot.error.is_some() {
+        if snapshot.error.is_some() {
             return Ok(());
         }
         let is_on = self.settings.make_room == Mode::On;
+        self.heard_at = health.map_or(self.heard_at, |_| Instant::now());
+        if (!is_on || self.heard_at.elapsed() > LEASE) && self.has_reserved.exists() {
+            self.release_all()?;
+        }
         if is_on {
             self.read_leases()?;
             snapshot.cpus_idle_for_tests = self.count_idle_cpus(snapshot);
         }
+        let health = health.filter(|_| self.settings.make_room != Mode::Off);
         let outcome = health.map_or(Ok(()), |health| self.follow(health, snapshot));
         snapshot.makes_room = is_on && !self.is_refused;
         for node in snapshot.nodes.iter_mut().filter(|_| is_on) {
@@ -72,6 +91,19 @@ impl<'a> RoomMaker<'a> {
                 self.leases.get(&node.name).is_some_and(|lease| lease.has_begun);
         }
         outcome
+    }
+
+    /// One that begins days ahead would otherwise keep long jobs from its node until then.
+    fn release_all(&mut self) -> Result<()> {
+        self.read_leases()?;
+        std::mem::take(&mut self.leases).keys().try_for_each(|node| self.delete(node))?;
+        Ok(std::fs::remove_file(&self.has_reserved)?)
+    }
+
+    fn delete(&self, node: &str) -> Result<()> {
+        ask("scontrol", &["delete", &name_of(node)], self.settings.timeout)?;
+        log::info!("Slurm: released {node}");
+        Ok(())
     }
 
     fn read_leases(&mut self) -> Result<()> {
@@ -149,7 +181,7 @@ impl<'a> RoomMaker<'a> {
         {
             log::warn!("Slurm: {name} is empty and its test does not end: see `profiler status`");
             PAUSE_AFTER_NO_RESULT
-        } else if lease.unfilled_s > candidate.allowance_s() {
+        } else if !lease.has_begun && lease.unfilled_s > candidate.allowance_s() {
             log::info!("Slurm: no jobs fill the wait on {name}, so its test is put off");
             // By then its allowance has doubled.
             let age = Duration::from_secs((test.age_s as u32).into());
@@ -162,8 +194,7 @@ impl<'a> RoomMaker<'a> {
 
     fn release(&mut self, node: &str) -> Result<()> {
         if self.settings.make_room == Mode::On {
-            ask("scontrol", &["delete", &name_of(node)], self.settings.timeout)?;
-            log::info!("Slurm: released {node}");
+            self.delete(node)?;
         }
         self.leases.remove(node);
         Ok(())
@@ -201,6 +232,7 @@ impl<'a> RoomMaker<'a> {
         };
         let is_on = self.settings.make_room == Mode::On;
         if is_on {
+            std::fs::write(&self.has_reserved, "").ok();
             let outcome = ask("scontrol", command, self.settings.timeout);
             self.is_refused = outcome.is_err();
             self.passed_over_until.extend(

@@ -79,6 +79,12 @@ fn a_node_in_maintenance_is_left_out_and_silenced_until_it_has_proved_itself() {
     let mut import = profile("fast", 1, 200.0);
     import["taken_at"] = json!(Utc::now());
     server.import([import]);
+    let mut partial = profile("fast", 1, 200.0);
+    (partial["taken_at"], partial["inventory"]) = (json!(Utc::now()), json!({}));
+    (partial["skipped"], partial["causes"]) =
+        (json!({"gpu_fp32": "not asked for"}), json!({"gpu_fp32": "not_asked"}));
+    server.post("profiles", &partial).ok();
+    eventually("it is assessed", || server.get("groups")["regrouping"] == false);
     measure(&server, "fast", 80.0);
     assert_eq!(
         (service(&server, "fast"), picked(&server)),

@@ -1,6 +1,6 @@
 //! Writes the answer to each admin's command, from the result of the regrouping that carried it out.
 
-use profiler_analysis::Assessment;
+use profiler_analysis::{Assessment, confirmed_evidence};
 use profiler_core::Time;
 use profiler_core::event::{EventKind, NewEvent};
 use profiler_core::name::NodeName;
@@ -35,6 +35,7 @@ pub(super) async fn finish(
                     finished.events.extend(
                         event.map(|event| NewEvent { node: effect.node().cloned(), ..event }),
                     );
+                    finished.events.extend(alert_after_maintenance(&effect, next));
                     finished.effects.push(effect);
                 }
                 Answer::Done(lines.join("\n"))
@@ -117,6 +118,17 @@ async fn describe(
             )
         }
     })
+}
+
+/// A fault that was found during maintenance has raised no alert yet.
+fn alert_after_maintenance(effect: &Effect, next: &Assessment) -> Option<NewEvent> {
+    let Effect::Return { node, from: Absence::OutOfService, .. } = effect else { return None };
+    let problem =
+        Some(confirmed_evidence(next.nodes.get(node)?)).filter(|problem| !problem.is_empty())?;
+    Some(
+        NewEvent::new(EventKind::NodeDegraded, format!("{node} is still degraded: {problem}."))
+            .about(node),
+    )
 }
 
 async fn who_profiles(app: &Shared, node: &NodeName, now: Time) -> sqlx::Result<&'static str> {
