@@ -83,6 +83,8 @@ pub struct Plan {
     /// The Nodes that are degraded, each with what is wrong.
     pub degraded: BTreeMap<String, String>,
     pub steering: Option<Steering>,
+    /// The Nodes that were grouped before their instance type was known, for which a name may be declared.
+    pub early: BTreeSet<String>,
     /// What the server should learn about its nodes.
     pub rebindings: Vec<Rebinding>,
 }
@@ -152,8 +154,15 @@ pub fn plan(
             ),
             None => (node.labels.clone(), !node.taints.is_empty()),
         };
-        let is_withdrawn = known.map(|known| known.fitness == Fitness::Withdrawn);
-        let maintenance = is_withdrawn.or(forgotten.contains(&node.name).then_some(false));
+        // A node that is retired during its maintenance is no fitter for that.
+        let maintenance =
+            known.filter(|known| !known.retired).map(|known| known.fitness == Fitness::Withdrawn);
+        let is_early = |known: &KnownNode| {
+            node.instance_type.is_some()
+                && known.labels.contains_key(label::GROUP)
+                && !known.is_typed_as(node)
+        };
+        plan.early.extend(known.is_some_and(is_early).then(|| node.name.clone()));
         match patches::difference(
             node,
             Wanted { labels: &wanted, is_tainted, maintenance, gate, steer },

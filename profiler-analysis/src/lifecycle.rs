@@ -46,6 +46,8 @@ pub struct Past {
     pub(crate) faults: Vec<Time>,
     /// Whether an admin has vouched for it, which is all that may be known of a node that has no profile.
     pub is_vouched_for: bool,
+    /// While it is retired: how it was out of service before. Retirement does not end that.
+    pub was_out: Option<OutOfService>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -177,7 +179,7 @@ impl Lifecycle {
             Degraded => next.add_fault(now),
             Returned { skips_test, .. } => next.bring_back(skips_test, now),
             _ => self.service.after(happening, now).and_then(|(service, news)| {
-                next.service = service;
+                next.enter(service);
                 news
             }),
         };
@@ -190,6 +192,19 @@ impl Lifecycle {
             }
             _ => (next, event),
         }
+    }
+
+    fn enter(&mut self, service: Service) {
+        self.service = match (std::mem::take(&mut self.service), service) {
+            (Service::Out(out), retired @ Service::Retired { .. }) => {
+                self.past.was_out = Some(out);
+                retired
+            }
+            (Service::Retired { .. }, Service::In) => {
+                self.past.was_out.take().map_or(Service::In, Service::Out)
+            }
+            (_, service) => service,
+        };
     }
 
     /// What happens during maintenance is part of the work, and does not count.
@@ -213,18 +228,18 @@ impl Lifecycle {
 
     fn bring_back(&mut self, skips_test: bool, now: Time) -> News {
         let news;
-        (self.service, news) = match &self.service {
-            Service::In => return None,
-            Service::Out(out) if !skips_test => going_out(OutOfService {
+        (self.service, news) = match self.out().or(self.past.was_out.as_ref()) {
+            None if !self.is_retired() => return None,
+            Some(out) if !skips_test => going_out(OutOfService {
                 state: OutState::AwaitingTest,
                 since: now,
                 until: None,
                 overrun: false,
                 ..out.clone()
             }),
-            Service::Out(_) | Service::Retired { .. } => coming_in("without a test"),
+            _ => coming_in("without a test"),
         };
-        self.past = Past { faults: Vec::new(), is_vouched_for: skips_test };
+        self.past = Past { is_vouched_for: skips_test, ..Past::default() };
         news
     }
 }

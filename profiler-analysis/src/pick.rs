@@ -1,6 +1,8 @@
 //! Ranks the nodes by how fast they would run a job now.
 
+use profiler_core::hosts::HostIndex;
 use profiler_core::metric::{Catalogue, Metric, MetricSpec};
+use profiler_core::slurm::SlurmNode;
 use profiler_core::status::{Candidate, NodeStatus, Picked};
 use profiler_core::text::{bytes, count, join, number};
 
@@ -35,14 +37,34 @@ pub fn parse_memory(text: &str) -> Result<u64, InvalidSize> {
 }
 
 /// The best `wanted` nodes, or the closest if too few fit. Nodes that are offline or closed to work are never named.
-pub fn pick(nodes: &[NodeStatus], job: &Job, wanted: usize, catalogue: &Catalogue) -> Picked {
+pub fn pick(
+    nodes: &[NodeStatus],
+    slurm: &[SlurmNode],
+    job: &Job,
+    wanted: usize,
+    catalogue: &Catalogue,
+) -> Picked {
+    let by_name = slurm
+        .iter()
+        .flat_map(|node| node.names().map(move |name| (name.as_str(), &node.resources)));
+    let in_slurm = HostIndex::new(by_name);
     let metric = job.metric.or((job.gpus > 0).then_some(Metric::GpuFp32));
     let job = &Job { metric, groups: job.groups.clone(), ..*job };
     let spec = &catalogue.spec(job.metric.unwrap_or(Metric::CpuSingle));
     let mut offers: Vec<NodeCapacity> = nodes
         .iter()
         .filter(|node| !is_closed(node))
-        .filter_map(|node| Some(NodeCapacity { node, job, spec, free_cores: node.free_cores? }))
+        .filter_map(|node| {
+            // What Slurm has given to a job is not free, however little of it the job uses.
+            let (mut free_cores, mut free_gpus) = (node.free_cores?, node.free_gpus);
+            if let Some(slurm) = in_slurm.find(node.name.as_str()) {
+                let taken = f64::from(slurm.cpus_allocated) / f64::from(slurm.cpus.max(1));
+                free_cores = free_cores.min((node.usable_cores? * (1.0 - taken)).round() as u32);
+                free_gpus =
+                    free_gpus.min(node.gpus.len().saturating_sub(slurm.gpus_allocated as usize));
+            }
+            Some(NodeCapacity { node, job, spec, free_cores, free_gpus })
+        })
         .collect();
     offers.sort_by(|a, b| b.merit().partial_cmp(&a.merit()).unwrap_or(std::cmp::Ordering::Equal));
     let fitting = offers.partition_point(|offer| offer.fit() >= 1.0);
@@ -74,6 +96,7 @@ struct NodeCapacity<'a> {
     job: &'a Job,
     spec: &'a MetricSpec,
     free_cores: u32,
+    free_gpus: usize,
 }
 
 impl NodeCapacity<'_> {
@@ -82,7 +105,7 @@ impl NodeCapacity<'_> {
         let share = |has: f64, needs: f64| if has >= needs { 1.0 } else { has / needs };
         let memory =
             share(self.node.memory_free_bytes.unwrap_or(0) as f64, self.job.memory_bytes as f64);
-        let gpus = share(self.node.free_gpus as f64, self.job.gpus as f64);
+        let gpus = share(self.free_gpus as f64, self.job.gpus as f64);
         share(self.free_cores.into(), self.job.cores.into()).min(memory).min(gpus)
     }
 
@@ -147,7 +170,7 @@ impl NodeCapacity<'_> {
             self.is_unreliable().then(|| "that score is unreliable".into()),
             Some(format!("{} and {memory} free", count(self.free_cores as usize, "core"))),
             (self.job.gpus > 0)
-                .then(|| format!("{} of {} free", node.free_gpus, count(node.gpus.len(), "GPU"))),
+                .then(|| format!("{} of {} free", self.free_gpus, count(node.gpus.len(), "GPU"))),
             (fitness(node) == Fitness::Degraded).then(|| "it is degraded".into()),
             (fitness(node) == Fitness::Held)
                 .then(|| "it has not returned to service since a fault".into()),
@@ -164,7 +187,7 @@ impl NodeCapacity<'_> {
             group: node.group.clone(),
             free_cores: self.free_cores,
             memory_free_bytes: node.memory_free_bytes,
-            free_gpus: node.free_gpus,
+            free_gpus: self.free_gpus,
             expected,
             unreliable: self.is_unreliable(),
             reason: join(facts.into_iter().flatten(), "; "),

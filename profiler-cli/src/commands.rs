@@ -6,9 +6,11 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::CommandFactory;
 use profiler_analysis::Settings;
+use profiler_core::api::EventPage;
 use profiler_core::api::NodeAction;
 use profiler_core::config::SERVER_KEYS;
 use profiler_core::group::Groups;
+use profiler_core::name::NodeName;
 use profiler_remote::Remote;
 
 use crate::args::{Cli, Command, FindingsAction, GroupsAction, LabelsAction, NetworkAction};
@@ -52,10 +54,9 @@ pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
         Command::Findings { action: Some(FindingsAction::Accept(nodes)) } => {
             out.done(&nodes.run(NodeAction::Accept, &server()?)?)
         }
-        Command::Events { node, since } => out
-            .show(&server()?.events(node.as_ref(), since)?, |page| {
-                show::events::list(&page.events)
-            }),
+        Command::Events { node, since } => {
+            out.show(&events(&server()?, node.as_ref(), since)?, show::events::page)
+        }
         Command::Labels { action: None } => out.show(&server()?.labels()?, show::labels::list),
         Command::Labels { action: Some(LabelsAction::Confirm { plan }) } => {
             let server = server()?;
@@ -115,4 +116,13 @@ fn settled_groups(server: &Remote) -> Result<Groups> {
         std::thread::sleep(Duration::from_millis(100));
     }
     Ok(server.groups()?)
+}
+
+/// A name that is mistyped is an error, and not a quiet node.
+fn events(server: &Remote, node: Option<&NodeName>, since: Option<Duration>) -> Result<EventPage> {
+    let page = server.events(node, since)?;
+    if let Some(node) = node.filter(|_| page.events.is_empty()) {
+        server.node(&node.as_str().parse()?)?;
+    }
+    Ok(page)
 }

@@ -44,11 +44,24 @@ const LONGEST_ERROR: usize = 1000;
 
 /// Whether the collector changes something in Slurm.
 #[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[serde(try_from = "serde_json::Value")]
 enum Mode {
     Off,
     DryRun,
     On,
+}
+
+impl TryFrom<serde_json::Value> for Mode {
+    type Error = String;
+
+    fn try_from(value: serde_json::Value) -> Result<Self, String> {
+        match value.as_str() {
+            Some("off") => Ok(Self::Off),
+            Some("dry-run") => Ok(Self::DryRun),
+            Some("on") => Ok(Self::On),
+            _ => Err(r#"expected "off", "dry-run" or "on", in quotes"#.into()),
+        }
+    }
 }
 
 /// The `[slurm]` table.

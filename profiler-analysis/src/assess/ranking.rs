@@ -42,10 +42,10 @@ pub(super) struct Entry<'a> {
 }
 
 impl Entry<'_> {
-    /// Its speed, and its CPUs as [`Reach::of`] takes them.
+    /// Its speed, and its CPUs as [`Reach::of`] takes them. A node whose CPUs are not known has at least one.
     pub(super) fn capacity(&self) -> (f64, Option<f64>) {
         let Group { nodes, cpus, .. } = self.group;
-        (self.speed, (!nodes.is_empty()).then(|| nodes.len() as f64 * cpus.unwrap_or(0.0)))
+        (self.speed, (!nodes.is_empty()).then(|| nodes.len() as f64 * cpus.unwrap_or(1.0)))
     }
 }
 

@@ -142,6 +142,11 @@ impl From<&Node> for KnownNode {
 }
 
 impl KnownNode {
+    /// Whether the analysis knows this Node's instance type.
+    pub(super) fn is_typed_as(&self, node: &ClusterNode) -> bool {
+        self.binding.as_ref().is_some_and(|binding| binding.instance_type == node.instance_type)
+    }
+
     pub fn note_service(&mut self, out: Option<&OutOfService>) {
         (self.fitness, self.is_held) = (self.fitness.while_out(out), out.is_some());
     }

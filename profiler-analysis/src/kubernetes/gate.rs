@@ -30,13 +30,10 @@ pub(super) fn next(
     rules: &Rules,
     now: Time,
 ) -> Gate {
-    // Until the analysis knows its instance type, it cannot have been compared with that.
-    let is_compared = |known: &KnownNode| {
-        known.binding.as_ref().is_some_and(|binding| binding.instance_type == node.instance_type)
-    };
     let is_fresh = |known: &KnownNode| known.tested_at >= node.gated_again_at;
+    // Until the analysis knows its instance type, it cannot have been compared with that.
     let is_measured =
-        known.is_some_and(|known| known.is_measured && is_fresh(known) && is_compared(known));
+        known.is_some_and(|known| known.is_measured && is_fresh(known) && known.is_typed_as(node));
     if node.gate == Gate::Waiting && !is_measured && !has_timed_out(node, rules, now) {
         Gate::Waiting
     } else {

@@ -131,6 +131,15 @@ fn each_happening_out_of_service() {
 }
 
 #[test]
+fn a_retirement_does_not_end_maintenance() {
+    let retired = played(&[(10, TAKEN_OUT), (20, RetiredByAdmin { actor: "ada" })]);
+    assert_eq!(
+        [Profiled, RETURNED, VOUCHED_FOR, Replaced].map(|happening| outcome(&retired, happening)),
+        ["Maintenance@10", "AwaitingTest@100:node_awaiting_test", "in:node_in_service", "in"]
+    );
+}
+
+#[test]
 fn only_three_faults_within_a_week_and_since_the_last_return_keep_a_node_out() {
     let day = |day: i64, happening| (day * 86_400, happening);
     let is_kept_out =

@@ -87,7 +87,7 @@ impl Reporter {
             }
             Client::Known(Identity { role: Role::Node, name, .. }) => Err(Failure::new(
                 StatusCode::FORBIDDEN,
-                format!("this token is for the node {name}, and may not report for {node}"),
+                format!("this token is for {name}, and may not report for {node}"),
             )),
             admin => Ok(admin.clone()),
         }

@@ -40,5 +40,6 @@ async fn pick(_: Reader, State(app): State<App>, Query(needs): Query<PickQuery>)
             .collect(),
     };
     let (cluster, wanted) = (app.cluster().await?, needs.count.map_or(1, usize::from));
-    Ok(Json(profiler_analysis::pick::pick(&cluster.nodes, &job, wanted, catalogue)))
+    let slurm = cluster.fresh_slurm().map_or(&[][..], |slurm| &slurm.nodes);
+    Ok(Json(profiler_analysis::pick::pick(&cluster.nodes, slurm, &job, wanted, catalogue)))
 }

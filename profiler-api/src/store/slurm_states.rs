@@ -157,6 +157,11 @@ impl SlurmStates {
         HostIndex::new(self.closed.iter().map(|(name, closure)| (name.as_str(), *closure)))
     }
 
+    /// By Slurm's name.
+    pub(crate) fn drained(&self) -> impl Iterator<Item = &String> {
+        self.nodes.keys()
+    }
+
     pub(crate) fn drains(&self, now: Time) -> bool {
         self.drains && self.is_fresh(now)
     }

@@ -1,6 +1,6 @@
 //! What the schedulers make of nodes that should get no work: whom a cap spares, and what runs there already.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use profiler_analysis::usage::SlurmMembership;
@@ -15,6 +15,7 @@ pub(crate) struct Schedulers {
     /// The reason, by each node's name.
     spared: BTreeMap<String, String>,
     in_slurm: Arc<SlurmMembership>,
+    drained: BTreeSet<String>,
     slurm_drains: bool,
     labeller_writes: bool,
 }
@@ -23,6 +24,7 @@ impl Schedulers {
     pub(crate) async fn read(store: &Store, config: &Config) -> sqlx::Result<Self> {
         let (states, now) = (store.slurm_states().await?, chrono::Utc::now());
         let (slurm_drains, mut labeller_writes) = (states.drains(now), false);
+        let drained = states.drained().cloned().collect();
         let mut spared = BTreeMap::from_iter(
             states.spared(now).into_iter().map(|name| (name, SPARED_BY_SLURM.into())),
         );
@@ -34,6 +36,7 @@ impl Schedulers {
         }
         Ok(Self {
             spared,
+            drained,
             in_slurm: store.slurm_membership().await?,
             slurm_drains,
             labeller_writes,
@@ -42,6 +45,16 @@ impl Schedulers {
 
     pub(crate) fn spared(&self) -> impl Iterator<Item = &str> {
         self.spared.keys().map(String::as_str)
+    }
+
+    /// A sentence for a node that has returned, if Slurm still has it drained.
+    pub(crate) fn who_may_hold(&self, node: &NodeName) -> &'static str {
+        match self.in_slurm.name_in_slurm(node.as_str()) {
+            Some(name) if self.drained.contains(name) => {
+                " Slurm resumes it shortly, unless someone else has drained it or changed the reason: see `sinfo -R`."
+            }
+            _ => "",
+        }
     }
 
     /// For a node in maintenance.

@@ -1,12 +1,12 @@
 //! The event log.
 
-use profiler_core::event::Event;
+use profiler_core::api::EventPage;
 use profiler_core::table::Table;
 
 use crate::output::or_dash;
 
 /// Oldest first, so that the latest stand beside the prompt.
-pub(crate) fn list(newest_first: &[Event]) -> String {
+pub(crate) fn page(EventPage { events: newest_first, .. }: &EventPage) -> String {
     if newest_first.is_empty() {
         return "No events.".into();
     }

@@ -143,6 +143,11 @@ fn pick_weighs_speed_room_health_and_ownership() {
     pick(&["--memory", "32"]).fails_with("a size with a unit");
     server.home.write(".config/cluster-profiler/profiler.toml", "[pick]\ncores = 4");
     assert_eq!(pick(&["--plain"]).ok(), "fast\n");
+    let nodes = json!([{"name": "fast", "state": "allocated", "cpus": 8, "cpus_allocated": 8}]);
+    server.post("slurm", &json!({"taken_at": chrono::Utc::now(), "nodes": nodes})).ok();
+    profiler_tests::eventually("what Slurm has given away is not free", || {
+        pick(&["--plain"]).ok() == "owned\n"
+    });
 }
 
 #[test]

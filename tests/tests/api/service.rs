@@ -183,6 +183,11 @@ fn a_return_undoes_a_retirement_and_vouches_for_a_node_that_has_no_profile() {
     server.profiler(&["maintenance", "new", "--reason", "fan"]).ok();
     server.profiler(&["return", "new", "--now"]).ok();
     assert!(may_resume(&server, "new"));
+    server.profiler(&["maintenance", "imported", "--reason", "fan"]).ok();
+    assert!(server.profiler(&["retire", "imported"]).ok().contains("stays out of service"));
+    assert!(server.profiler(&["return", "imported"]).ok().contains("its next good profile"));
+    assert!(!may_resume(&server, "imported"));
+    server.profiler(&["events", "--node", "improted"]).fails_with("improted");
     server.profiler(&["maintenance", "new", "--reason", " "]).fails_with("needs a reason");
     server
         .profiler(&["maintenance", "new", "--reason", "fan", "--for", "99999y"])

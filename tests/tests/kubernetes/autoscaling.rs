@@ -40,6 +40,15 @@ pub(crate) fn two_types(cluster: &Cluster, settings: &str) -> Server {
 
 #[test]
 #[ignore = "needs Kubernetes"]
+fn imported_nodes_have_the_name_of_their_type_from_their_first_label() {
+    let cluster = Cluster::new("typed");
+    let server = two_types(&cluster, "[grouping.names]\nbig = { instance_type = 'large' }");
+    assert_eq!(cluster.labels("group")[1], "big");
+    assert!(!server.profiler(&["labels"]).stdout.contains("HALTED"));
+}
+
+#[test]
+#[ignore = "needs Kubernetes"]
 fn a_new_node_is_labelled_by_its_type_and_a_deleted_one_leaves_without_an_alert() {
     let cluster = Cluster::new("scale");
     let server = two_types(&cluster, "");

@@ -24,6 +24,9 @@ fn a_taint_for_maintenance_or_a_fault_stays_until_a_good_profile() {
     let has_taint = |key: &str| taints(&cluster)[0] == format!("proof.internal/{key}=");
     server.profiler(&["maintenance", "proof0", "--reason", "fan"]).ok();
     eventually("it is tainted", || has_taint("maintenance"));
+    server.profiler(&["retire", "proof0"]).ok();
+    eventually("its labels go", || cluster.labels("group")[0] == "-");
+    assert!(has_taint("maintenance"));
     server.profiler(&["return", "proof0"]).ok();
     give_it_time();
     assert!(has_taint("maintenance"));

@@ -71,7 +71,14 @@ impl Labeller<'_> {
             Some(_) if !is_reachable || paused.is_some() => Vec::new(),
             Some(_) if dry_run => owed_in_dry_run(&cluster, rules, &mut memory.writes),
             Some(plan) => {
-                let patches = plan.patches(&withheld);
+                let mut patches = plan.patches(&withheld);
+                // The next pass has their instance types. A first name that then changed would halt the labeller.
+                let is_bare = |name| {
+                    let seen = state.nodes.as_ref().and_then(|nodes| nodes.get(name));
+                    seen.is_some_and(|seen| seen.node.labels.is_empty())
+                };
+                let waiting = BTreeSet::from_iter(plan.early.iter().filter(|name| is_bare(*name)));
+                patches.retain(|patch| !waiting.contains(&patch.node));
                 if plan.correct + patches.len() > 0 {
                     memory.writes = LabelWrites { has_written: true, may_have_taints: true };
                 }

@@ -78,7 +78,10 @@ async fn describe(
             (None, format!("{node} has no findings, so nothing has changed."), String::new())
         }
         Effect::Retire { node, .. } => {
-            let advice = " It returns with its next profile, or with `profiler return`.";
+            let advice = match was_out(app, node).await? {
+                true => " It stays out of service until you run `profiler return`.",
+                false => " It returns with its next profile, or with `profiler return`.",
+            };
             (None, format!("Retired {node}."), advice.into())
         }
         Effect::Maintenance { node, .. } => {
@@ -92,7 +95,7 @@ async fn describe(
         }
         Effect::Return { node, skips_test, from, .. } => {
             let is_degraded = is_degraded(next, node);
-            let awaits_test = *from == Absence::OutOfService && !skips_test;
+            let awaits_test = !skips_test && was_out(app, node).await?;
             let text = match from {
                 _ if awaits_test => format!(
                     "{node} returns with its next good profile.{}",
@@ -106,8 +109,12 @@ async fn describe(
                 Absence::None if is_degraded => format!("{node} returns when its findings clear."),
                 Absence::None => format!("{node} is in service, so nothing has changed."),
             };
-            let advice = " It is still degraded: see `profiler findings`.";
-            (None, text, if is_degraded { advice.into() } else { String::new() })
+            let advice = match is_degraded {
+                true => " It is still degraded: see `profiler findings`.",
+                false if awaits_test => "",
+                false => schedulers.who_may_hold(node),
+            };
+            (None, text, advice.into())
         }
         Effect::AskForProfile { node } => {
             let advice = who_profiles(app, node, now).await?;
@@ -129,6 +136,12 @@ fn alert_after_maintenance(effect: &Effect, next: &Assessment) -> Option<NewEven
         NewEvent::new(EventKind::NodeDegraded, format!("{node} is still degraded: {problem}."))
             .about(node),
     )
+}
+
+/// Whether it was out of service before the command, or before its retirement.
+async fn was_out(app: &Shared, node: &NodeName) -> sqlx::Result<bool> {
+    let lifecycle = app.store.live_node(node).await?.0.lifecycle;
+    Ok(lifecycle.out().is_some() || lifecycle.past.was_out.is_some())
 }
 
 async fn who_profiles(app: &Shared, node: &NodeName, now: Time) -> sqlx::Result<&'static str> {
