@@ -1,6 +1,6 @@
 """The client beside sysbench, likwid-bench and fio, in turns. Needs root and a quiet machine.
 
-Usage: benches/run.sh client [peers] [repeatability] [limits] [duration]
+Usage: benches/run.sh client [peers] [bandwidth] [repeatability] [limits] [duration]
 """
 
 import json
@@ -21,6 +21,7 @@ ROUNDS, REPEATS = 5, 45
 # On a shared host the memory and the disk change speed by half within seconds, so these need more turns.
 ROUNDS_WITH_PEERS = 15
 CPUS = len(os.sched_getaffinity(0))
+WIDEST = "avx512" if "avx512f" in Path("/proc/cpuinfo").read_text() else "avx"
 CGROUPS = Path("/sys/fs/cgroup")
 PROFILE = (str(BIN / "profiler-client"), "profile", "--json", "--no-report", "--config", "/dev/null")
 
@@ -61,10 +62,8 @@ def sysbench_cpu(threads: int) -> float:
 
 
 def peers(scratch: str) -> None:
-    wide = "avx512" if "avx512f" in Path("/proc/cpuinfo").read_text() else "avx"
     others: dict[str, Callable[[], float]] = {
-        "cpu_flops": lambda: likwid(f"peakflops_{wide}_fma", f"{16 * CPUS}kB", "MFlops/s:") / 1e3,
-        "mem_bandwidth": lambda: likwid(f"stream_mem_{wide}", "2GB", "MByte/s:"),
+        "cpu_flops": lambda: likwid(f"peakflops_{WIDEST}_fma", f"{16 * CPUS}kB", "MFlops/s:") / 1e3,
         "seq_read": partial(fio_score, scratch, "read"),
         "seq_write": partial(fio_score, scratch, "write"),
         "rand_read": partial(fio_score, scratch, "randread"),
@@ -74,6 +73,19 @@ def peers(scratch: str) -> None:
         pairs = [(score(scratch, metric), other()) for _ in range(ROUNDS_WITH_PEERS)]
         ours, theirs = (median(side) for side in zip(*pairs, strict=True))
         report(metric, f"{ours:.0f} beside {theirs:.0f}: {ours / theirs:.2f}", "0.95", ours >= 0.95 * theirs)
+
+
+def bandwidth(scratch: str) -> None:
+    """Ours runs before and after the peer, so that a drift of the host favours neither."""
+    theirs = partial(likwid, f"stream_mem_{WIDEST}", "2GB", "MByte/s:")
+    ours = partial(score, scratch, "mem_bandwidth")
+    rounds = [(ours(), theirs(), ours()) for _ in range(ROUNDS_WITH_PEERS)]
+    before, peer, after = (median(side) for side in zip(*rounds, strict=True))
+    ratio = (before + after) / 2 / peer
+    each = sorted((first + last) / 2 / other for first, other, last in rounds)
+    report("mem_bandwidth", f"{(before + after) / 2:.0f} beside {peer:.0f}: {ratio:.2f}", "0.95", ratio >= 0.95)
+    own, other = (stdev(side) / mean(side) for side in ([it[0] for it in rounds], [it[1] for it in rounds]))
+    print(f"Single rounds gave {each[0]:.2f} to {each[-1]:.2f}. Ours varies by {own:.1%}, and the peer by {other:.1%}.")
 
 
 def repeatability(scratch: str) -> None:
@@ -136,12 +148,12 @@ def duration(scratch: str) -> None:
     before = [seconds(lambda: profile(scratch)) for _ in range(2)]
     theirs = seconds(lambda: usual_recipe(scratch))
     ours = median(before + [seconds(lambda: profile(scratch)) for _ in range(3)])
-    met = ours <= min(4, theirs / 10)
-    report("a whole profile", f"{ours:.1f} s beside {theirs:.0f} s: {theirs / ours:.1f} times", "4 s, 10 times", met)
+    met = ours <= theirs / 12
+    report("a whole profile", f"{ours:.1f} s beside {theirs:.0f} s: {theirs / ours:.1f} times", "12 times", met)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (peers, repeatability, limits, duration)}
+    parts = {part.__name__: part for part in (peers, bandwidth, repeatability, limits, duration)}
     for chosen in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
             parts[chosen](folder)

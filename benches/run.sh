@@ -5,6 +5,7 @@ source tests/system/common.sh
 name=${1:-}
 case $name in
 client) need_debian fio sysbench likwid ;;
+programs) need_debian gcc xz-utils sqlite3 ;;
 gpu) need_debian clpeak pocl-opencl-icd ;;
 network) need_debian iperf3 iproute2 ;;
 grouping | arrivals) need_python scikit-learn ;;
@@ -15,7 +16,7 @@ finishing) need_debian slurmctld slurmd slurm-client munge; export SLURM_RIG_NOD
 upgrade) start_postgres ;;
 # These are the settings that docs/operations.md gives for a large fleet.
 scale) need_python uvloop; start_kubernetes; POSTGRES_OPTIONS=${POSTGRES_OPTIONS--c shared_buffers=1GB -c max_wal_size=4GB} start_postgres ;;
-*) echo "the benchmarks are: client gpu network grouping arrivals agent labeller placement finishing room slurm simulate scale cost upgrade advise" >&2; exit 2 ;;
+*) echo "the benchmarks are: client programs gpu network grouping arrivals agent labeller placement finishing room slurm simulate scale cost upgrade advise" >&2; exit 2 ;;
 esac
 cargo build --release --workspace --locked --quiet
 python3 -B "benches/$name.py" "${@:2}"

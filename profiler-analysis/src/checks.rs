@@ -1,4 +1,4 @@
-//! What a node's agent has found with its checks, and since when.
+//! What a node's agent has found with its checks and its burn-ins, and since when.
 
 use std::collections::BTreeMap;
 
@@ -10,6 +10,7 @@ use profiler_core::inventory::Inventory;
 use profiler_core::name::NodeName;
 use serde::{Deserialize, Serialize};
 
+use crate::BurnIns;
 use crate::history::{Loss, Parts};
 
 /// The stored form. It keeps whole inventories, so that a later release can compare more of them.
@@ -24,6 +25,8 @@ pub struct Checks {
     /// The evidence of the last loss that was repaired or accepted.
     pub(crate) settled_loss: Option<String>,
     problems: BTreeMap<String, Problem>,
+    #[serde(skip_serializing_if = "BurnIns::is_empty")]
+    pub burn_ins: BurnIns,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,6 +64,7 @@ impl Checks {
         self.lost.take_if(|(_, since)| *since <= time);
         self.remaining.take_if(|_| self.lost.is_none());
         self.settle(earlier_loss);
+        self.burn_ins.accept(time);
         self.problems.values_mut().for_each(|problem| problem.accepted |= problem.since <= time);
     }
 
@@ -83,7 +87,7 @@ impl Checks {
         self.latest.as_ref().map(MachineIdentity::of).unwrap_or_default()
     }
 
-    /// The agent has seen each of these twice, so they are confirmed.
+    /// The agent has seen each check fail twice, and a burn-in is proof enough, so they are confirmed.
     pub fn findings(&self, node: &NodeName) -> Vec<Finding> {
         let lost = self
             .present_loss()
@@ -93,7 +97,7 @@ impl Checks {
             subject: Some(check.clone()),
             ..Finding::new(node, FindingKind::CheckFailed, *since, text.clone())
         });
-        lost.into_iter().chain(failed).collect()
+        lost.into_iter().chain(failed).chain(self.burn_ins.finding(node)).collect()
     }
 }
 

@@ -2,18 +2,36 @@
 
 mod example;
 mod parts;
+mod runs;
 mod spec;
 
+use std::collections::BTreeMap;
+
 use profiler_core::Time;
+use profiler_core::burn_in::BurnIn;
 use profiler_core::delivery::{Bound, DeliveryReport, NodeVerdict, Shortfall};
 use profiler_core::inventory::Inventory;
 use profiler_core::metric::Part;
 use profiler_core::name::NodeName;
 use profiler_core::node::{Fact, Node, NodeScore, Standing};
+use profiler_core::profile::Profile;
 use profiler_core::text::{duration, join, significant};
 
 pub use example::specification_of;
+pub use runs::RECENT_PROFILES;
+use runs::Runs;
 pub use spec::{InvalidSpec, Spec};
+
+const SOUND: &str = "no confirmed fault";
+
+/// What is known of a node.
+pub struct Evidence<'a> {
+    pub node: &'a Node,
+    pub inventory: Option<&'a Inventory>,
+    /// Its latest, newest first.
+    pub profiles: &'a [Profile],
+    pub burn_in: Option<BurnIn>,
+}
 
 impl Spec {
     /// The verdict on a name that the server does not know.
@@ -23,37 +41,85 @@ impl Spec {
         verdict(&Node::new(name), None, vec![missing])
     }
 
-    pub fn judge(&self, node: &Node, inventory: Option<&Inventory>, now: Time) -> NodeVerdict {
+    pub fn judge(&self, evidence: Evidence, now: Time) -> NodeVerdict {
+        let Evidence { node, inventory, profiles, burn_in } = evidence;
+        let mut verdict = verdict(node, inventory, Vec::new());
         if let Some(failure) = self.profile_failure(node, now) {
-            return verdict(node, inventory, vec![failure]);
+            verdict.failures.push(failure);
+        } else {
+            verdict.failures.extend(self.parts.iter().filter_map(|part| part.failure(inventory)));
+            self.judge_scores(
+                node,
+                &Runs::of(node, profiles, self.max_age, now),
+                now,
+                &mut verdict,
+            );
         }
-        let of_parts = self.parts.iter().filter_map(|part| part.failure(inventory));
-        let mut verdict = verdict(node, inventory, of_parts.collect());
+        let faults = node.findings.iter().filter(|finding| finding.confirmed);
+        verdict
+            .failures
+            .extend(faults.map(|fault| Shortfall::new("health", SOUND, &fault.evidence)));
+        verdict.failures.extend(self.burn_in_failure(burn_in.as_ref()));
+        NodeVerdict { passed: verdict.failures.is_empty(), burn_in, ..verdict }
+    }
+
+    fn judge_scores(&self, node: &Node, runs: &Runs, now: Time, verdict: &mut NodeVerdict) {
+        let mut failed = BTreeMap::from_iter(runs.failures());
         for bound in &self.bounds {
             let found = match self.usable_score(node, bound, now) {
                 Ok(score) => {
-                    verdict.scores.insert(bound.metric, score.value);
+                    let worst = runs.worst(bound.metric, bound.better, score.value);
+                    verdict.scores.insert(bound.metric, worst);
                     if bound.metric.part() != Part::Network {
                         verdict.scored_at = verdict.scored_at.min(score.taken_at);
                     }
-                    if bound.is_met_by(score.value) {
+                    if bound.is_met_by(worst) {
                         continue;
                     }
-                    format!("{} {}", significant(score.value, 6), bound.unit).trim_end().into()
+                    let figure = format!("{} {}", significant(worst, 6), bound.unit);
+                    match bound.is_met_by(score.value) {
+                        true => format!(
+                            "{} in an earlier run of its last {}",
+                            figure.trim_end(),
+                            runs.scores(bound.metric).len()
+                        ),
+                        false => figure.trim_end().into(),
+                    }
                 }
-                Err(reason) => reason,
+                Err(reason) => {
+                    failed.remove(&bound.metric);
+                    reason
+                }
             };
             verdict.failures.push(Shortfall::new(bound.metric, bound.in_words(), found));
         }
-        NodeVerdict { passed: verdict.failures.is_empty(), ..verdict }
+        verdict.failures.extend(failed.into_iter().map(|(metric, cause)| {
+            Shortfall::new(metric, "no failed run", format!("a recent run failed: {cause}"))
+        }));
+    }
+
+    fn wanted_burn_in(&self) -> Option<String> {
+        Some(format!("a pass of at least {}", duration(self.burn_in?.as_secs_f64())))
+    }
+
+    fn burn_in_failure(&self, burn_in: Option<&BurnIn>) -> Option<Shortfall> {
+        let wanted_s = self.burn_in?.as_secs_f64();
+        let found = match burn_in {
+            Some(run) if run.passed && run.wanted_s >= wanted_s => return None,
+            Some(run) => format!("it {}", run.in_words()),
+            None => "none: run `profiler burn-in`".into(),
+        };
+        Some(Shortfall::new("burn_in", self.wanted_burn_in()?, found))
     }
 
     pub fn report(&self, nodes: Vec<NodeVerdict>, now: Time) -> DeliveryReport {
         let of_parts = self.parts.iter().map(|part| (part.key.into(), part.expected()));
         let of_scores =
             self.bounds.iter().map(|bound| (bound.metric.to_string(), bound.in_words()));
-        let requirements =
-            of_parts.chain(of_scores).chain([("profile".into(), self.wanted_profile())]);
+        let requirements = of_parts
+            .chain(of_scores)
+            .chain(self.wanted_burn_in().map(|text| ("burn_in".into(), text)))
+            .chain([("health".into(), SOUND.into()), ("profile".into(), self.wanted_profile())]);
         DeliveryReport {
             checked_at: now,
             passed: nodes.iter().all(|node| node.passed),
@@ -127,5 +193,6 @@ fn verdict(node: &Node, inventory: Option<&Inventory>, failures: Vec<Shortfall>)
         profiled_at: node.profiled_at,
         scored_at: node.profiled_at,
         scores: Default::default(),
+        burn_in: None,
     }
 }

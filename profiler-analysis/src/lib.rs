@@ -4,6 +4,7 @@
 //! and `profiler group FILE` reach the same result from the same profiles.
 
 mod assess;
+mod burn_ins;
 mod checks;
 pub mod compare;
 pub mod delivery;
@@ -35,6 +36,7 @@ pub use assess::{
     Assessment, HealthChange, HealthMemory, Pass, RenameError, Summaries, assess,
     confirmed_evidence, worst_shortfall,
 };
+pub use burn_ins::BurnIns;
 pub use checks::Checks;
 pub use explain::explain;
 pub use history::{History, twin_text};

@@ -5,6 +5,7 @@ mod tests;
 
 use chrono::TimeDelta;
 use profiler_core::Time;
+use profiler_core::burn_in::BurnInOrder;
 use profiler_core::event::{EventKind, NewEvent};
 use profiler_core::name::NodeName;
 use profiler_core::service::{OutOfService, OutState};
@@ -17,6 +18,12 @@ const FAULTS_COUNT_FOR: TimeDelta = TimeDelta::days(7);
 
 /// A node may still be booting when an admin ends its maintenance.
 const BOOT_TIME: TimeDelta = TimeDelta::minutes(15);
+
+/// Filling and checking the memory add to a burn-in's period. Beyond this it is overrun.
+const BURN_IN_GRACE: TimeDelta = TimeDelta::minutes(30);
+
+/// The schedulers get this long to close a node before its burn-in begins.
+const BURN_IN_DELAY: TimeDelta = TimeDelta::seconds(5);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lifecycle {
@@ -46,7 +53,7 @@ pub struct Past {
     pub(crate) faults: Vec<Time>,
     /// Whether an admin has vouched for it, which is all that may be known of a node that has no profile.
     pub is_vouched_for: bool,
-    /// While it is retired: how it was out of service before. Retirement does not end that.
+    /// While it is retired or being burnt in: how it was out of service before. Neither ends that.
     pub was_out: Option<OutOfService>,
 }
 
@@ -99,6 +106,15 @@ pub enum Happening<'a> {
         reason: &'a str,
         until: Option<Time>,
     },
+    BurnInOrdered {
+        actor: &'a str,
+        seconds: f64,
+    },
+    /// The burn-in of this order has ended, or else an admin has stopped whichever runs.
+    BurnInEnded {
+        ordered_at: Option<Time>,
+        has_run: bool,
+    },
     /// The period that was given for its maintenance is over.
     PeriodEnded,
     Returned {
@@ -126,6 +142,15 @@ impl Lifecycle {
             Service::Out(out) => Some(out),
             _ => None,
         }
+    }
+
+    pub fn burn_in(&self) -> Option<BurnInOrder> {
+        self.out()?.burn_in
+    }
+
+    /// The order for its agent.
+    pub fn due_burn_in(&self, now: Time) -> Option<BurnInOrder> {
+        self.burn_in().filter(|order| now - order.ordered_at >= BURN_IN_DELAY)
     }
 
     pub(crate) fn since_when(&self, state: OutState) -> Option<Time> {
@@ -178,6 +203,8 @@ impl Lifecycle {
             }
             Degraded => next.add_fault(now),
             Returned { skips_test, .. } => next.bring_back(skips_test, now),
+            BurnInOrdered { actor, seconds } => next.begin_burn_in(actor, seconds, now),
+            BurnInEnded { ordered_at, has_run } => next.end_burn_in(ordered_at, has_run, now),
             _ => self.service.after(happening, now).and_then(|(service, news)| {
                 next.enter(service);
                 news
@@ -187,9 +214,10 @@ impl Lifecycle {
         let event =
             news.map(|(kind, text)| NewEvent::new(kind, format!("{node} {text}.")).about(node));
         match happening {
-            RetiredByAdmin { actor } | TakenOut { actor, .. } | Returned { actor, .. } => {
-                (next, event.map(|event| event.by(actor)))
-            }
+            RetiredByAdmin { actor }
+            | TakenOut { actor, .. }
+            | BurnInOrdered { actor, .. }
+            | Returned { actor, .. } => (next, event.map(|event| event.by(actor))),
             _ => (next, event),
         }
     }
@@ -197,7 +225,7 @@ impl Lifecycle {
     fn enter(&mut self, service: Service) {
         self.service = match (std::mem::take(&mut self.service), service) {
             (Service::Out(out), retired @ Service::Retired { .. }) => {
-                self.past.was_out = Some(out);
+                self.past.was_out = Some(OutOfService { burn_in: None, ..out });
                 retired
             }
             (Service::Retired { .. }, Service::In) => {
@@ -205,6 +233,32 @@ impl Lifecycle {
             }
             (_, service) => service,
         };
+    }
+
+    fn begin_burn_in(&mut self, actor: &str, seconds: f64, now: Time) -> News {
+        if self.is_retired() || self.burn_in().is_some() {
+            return None;
+        }
+        self.past.was_out = self.out().cloned();
+        let news;
+        (self.service, news) = going_out(OutOfService {
+            by: Some(actor.into()),
+            until: Some(now + TimeDelta::seconds(seconds as i64) + BURN_IN_GRACE),
+            burn_in: Some(BurnInOrder { ordered_at: now, seconds }),
+            ..OutOfService::after_fault(OutState::Maintenance, "burn-in", now)
+        });
+        news
+    }
+
+    fn end_burn_in(&mut self, ordered_at: Option<Time>, has_run: bool, now: Time) -> News {
+        self.burn_in().filter(|order| ordered_at.is_none_or(|time| time == order.ordered_at))?;
+        let news;
+        (self.service, news) = match self.past.was_out.take() {
+            Some(earlier) => (Service::Out(earlier), None),
+            None if has_run => awaiting_test(self.out()?, now),
+            None => coming_in("with no burn-in"),
+        };
+        news
     }
 
     /// What happens during maintenance is part of the work, and does not count.
@@ -230,13 +284,7 @@ impl Lifecycle {
         let news;
         (self.service, news) = match self.out().or(self.past.was_out.as_ref()) {
             None if !self.is_retired() => return None,
-            Some(out) if !skips_test => going_out(OutOfService {
-                state: OutState::AwaitingTest,
-                since: now,
-                until: None,
-                overrun: false,
-                ..out.clone()
-            }),
+            Some(out) if !skips_test => awaiting_test(out, now),
             _ => coming_in("without a test"),
         };
         self.past = Past { is_vouched_for: skips_test, ..Past::default() };
@@ -277,6 +325,7 @@ impl Service {
                 by: Some(actor.into()),
                 until,
                 overrun: false,
+                burn_in: None,
             }),
             (Out(out), PeriodEnded) if !out.overrun && out.until.is_some_and(|end| end <= now) => {
                 going_out(OutOfService { overrun: true, ..out.clone() })
@@ -305,6 +354,11 @@ fn going_out(out: OutOfService) -> (Service, News) {
     };
     let news = Some((kind, out.in_words()));
     (Service::Out(out), news)
+}
+
+fn awaiting_test(out: &OutOfService, now: Time) -> (Service, News) {
+    let fresh = OutOfService::after_fault(OutState::AwaitingTest, &out.reason, now);
+    going_out(OutOfService { by: out.by.clone(), ..fresh })
 }
 
 fn coming_in(how: &str) -> (Service, News) {

@@ -13,7 +13,7 @@ use crate::tracker::{Case, Evidence, Fault, Observation};
 use crate::twins::{Twins, shares_fall};
 
 /// However alike the twins are, healthy chips of one model differ by up to this much.
-const SMALLEST_GAP: f64 = 0.07;
+pub(crate) const SMALLEST_GAP: f64 = 0.07;
 
 /// A fault ends only well inside the limit, so that a node on the line does not flap.
 const CLEARS_WITHIN: f64 = 0.75;

@@ -81,7 +81,7 @@ impl Cli {
             }
             Command::Profile { .. } => {
                 crate::heap::allow_huge_pages();
-                profiler_client::cli::Cli::parse().run()
+                profiler_client::cli::Cli::parse().run().map(drop)
             }
         }
     }

@@ -47,6 +47,13 @@ pub(crate) enum FleetCommand {
         node: NodeName,
         skips_test: bool,
     },
+    BurnIn {
+        node: NodeName,
+        seconds: f64,
+    },
+    StopBurnIn {
+        node: NodeName,
+    },
     /// All of them, or none.
     Several {
         commands: Vec<FleetCommand>,
@@ -61,6 +68,8 @@ impl FleetCommand {
             | Self::Retire { node }
             | Self::Reprofile { node }
             | Self::Maintenance { node, .. }
+            | Self::BurnIn { node, .. }
+            | Self::StopBurnIn { node }
             | Self::Return { node, .. } => {
                 vec![node.clone()]
             }

@@ -2,6 +2,7 @@
 
 mod admission;
 mod answers;
+mod burn_ins;
 mod buying;
 mod caller;
 mod charts;
@@ -47,6 +48,7 @@ pub(crate) fn router(app: App) -> Router {
         profiles::routes(),
         groups::routes(),
         buying::routes(),
+        burn_ins::routes(),
         labels::routes(),
         load::routes(),
         status::routes(),

@@ -148,6 +148,7 @@ async fn commit(
         wants_checks: report.agent.checks_digest.is_some()
             && report.agent.checks_digest != records[&report.node].checks_digest,
         is_set_aside: records[&report.node].is_closed(),
+        burn_in: records[&report.node].lifecycle.due_burn_in(now),
         profile_now: chosen.contains(&&report.node),
     });
     Ok(replies.collect())

@@ -88,6 +88,8 @@ pub(crate) enum Command {
     },
     /// Check nodes against a specification; exits with 3 if a node fails
     Check(crate::check::Request),
+    /// Run nodes at full load and check every result; exits with 3 if a node fails
+    BurnIn(crate::burn_in::Request),
     /// Show each kind of machine's scores before and after a time, and what else changed
     Compare {
         /// When something was changed: a date or time in UTC, such as 2026-11-03, or how long ago, such as 2d

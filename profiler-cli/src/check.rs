@@ -1,8 +1,9 @@
 //! `profiler check`: holds nodes to a specification.
 
+mod burn_in_chart;
 mod page;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
@@ -54,7 +55,7 @@ impl Request {
             .with_context(|| path.display().to_string())?;
         let request = DeliveryRequest { spec, nodes: self.nodes.host_list() };
         let mut report = server.check_delivery(&request)?;
-        if report.requirements.len() == 1 {
+        if report.requirements.iter().all(|fact| ["health", "profile"].contains(&&*fact.part)) {
             eprintln!("warning: {} asks for nothing but a recent profile", path.display());
         }
         if self.fresh {
@@ -69,52 +70,40 @@ impl Request {
     }
 }
 
-/// Checks again once each node has a newer profile than in `before`. One that gives none fails.
+/// Checks again once each node has a newer profile than in `before`, or the time is up. Nodes that are still
+/// booting, or have yet to report at all, get that time too.
 fn with_fresh_profiles(
     before: DeliveryReport,
     request: &DeliveryRequest,
     timeout: Duration,
     server: &Remote,
 ) -> Result<DeliveryReport> {
-    let online = server
-        .status(&Default::default())?
-        .nodes
-        .into_iter()
-        .filter(|node| node.state.is_reporting());
-    let online: std::collections::HashSet<_> = online.map(|node| node.name).collect();
     let earlier: HashMap<_, _> =
         before.nodes.iter().map(|node| (node.name.clone(), node.profiled_at)).collect();
     let is_fresh = |node: &NodeVerdict| node.scored_at > earlier.get(&node.name).copied().flatten();
-    let asked = Vec::from_iter(earlier.keys().filter(|name| online.contains(name)).cloned());
-
-    let (mut report, start, bar) =
-        (before, Instant::now(), progress_bar("nodes profiled", asked.len())?);
-    if !asked.is_empty() {
-        eprintln!(
-            "Waiting up to {} for new profiles of {}.",
-            duration(timeout.as_secs_f64()),
-            count(asked.len(), "node")
-        );
-        server.act_on_nodes(&NodeCommand {
-            action: NodeAction::Reprofile,
-            nodes: asked.clone(),
-            terms: CommandTerms::default(),
-        })?;
+    let statuses = || Ok::<_, anyhow::Error>(server.status(&Default::default())?.nodes.into_iter());
+    let known = statuses()?.map(|node| node.name).filter(|name| earlier.contains_key(name));
+    let nodes = Vec::from_iter(known);
+    let wait = duration(timeout.as_secs_f64());
+    eprintln!("Waiting up to {wait} for new profiles of {}.", count(earlier.len(), "node"));
+    if !nodes.is_empty() {
+        let (action, terms) = (NodeAction::Reprofile, CommandTerms::default());
+        server.act_on_nodes(&NodeCommand { action, nodes, terms })?;
     }
-    while bar.position() < asked.len() as u64 && start.elapsed() < timeout {
+    let (mut report, start, bar) =
+        (before, Instant::now(), progress_bar("nodes profiled", earlier.len())?);
+    while bar.position() < earlier.len() as u64 && start.elapsed() < timeout {
         std::thread::sleep(POLL_INTERVAL);
         report = server.check_delivery(request)?;
-        let done = report.nodes.iter().filter(|node| online.contains(&node.name) && is_fresh(node));
-        bar.set_position(done.count() as u64);
+        bar.set_position(report.nodes.iter().filter(|node| is_fresh(node)).count() as u64);
     }
+    let online = statuses()?.filter(|node| node.state.is_reporting()).map(|node| node.name);
+    let online = HashSet::<_>::from_iter(online);
     for node in report.nodes.iter_mut().filter(|node| !is_fresh(node) && node.profiled_at.is_some())
     {
         let found = match online.contains(&node.name) {
-            true => format!(
-                "no reliable one came in {}: see `profiler status`",
-                duration(timeout.as_secs_f64())
-            ),
-            false => "none: its agent is offline".into(),
+            true => format!("no reliable one came in {wait}: see `profiler status`"),
+            false => format!("none came in {wait}: its agent is offline"),
         };
         node.failures.insert(0, Shortfall::new("profile", "a new one", found));
         (node.passed, report.passed) = (false, false);

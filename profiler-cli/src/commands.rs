@@ -6,7 +6,6 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::CommandFactory;
 use profiler_analysis::Settings;
-use profiler_core::api::EventPage;
 use profiler_core::api::NodeAction;
 use profiler_core::config::SERVER_KEYS;
 use profiler_core::group::Groups;
@@ -54,9 +53,7 @@ pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
         Command::Findings { action: Some(FindingsAction::Accept(nodes)) } => {
             out.done(&nodes.run(NodeAction::Accept, &server()?)?)
         }
-        Command::Events { node, since } => {
-            out.show(&events(&server()?, node.as_ref(), since)?, show::events::page)
-        }
+        Command::Events { node, since } => events(&server()?, node.as_ref(), since, out),
         Command::Labels { action: None } => out.show(&server()?.labels()?, show::labels::list),
         Command::Labels { action: Some(LabelsAction::Confirm { plan }) } => {
             let server = server()?;
@@ -73,6 +70,7 @@ pub(crate) fn run(cli: Cli) -> Result<ExitCode> {
         Command::Network { action: Some(NetworkAction::Test(nodes)) } => {
             network::test(&server()?, nodes.names(), out)
         }
+        Command::BurnIn(request) => request.run(&server()?, out),
         Command::Check(request) => request.run(&server()?, out),
         Command::Compare { at, nodes } => {
             out.show(&server()?.compare(at, nodes.host_list())?, show::comparison::report)
@@ -119,10 +117,15 @@ fn settled_groups(server: &Remote) -> Result<Groups> {
 }
 
 /// A name that is mistyped is an error, and not a quiet node.
-fn events(server: &Remote, node: Option<&NodeName>, since: Option<Duration>) -> Result<EventPage> {
+fn events(
+    server: &Remote,
+    node: Option<&NodeName>,
+    since: Option<Duration>,
+    out: Output,
+) -> Result<ExitCode> {
     let page = server.events(node, since)?;
     if let Some(node) = node.filter(|_| page.events.is_empty()) {
         server.node(&node.as_str().parse()?)?;
     }
-    Ok(page)
+    out.show(&page, show::events::page)
 }

@@ -22,7 +22,10 @@ const JOBS: [(&str, &[&str]); 6] = [
         ],
     ),
     ("Steer work to the right nodes", &["labels", "export", "advise", "simulate"]),
-    ("Buy hardware and account for it", &["check", "compare", "hardware", "utilisation", "owners"]),
+    (
+        "Buy hardware and account for it",
+        &["check", "burn-in", "compare", "hardware", "utilisation", "owners"],
+    ),
     ("Other", &["completions", "help"]),
 ];
 

@@ -2,6 +2,7 @@
 
 mod advise;
 mod args;
+mod burn_in;
 mod check;
 mod choice;
 mod commands;

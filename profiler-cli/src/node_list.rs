@@ -50,12 +50,21 @@ fn parse(range: &str) -> Result<HostList> {
 }
 
 impl NodeList {
-    pub(crate) fn run(self, action: NodeAction, server: &Remote) -> Result<Done> {
+    pub(crate) fn run(&self, action: NodeAction, server: &Remote) -> Result<Done> {
         self.run_with(action, CommandTerms::default(), server)
     }
 
-    fn run_with(self, action: NodeAction, terms: CommandTerms, server: &Remote) -> Result<Done> {
-        let nodes = self.nodes.into_iter().flat_map(|list| list.0).collect();
+    pub(crate) fn host_list(&self) -> String {
+        hosts::abbreviate(self.nodes.iter().flat_map(|list| &list.0).map(NodeName::as_str))
+    }
+
+    pub(crate) fn run_with(
+        &self,
+        action: NodeAction,
+        terms: CommandTerms,
+        server: &Remote,
+    ) -> Result<Done> {
+        let nodes = self.nodes.iter().flat_map(|list| list.0.clone()).collect();
         Ok(server.act_on_nodes(&NodeCommand { action, nodes, terms })?)
     }
 }

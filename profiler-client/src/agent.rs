@@ -1,6 +1,7 @@
 //! The agent's loop: it samples the node, feeds the state machine, and carries out the machine's actions.
 //! All that goes to the server goes through the outbox, so nothing here waits for the server.
 
+mod burn_in_run;
 mod machine;
 mod outbox;
 mod profile_run;
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use log::{info, warn};
+use profiler_core::burn_in::{BurnIn, BurnInReadiness};
 use profiler_core::identity::MachineIdentity;
 use profiler_core::inventory::Inventory;
 use profiler_core::load::{AgentState, GpuUse};
@@ -28,6 +30,7 @@ use crate::network::Tester;
 use crate::root::Dir;
 pub use crate::uplink::{Undelivered, Uplink};
 use crate::{benchmark, state};
+use burn_in_run::BurnInRun;
 use machine::{Action, Activity, Conditions, Input, State};
 use outbox::{Courier, Message, Outbox};
 use profile_run::ProfileRun;
@@ -41,6 +44,7 @@ pub(crate) struct Options {
     pub(crate) state_dir: PathBuf,
     pub(crate) scratch: Option<PathBuf>,
     pub(crate) profiles: bool,
+    pub(crate) burns_in: bool,
     pub(crate) collects_slurm: bool,
     /// Present if the node may take part in network tests.
     pub(crate) tester: Option<Tester>,
@@ -59,6 +63,7 @@ pub fn run_with_defaults(uplink: &dyn Uplink, state_dir: &Path) -> Result<()> {
             state_dir: state_dir.into(),
             scratch,
             profiles: true,
+            burns_in: false,
             collects_slurm: false,
             tester: None,
         },
@@ -87,6 +92,7 @@ struct Agent<'a> {
     checks: Receiver<Checked>,
     has_hung_scratch: bool,
     profile: Option<ProfileRun>,
+    burn_in: Option<BurnInRun>,
     /// Whether a profile starts processes of its own, for the GPUs or the site's benchmarks.
     profile_has_descendants: bool,
     outbox: Outbox,
@@ -114,6 +120,7 @@ impl<'a> Agent<'a> {
             )?,
             has_hung_scratch: false,
             profile: None,
+            burn_in: None,
             profile_has_descendants: false,
             options,
             config,
@@ -144,6 +151,9 @@ impl<'a> Agent<'a> {
             // After a delay it does not catch up: a sample says how long it covers.
             next = (next + interval).max(Instant::now() + interval / 2);
             self.collect_checks();
+            if let Some(run) = self.burn_in.take_if(BurnInRun::has_ended) {
+                self.end_burn_in(run.finish());
+            }
             self.sample();
         }
     }
@@ -219,9 +229,30 @@ impl<'a> Agent<'a> {
                 obstacle: self.state.test_obstacle(),
                 link_mbps: tester.link_mbps(),
             }),
+            burn_in: self.options.burns_in.then(|| BurnInReadiness {
+                obstacle: self.state.burn_in_obstacle(),
+                running_for_s: match self.state.activity() {
+                    Activity::BurningIn { since, .. } => Some(since.elapsed().as_secs() as f64),
+                    _ => None,
+                },
+            }),
             ..self.description.clone()
         };
         self.outbox.post(Message::Load { sample: sample.into(), state: state.into(), uses_slurm });
+    }
+
+    fn start_burn_in(&mut self, begun: BurnIn) {
+        info!("starting a burn-in of {}", profiler_core::text::duration(begun.wanted_s));
+        self.outbox.post(Message::BurnIn { report: begun.clone().into(), has_ended: false });
+        match BurnInRun::start(begun.clone(), &self.options, self.config) {
+            Ok(run) => self.burn_in = Some(run),
+            Err(error) => self.end_burn_in(BurnIn { stopped: Some(error.to_string()), ..begun }),
+        }
+    }
+
+    fn end_burn_in(&mut self, report: BurnIn) {
+        self.outbox.post(Message::BurnIn { report: report.into(), has_ended: true });
+        self.feed(Input::BurnInEnded);
     }
 
     fn feed(&mut self, input: Input) {
@@ -248,6 +279,16 @@ impl<'a> Agent<'a> {
             }
             Action::JoinTest => self.options.tester.iter_mut().for_each(Tester::join),
             Action::LeaveTest => self.options.tester.iter().for_each(Tester::leave),
+            Action::StartBurnIn(order) => {
+                self.start_burn_in(burn_in_run::blank(order, &self.options))
+            }
+            Action::RefuseBurnIn(order, reason) => {
+                self.end_burn_in(BurnIn {
+                    stopped: Some(reason),
+                    ..burn_in_run::blank(order, &self.options)
+                });
+            }
+            Action::StopBurnIn => self.burn_in.iter().for_each(BurnInRun::ask_to_stop),
             Action::Warn(message) => warn!("{message}"),
         }
     }

@@ -1,6 +1,7 @@
 //! Runs the benchmarks, and records the conditions under which each ran.
 
 mod built_in;
+pub(crate) mod burn_in;
 mod conditions;
 mod cpu;
 mod disk;
@@ -11,6 +12,7 @@ mod random;
 mod sampler;
 mod site;
 mod team;
+mod topology;
 mod vector;
 
 use std::collections::BTreeMap;
@@ -29,7 +31,7 @@ use crate::cgroup::Cgroup;
 use crate::inventory::{self, storage};
 use crate::root::Dir;
 use conditions::InterferenceMonitor;
-pub(crate) use gpu::{GpuSettings, run_worker as run_gpu_worker};
+pub(crate) use gpu::{GpuSettings, load_all as load_gpus, run_worker as run_gpu_worker};
 pub(crate) use site::SiteBenchmarks;
 
 /// A change to one benchmark raises that benchmark's version, and not this.
@@ -77,6 +79,14 @@ pub(crate) struct Options {
     pub(crate) longest_wait: Duration,
 }
 
+impl Options {
+    /// For a run of no site benchmarks that waits for nothing.
+    pub(crate) fn plain(node: NodeName, scratch: Option<PathBuf>, gpu: GpuSettings) -> Self {
+        let (only, site, longest_wait) = Default::default();
+        Self { node, scratch, thorough: false, only, site, gpu, use_io_uring: false, longest_wait }
+    }
+}
+
 /// What every benchmark needs to know about the node.
 struct Machine {
     root: Dir,
@@ -84,6 +94,7 @@ struct Machine {
     inventory: Inventory,
     /// The CPUs that this process may use, best first.
     allowed: Vec<u32>,
+    topology: topology::Topology,
     disk: disk::Disk,
     kept_memory: memory::KeptBuffer,
     gpu_settings: GpuSettings,
@@ -105,6 +116,7 @@ impl Machine {
             disk::Disk::open(scratch, folder.as_deref(), options.use_io_uring, options.thorough)?;
         let (gpu_settings, gpu_run) = (options.gpu, OnceLock::new());
         Ok(Self {
+            topology: topology::Topology::read(&root, &inventory, &allowed),
             root,
             cgroup,
             inventory,

@@ -104,7 +104,12 @@ impl Cgroup {
     pub(crate) fn memory_headroom(&self) -> Option<u64> {
         let headroom = |dir: &Dir| {
             let stat = dir.text("memory.stat").unwrap_or_default();
-            let used = field(&stat, "anon").or_else(|| field(&stat, "total_rss")).unwrap_or(0);
+            let keys = if field(&stat, "anon").is_some() {
+                ["anon", "shmem"]
+            } else {
+                ["total_rss", "total_shmem"]
+            };
+            let used = keys.iter().filter_map(|key| field(&stat, key)).sum();
             Some(memory_limit(dir)?.saturating_sub(used))
         };
         self.memory.iter().filter_map(headroom).min()

@@ -1,6 +1,7 @@
 //! The command line: its flags, and which command they run.
 
 mod agent;
+mod burn_in;
 mod if_due;
 mod nice;
 mod profile;
@@ -9,6 +10,7 @@ mod slurm;
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -45,8 +47,10 @@ enum Command {
         #[arg(long, value_name = "DIR")]
         root: Option<PathBuf>,
     },
-    /// Run the benchmarks and print the scores; with a server, also report them
+    /// Run the benchmarks and print the scores; with a server, also report them. Exits with 3 if one fails
     Profile(profile::ProfileArgs),
+    /// Run this machine at full load and check every result; exits with 3 if it fails
+    BurnIn(burn_in::BurnInArgs),
     /// Report the load and the users, and profile the node when the server asks
     Agent(agent::AgentArgs),
     /// Lower guests' busy processes, so that the node's owners come first
@@ -58,11 +62,11 @@ enum Command {
 }
 
 impl Cli {
-    pub fn run(self) -> Result<()> {
+    pub fn run(self) -> Result<ExitCode> {
         let config: Config =
             profiler_remote::load_config(self.config.as_deref(), config::FILE, &[])?;
         let connection = self.connection.or(config.connection());
-        match self.command {
+        let outcome = match self.command {
             Command::Inventory { root } => {
                 let root = root.map_or_else(Dir::live, Dir::new);
                 let scratch = config
@@ -75,7 +79,8 @@ impl Cli {
                     report::inventory_table,
                 )
             }
-            Command::Profile(args) => args.run(&config, &connection, self.json),
+            Command::Profile(args) => return args.run(&config, &connection, self.json),
+            Command::BurnIn(args) => return args.run(&config, &connection, self.json),
             Command::Agent(args) => args.run(&config, &connection),
             Command::Completions { shell } => {
                 clap_complete::generate(
@@ -88,8 +93,14 @@ impl Cli {
             }
             Command::Slurm => slurm::run(&config, self.json),
             Command::Nice(args) => args.run(&config, self.json),
-        }
+        };
+        outcome.map(|()| ExitCode::SUCCESS)
     }
+}
+
+/// The command worked, and the hardware did not.
+fn bad_news_if(has_failed: bool) -> ExitCode {
+    if has_failed { ExitCode::from(3) } else { ExitCode::SUCCESS }
 }
 
 fn print<T: Serialize>(json: bool, value: &T, for_people: impl FnOnce(&T) -> String) -> Result<()> {

@@ -19,6 +19,7 @@ use profiler_core::inventory::{Inventory, Limits, Memory};
 
 use crate::cgroup::Cgroup;
 use crate::root::{CpuSet, Dir, field};
+pub(crate) use cpu::siblings;
 
 /// Why parts could not be read.
 #[derive(Default)]
@@ -90,7 +91,7 @@ pub(crate) fn affinity() -> Option<CpuSet> {
 pub(crate) fn best_cpus_first(root: &Dir, inventory: &Inventory, allowed: &CpuSet) -> Vec<u32> {
     let mut cpus: Vec<u32> = allowed.iter().copied().collect();
     cpus.sort_by_cached_key(|cpu| {
-        let thread = cpu::siblings(root, *cpu).intersection(allowed).position(|other| other == cpu);
+        let thread = siblings(root, *cpu).intersection(allowed).position(|other| other == cpu);
         let class = inventory.cpu.classes.iter().position(|class| class.cpus.contains(cpu));
         // CPU 0 takes the most interrupts.
         (thread.unwrap_or(0), class, *cpu == 0)

@@ -22,7 +22,9 @@ use crate::root::{CpuSet, Dir};
 use counters::Counters;
 pub(crate) use counters::CpuTimes;
 pub(crate) use memory::NodeMemory;
+pub(crate) use overheating::Overheating;
 pub(crate) use power::Watts;
+pub(crate) use temperature::Thermometers;
 
 const SENSORS_KEPT_FOR: Duration = Duration::from_mins(1);
 
@@ -41,8 +43,8 @@ pub(crate) struct Sampler {
     accounts: Accounts,
     gpus: gpu::Gpus,
     meter: power::Meter,
-    thermometers: temperature::Thermometers,
-    pub(crate) overheating: overheating::Overheating,
+    thermometers: Thermometers,
+    pub(crate) overheating: Overheating,
     /// A driver may be loaded at any time, so its sensors are looked for again and again.
     sensors_found_at: Instant,
 }
@@ -72,8 +74,8 @@ impl Sampler {
             accounts,
             gpus: gpu::Gpus::default(),
             meter: power::Meter::open(&Dir::live(), inventory, watts),
-            thermometers: temperature::Thermometers::find(&Dir::live()),
-            overheating: overheating::Overheating::default(),
+            thermometers: Thermometers::find(&Dir::live()),
+            overheating: Overheating::default(),
             sensors_found_at: Instant::now(),
             root: Dir::live(),
         };
@@ -120,7 +122,7 @@ impl Sampler {
         self.overheating.read(gpus.is_throttled_for_heat, seconds);
         if self.sensors_found_at.elapsed() > SENSORS_KEPT_FOR {
             self.meter.find_sensors(&self.root);
-            self.thermometers = temperature::Thermometers::find(&self.root);
+            self.thermometers = Thermometers::find(&self.root);
             self.sensors_found_at = Instant::now();
         }
         Sample {

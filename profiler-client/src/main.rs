@@ -8,7 +8,7 @@ fn main() -> ExitCode {
     profiler_remote::install_tls();
     profiler_client::install_logger();
     match profiler_client::cli::Cli::parse().run() {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE

@@ -76,14 +76,7 @@ impl Dir {
 
     /// CPUs written as `0-3,8`.
     pub(crate) fn cpu_list(&self, name: &str) -> Option<CpuSet> {
-        let mut cpus = CpuSet::new();
-        for range in self.text(name)?.split(',') {
-            let (first, last) = range.split_once('-').unwrap_or((range, range));
-            cpus.extend(
-                first.parse().ok()?..=last.parse::<u32>().ok().filter(|&last| last < MOST_CPUS)?,
-            );
-        }
-        Some(cpus)
+        parse_list(&self.text(name)?)
     }
 
     /// CPUs written as a mask, such as `00000000,0000010f`.
@@ -115,6 +108,18 @@ impl Dir {
         };
         text.lines().filter_map(mount).collect()
     }
+}
+
+/// Numbers written as `0-3,8`.
+pub(crate) fn parse_list(text: &str) -> Option<CpuSet> {
+    let mut numbers = CpuSet::new();
+    for range in text.split(',') {
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        numbers.extend(
+            first.parse().ok()?..=last.parse::<u32>().ok().filter(|&last| last < MOST_CPUS)?,
+        );
+    }
+    Some(numbers)
 }
 
 pub(crate) struct Mount {

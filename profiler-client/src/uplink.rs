@@ -1,5 +1,6 @@
 //! The way to the server: HTTP, or for `--local` a call.
 
+use profiler_core::burn_in::BurnIn;
 use profiler_core::check::CheckReport;
 use profiler_core::load::{LoadReply, LoadReport};
 use profiler_core::profile::Profile;
@@ -9,6 +10,7 @@ pub trait Uplink: Sync {
     fn send_load(&self, report: &LoadReport) -> Result<LoadReply, Undelivered>;
     fn send_profile(&self, profile: &Profile) -> Result<(), Undelivered>;
     fn send_checks(&self, report: &CheckReport) -> Result<(), Undelivered>;
+    fn send_burn_in(&self, report: &BurnIn) -> Result<(), Undelivered>;
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -42,5 +44,9 @@ impl Uplink for Remote {
 
     fn send_checks(&self, report: &CheckReport) -> Result<(), Undelivered> {
         Ok(Remote::send_checks(self, report).map(drop)?)
+    }
+
+    fn send_burn_in(&self, report: &BurnIn) -> Result<(), Undelivered> {
+        Ok(Remote::send_burn_in(self, report).map(drop)?)
     }
 }

@@ -122,7 +122,7 @@ pub struct NodeCommand {
 pub struct CommandTerms {
     /// For `maintenance`, which needs it: why, in up to 200 characters.
     pub reason: Option<String>,
-    /// For `maintenance`: how long it should take, such as `4h` or `2d`.
+    /// For `maintenance` and `burn_in`: how long it should take, such as `4h` or `2d`.
     #[serde(rename = "for", with = "humantime_serde")]
     #[schema(value_type = Option<String>, example = "4h")]
     pub period: Option<std::time::Duration>,
@@ -140,6 +140,9 @@ pub enum NodeAction {
     Maintenance,
     /// Ends their maintenance or their retirement.
     Return,
+    /// Takes them out of service, and runs them at full load for the `period`.
+    BurnIn,
+    StopBurnIn,
     /// Deletes retired nodes, with their profiles.
     Forget,
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Time;
+use crate::burn_in::BurnIn;
 use crate::metric::{Better, Metric};
 use crate::name::NodeName;
 use crate::node::Fact;
@@ -76,13 +77,16 @@ pub struct NodeVerdict {
     /// When the oldest of the scores that were judged was measured, leaving out the network's.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub scored_at: Option<Time>,
-    /// Its reliable, recent scores in the metrics that have a bound.
+    /// Its worst recent score in each metric that has a bound.
     pub scores: BTreeMap<Metric, f64>,
+    /// The failure that stands, or else its longest pass.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub burn_in: Option<BurnIn>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Shortfall {
-    /// A key of the specification, a metric, `node` or `profile`.
+    /// A key of the specification, a metric, `node`, `health` or `profile`.
     pub item: String,
     pub expected: String,
     pub found: String,

@@ -77,6 +77,10 @@ fn remedy(finding: &Finding, name: &str) -> String {
         }
         _ if !finding.confirmed => "The next runs will confirm it or clear it.".into(),
         FindingKind::CheckFailed => format!("It clears within a minute of the repair. {accept}"),
+        FindingKind::BurnInFailed => format!(
+            "After a repair, a pass of `profiler burn-in {}` clears it, if that lasts as long. {accept}",
+            quoted(name)
+        ),
         FindingKind::HardwareLost => format!("It clears once the hardware is back. {accept}"),
         _ => {
             let runs = match finding.good_runs_to_clear.unwrap_or(1) {

@@ -44,7 +44,7 @@ impl NewEvent {
 
 impl EventKind {
     /// A node's faults and repairs, which are kept for as long as the node.
-    pub const OF_REPAIRS: [Self; 8] = [
+    pub const OF_REPAIRS: [Self; 9] = [
         Self::FindingConfirmed,
         Self::NodeDegraded,
         Self::NodeRecovered,
@@ -52,6 +52,7 @@ impl EventKind {
         Self::MaintenanceStarted,
         Self::NodeKeptOut,
         Self::NodeInService,
+        Self::BurnInEnded,
         Self::NodeReplaced,
     ];
 }
@@ -104,6 +105,7 @@ kinds! {
     NodeAwaitingTest "node_awaiting_test",
     NodeKeptOut "node_kept_out",
     NodeInService "node_in_service",
+    BurnInEnded "burn_in_ended",
     KindSlowed "kind_slowed",
     NameShared "name_shared",
     NodeHeld "node_held",

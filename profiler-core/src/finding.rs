@@ -158,6 +158,7 @@ pub enum FindingKind {
     LessThanTwins,
     KindSlower,
     SlowerThanOtherDevices,
+    BurnInFailed,
     /// It is never confirmed, since the job may be the cause.
     Overheating,
     /// A kind that a later release added.

@@ -5,6 +5,7 @@
 
 pub mod api;
 mod bounds;
+pub mod burn_in;
 pub mod cap;
 pub mod check;
 pub mod comparison;

@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 
 use crate::Time;
 pub use crate::bounds::Invalid;
+use crate::burn_in::{BurnInOrder, BurnInReadiness};
 use crate::identity::MachineIdentity;
 use crate::name::NodeName;
 use crate::network::Readiness;
@@ -190,6 +191,9 @@ pub struct AgentState {
     /// Absent unless its configuration allows network tests.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub network: Option<Readiness>,
+    /// Absent if it takes no burn-ins.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub burn_in: Option<BurnInReadiness>,
 }
 
 impl Default for AgentState {
@@ -208,6 +212,7 @@ impl Default for AgentState {
             cpu_overheats: false,
             gpu_overheats: false,
             network: None,
+            burn_in: None,
         }
     }
 }
@@ -227,6 +232,9 @@ pub struct LoadReply {
     pub wants_checks: bool,
     /// Whether no new work comes to the node, so that a profile need not wait out an earlier pause.
     pub is_set_aside: bool,
+    /// The burn-in that it should be running. Any other is to stop.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub burn_in: Option<BurnInOrder>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

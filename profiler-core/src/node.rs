@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Time;
+use crate::burn_in::BurnIn;
 use crate::diagnosis::Diagnosis;
 use crate::finding::Finding;
 use crate::inventory::Inventory;
@@ -169,6 +170,9 @@ pub struct NodeDetail {
     #[serde(default)]
     pub unverified: bool,
     pub out_of_service: Option<OutOfService>,
+    /// Its latest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub burn_in: Option<BurnIn>,
     /// The inventory in a few lines for people.
     #[serde(default)]
     pub hardware_summary: Vec<Fact>,

@@ -179,14 +179,14 @@ pub struct Score {
     /// How it was measured, such as `avx512` or `io_uring`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub method: Option<String>,
-    /// Each device's own value, where there are several. The score is the worst of them.
+    /// Each device's own value, where there are several. The score is that of the worst GPU, or the sum of the sockets.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub devices: Vec<DeviceScore>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct DeviceScore {
-    /// Its PCI address, where the driver tells it.
+    /// A GPU's PCI address, where the driver tells it, or a name such as `socket 1`.
     pub id: String,
     pub value: f64,
     /// Only devices of one model are compared with each other.
@@ -209,10 +209,11 @@ pub struct GpuState {
 }
 
 impl Score {
-    /// The device that gave the score.
+    /// The device that gave the score. A sum has none.
     pub fn worst_device(&self) -> Option<&DeviceScore> {
-        let distance = |device: &&DeviceScore| (device.value - self.value).abs();
-        self.devices.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)))
+        let slowest = self.devices.iter().min_by(|a, b| a.value.total_cmp(&b.value))?;
+        let total: f64 = self.devices.iter().map(|device| device.value).sum();
+        ((slowest.value - self.value).abs() <= (total - self.value).abs()).then_some(slowest)
     }
 
     pub fn new(metric: Metric, value: f64) -> Self {
@@ -259,6 +260,7 @@ pub enum WarningKind {
     UnoptimisedBuild,
     DeviceInUse,
     SlowLink,
+    SlowCore,
     /// A kind that a later release added.
     #[serde(other)]
     Other,
@@ -296,6 +298,7 @@ impl WarningKind {
             Self::UnoptimisedBuild => "Build with `cargo build --release`.",
             Self::DeviceInUse => "Profile again when all the GPUs are free.",
             Self::SlowLink => "Reseat the card, and check its riser and the BIOS's PCIe settings.",
+            Self::SlowCore => "If it is the same CPU next time, run a burn-in.",
             Self::Other => "",
         };
         Warning { kind: self, message: message.into(), remedy: remedy.into() }

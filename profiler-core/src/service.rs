@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Time;
+use crate::burn_in::BurnInOrder;
 
 /// In characters.
 pub const LONGEST_REASON: usize = 200;
@@ -22,6 +23,9 @@ pub struct OutOfService {
     pub until: Option<Time>,
     /// Whether that time has passed.
     pub overrun: bool,
+    /// The burn-in that its maintenance is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub burn_in: Option<BurnInOrder>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -46,7 +50,15 @@ impl OutState {
 
 impl OutOfService {
     pub fn after_fault(state: OutState, reason: &str, since: Time) -> Self {
-        Self { state, since, reason: reason.into(), by: None, until: None, overrun: false }
+        Self {
+            state,
+            since,
+            reason: reason.into(),
+            by: None,
+            until: None,
+            overrun: false,
+            burn_in: None,
+        }
     }
 
     /// Whether an admin took it out. No cap applies to such a node.

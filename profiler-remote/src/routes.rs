@@ -7,6 +7,7 @@ use profiler_core::api::{
     ActionPage, Done, EventPage, FindingPage, Import, LabelPage, NodeCommand, NodePage,
     ProfilePage, Prune, Pruned, Receipt, Rename, StatusPage,
 };
+use profiler_core::burn_in::{BurnIn, BurnInPage};
 use profiler_core::check::CheckReport;
 use profiler_core::comparison::Comparison;
 use profiler_core::delivery::{DeliveryReport, DeliveryRequest, Specification};
@@ -159,6 +160,15 @@ impl Remote {
     /// Sends a test message to each, and says how that went.
     pub fn test_webhooks(&self) -> Result<Webhooks, Error> {
         self.post("webhooks/test", &())
+    }
+
+    pub fn send_burn_in(&self, report: &BurnIn) -> Result<Receipt, Error> {
+        self.post("burn-ins", report)
+    }
+
+    /// `nodes` is a host list.
+    pub fn burn_ins(&self, nodes: String) -> Result<BurnInPage, Error> {
+        self.get("burn-ins", &[("nodes", nodes)])
     }
 
     pub fn send_checks(&self, report: &CheckReport) -> Result<Receipt, Error> {

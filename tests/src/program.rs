@@ -88,6 +88,18 @@ impl Ran {
     }
 
     #[track_caller]
+    pub fn profile(self) -> Value {
+        let profile: Value = serde_json::from_str(&self.stdout).unwrap_or_default();
+        let code = if profile["failed"] == serde_json::json!({}) { 0 } else { 3 };
+        assert_eq!(
+            self.code,
+            Some(code),
+            "a failed benchmark, and nothing else, gives 3: {self:#?}"
+        );
+        profile
+    }
+
+    #[track_caller]
     pub fn json(self) -> Value {
         serde_json::from_str(&self.ok()).unwrap()
     }

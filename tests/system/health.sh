@@ -52,6 +52,9 @@ eventually "no more than the share is drained" grep -q 'n3 is degraded, but max_
 beside_hosts scontrol update NodeName=n3 State=DRAIN Reason=maintenance
 umount "$WORK/home"
 mount -o remount,rw "$WORK/scratch"
+# Its agent takes no profile, so an admin vouches for it.
+eventually "a repaired node awaits its test" sh -c "'$ROOT/tests/rigs/hosts.sh' exec '$WORK/hosts' profiler events | grep -q 'n2 returns with its next'"
+beside_hosts profiler return n2 --now
 eventually "a repaired node is resumed" slurm_shows n2 'idle none'
 eventually "the webhook is told of that" was_told 'n2 is no longer drained'
 

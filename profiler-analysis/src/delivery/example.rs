@@ -1,12 +1,18 @@
 //! Writes the specification that a known good node, and any like it, would pass.
 
-use profiler_core::inventory::Inventory;
-use profiler_core::node::Node;
-use profiler_core::text::{join, printable, significant};
+use std::time::Duration;
 
-use super::parts::{KEYS, Reading, Unit, module_bytes};
+use profiler_core::Time;
+use profiler_core::inventory::Inventory;
+use profiler_core::metric::Metric;
+use profiler_core::text::{count, join, percent, printable, significant};
+
+use super::Evidence;
+use super::parts::{KEYS, Reading, Unit, least_memory, module_bytes};
+use super::runs::Runs;
 use crate::Settings;
-use crate::history::{BAND, nominal_gib};
+use crate::history::{FEWEST_RUNS_FOR_A_MEDIAN, nominal_gib};
+use crate::slowness::SMALLEST_GAP;
 
 const GIB: f64 = (1u64 << 30) as f64;
 
@@ -28,7 +34,8 @@ fn value(key: &str, reading: Reading, inventory: &Inventory) -> Option<String> {
         Unit::Memory => {
             let fitted = module_bytes(inventory).filter(|_| key == "memory");
             let sold_as = Some(fitted.unwrap_or(nominal_gib(amount as u64) * GIB))
-                .filter(|size| unit.least(*size) <= amount);
+                .filter(|&size| unit.least(size) <= amount)
+                .filter(|&size| key != "memory" || least_memory(inventory, size) <= amount);
             let size = sold_as.unwrap_or(amount).min(fitted.unwrap_or(f64::MAX));
             quoted(&if size >= GIB {
                 format!("{}G", (size / GIB).floor())
@@ -40,27 +47,45 @@ fn value(key: &str, reading: Reading, inventory: &Inventory) -> Option<String> {
     })
 }
 
+/// A bound lies this many standard deviations below the worst run, which is itself about one below the mean.
+const DEVIATIONS_BELOW_WORST: f64 = 2.0;
+
+/// The standard deviation of one run's speed. Too few runs cannot show it, so the spread within one stands in.
+fn deviation(metric: Metric, runs: &Runs, settings: &Settings) -> f64 {
+    let spec = settings.spec(metric);
+    let speeds = Vec::from_iter(runs.scores(metric).into_iter().map(|score| spec.speed(score)));
+    if speeds.len() < FEWEST_RUNS_FOR_A_MEDIAN {
+        let usual = settings.noise(metric) / 2.0;
+        return runs.spread(metric).map_or(usual, |spread| spread.min(usual));
+    }
+    let mean = speeds.iter().sum::<f64>() / speeds.len() as f64;
+    let squares: f64 = speeds.iter().map(|speed| (speed - mean).powi(2)).sum();
+    (squares / (speeds.len() - 1) as f64).sqrt()
+}
+
 /// It is `None` if the node has no reliable score.
 pub fn specification_of(
-    node: &Node,
-    inventory: Option<&Inventory>,
+    Evidence { node, inventory, profiles, .. }: Evidence,
     settings: &Settings,
+    max_age: Duration,
+    now: Time,
 ) -> Option<String> {
+    let runs = Runs::of(node, profiles, max_age, now);
     let reliable = node
         .scores
         .iter()
         .filter(|(metric, score)| settings.catalogue.has(**metric) && !score.is_unreliable());
     let bounds = reliable.map(|(&metric, score)| {
         let spec = settings.spec(metric);
-        let worst =
-            spec.speed(score.normal).min(spec.speed(score.value)) - BAND * settings.noise(metric);
+        let worst = runs.worst(metric, spec.better, score.value);
+        let margin = SMALLEST_GAP.max(DEVIATIONS_BELOW_WORST * deviation(metric, &runs, settings));
+        let bound = significant(spec.score(spec.speed(worst) - margin), 3);
         format!(
-            "{metric} = {:?}   # it scores {}; this allows {} less speed",
-            significant(spec.score(worst), 3),
-            printable(&spec.display(score.normal)),
-            profiler_core::text::percent(1.0 - (worst - spec.speed(score.normal)).exp()),
+            "{metric} = {bound}   # the worst of {} is {}; this allows {} less speed",
+            count(runs.scores(metric).len().max(1), "run"),
+            printable(&spec.display(worst)),
+            percent(-(spec.speed(bound) - spec.speed(worst)).exp_m1()),
         )
-        .replace(".0   #", "   #")
     });
     let bounds = Some(join(bounds, "\n")).filter(|text| !text.is_empty())?;
     // The kernel is the site's choice, and not part of what was bought.
@@ -69,7 +94,7 @@ pub fn specification_of(
         Some(format!("{key} = {}\n", value(key, reading, inventory?)?))
     });
     Some(format!(
-        "# Written from {}. Remove any line that should not count.\n{}\n# Each bound allows for the noise of one run on a shared machine. Tighten them for steady hardware.\n[scores]\n{bounds}\n",
+        "# Written from {}. Remove any line that should not count.\n{}\n# Each bound allows for the noise that this node has shown, which takes three runs to measure well.\n[scores]\n{bounds}\n",
         node.name,
         parts.collect::<String>(),
     ))

@@ -7,6 +7,9 @@ use profiler_core::text::{bytes, join, number};
 /// The kernel and the firmware keep some memory: a share of it, and a fixed amount for a crash kernel.
 const MEMORY_KEPT_SHARE: f64 = 0.03;
 const MEMORY_KEPT_BYTES: f64 = 0.6 * (1u64 << 30) as f64;
+/// Where the modules can be read, the machine is a real one, and what it keeps is known more closely.
+const KEPT_OF_MODULES_SHARE: f64 = 0.02;
+const KEPT_OF_MODULES_BYTES: f64 = 2.0 * (1u64 << 30) as f64;
 /// A disk that is sold as 960 GB may hold a little less.
 const DISK_TOLERANCE: f64 = 0.01;
 
@@ -177,6 +180,9 @@ impl Requirement {
                 {
                     failure(&format!("{} in modules", unit.display(fitted)))
                 }
+                Some(found) if self.key == "memory" && found < least_memory(inventory, *amount) => {
+                    failure(&format!("{} that Linux can use", unit.display(found)))
+                }
                 Some(_) => None,
                 None => unknown(),
             },
@@ -189,6 +195,12 @@ impl Requirement {
             },
         }
     }
+}
+
+/// The least that Linux may show on this node, if it is to have so much memory.
+pub(super) fn least_memory(inventory: &Inventory, amount: f64) -> f64 {
+    let of_modules = amount * (1.0 - KEPT_OF_MODULES_SHARE) - KEPT_OF_MODULES_BYTES;
+    Unit::Memory.least(amount).max(module_bytes(inventory).map_or(0.0, |_| of_modules))
 }
 
 /// A hypervisor's modules say nothing of the memory that its guest has.

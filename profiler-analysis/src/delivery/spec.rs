@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use humantime_serde::re::humantime;
+use profiler_core::burn_in::check_period;
 use profiler_core::delivery::Bound;
 use profiler_core::metric::Catalogue;
 use profiler_core::profile::SCORE_RANGE;
@@ -22,6 +23,7 @@ pub struct Spec {
     pub(super) bounds: Vec<Bound>,
     /// An older profile or score is stale.
     pub(super) max_age: Duration,
+    pub(super) burn_in: Option<Duration>,
 }
 
 impl Spec {
@@ -39,7 +41,8 @@ impl Spec {
             let line = shortened(text.lines().nth(number).unwrap_or_default().trim(), 80);
             InvalidSpec(format!("line {} ({line}): {}", number + 1, error.message()))
         })?;
-        let mut spec = Self { parts: Vec::new(), bounds: Vec::new(), max_age: default_max_age };
+        let mut spec =
+            Self { parts: Vec::new(), bounds: Vec::new(), max_age: default_max_age, burn_in: None };
         for (key, value) in &table {
             spec.add(key, value, catalogue)
                 .map_err(|why| InvalidSpec(format!("{}: {why}", shortened(key, 80))))?;
@@ -65,9 +68,9 @@ impl Spec {
                     wanted: RequiredValue::Words(words.trim().into(), read),
                 });
             }
-            ("max_age", _) => {
-                let age = value.as_str().and_then(|text| humantime::parse_duration(text).ok());
-                self.max_age = age.ok_or("it must be a length of time, such as \"14d\"")?;
+            ("max_age", _) => self.max_age = period(value)?,
+            ("burn_in", _) => {
+                self.burn_in = Some(check_period(period(value)?).map_err(|why| why.to_string())?);
             }
             ("scores", _) => {
                 for (name, value) in
@@ -81,7 +84,7 @@ impl Spec {
             }
             _ => {
                 return Err(format!(
-                    "there is no such key; the keys are {}, max_age and [scores]",
+                    "there is no such key; the keys are {}, burn_in, max_age and [scores]",
                     join(KEYS.map(|(key, _)| key), ", ")
                 ));
             }
@@ -90,8 +93,13 @@ impl Spec {
     }
 }
 
+fn period(value: &Value) -> Result<Duration, &'static str> {
+    let period = value.as_str().and_then(|text| humantime::parse_duration(text).ok());
+    period.ok_or("it must be a length of time, such as \"2h\" or \"14d\"")
+}
+
 fn bound(name: &str, value: &Value, catalogue: &Catalogue) -> Result<Bound, String> {
-    if name == "max_age" || KEYS.iter().any(|(key, _)| *key == name) {
+    if ["max_age", "burn_in"].contains(&name) || KEYS.iter().any(|(key, _)| *key == name) {
         return Err(format!("{name} belongs above the line [scores]"));
     }
     let metric = catalogue.find(name).map_err(|why| why.to_string())?;

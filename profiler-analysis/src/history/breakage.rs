@@ -1,4 +1,4 @@
-//! The detectors that need only one profile: benchmarks that fail, and GPUs that err, lag or are left out.
+//! The detectors that need only one profile: benchmarks that fail, sockets that lag, and GPUs that err, lag or are left out.
 
 use std::collections::BTreeSet;
 
@@ -97,7 +97,7 @@ fn lag(metric: Metric, device: &DeviceScore, score: &Score, settings: &Settings)
         spec.display(device.value),
         percent(shortfall),
         spec.display(expected),
-        count(others.len(), "other GPU"),
+        count(others.len(), if metric.part() == Part::Gpu { "other GPU" } else { "other socket" }),
     );
     Bad(Evidence {
         text,

@@ -140,6 +140,21 @@ fn a_retirement_does_not_end_maintenance() {
 }
 
 #[test]
+fn a_burn_in_ends_with_a_test_or_with_the_node_as_it_was() {
+    let order = (20, BurnInOrdered { actor: "ada", seconds: 60.0 });
+    let states =
+        [played(&[order]), played(&[(10, TAKEN_OUT), order]), played(&[order, (30, TAKEN_OUT)])];
+    let ended = |second, has_run| {
+        let happening = BurnInEnded { ordered_at: Some(time(second)), has_run };
+        states.each_ref().map(|state| outcome(state, happening))
+    };
+    assert_eq!(ended(20, true), ["AwaitingTest@100:node_awaiting_test", "Maintenance@10", "."]);
+    assert_eq!(ended(20, false), ["in:node_in_service", "Maintenance@10", "."]);
+    assert_eq!(ended(19, true), ["."; 3]);
+    assert_eq!([21, 25].map(|second| states[0].due_burn_in(time(second)).is_some()), [false, true]);
+}
+
+#[test]
 fn only_three_faults_within_a_week_and_since_the_last_return_keep_a_node_out() {
     let day = |day: i64, happening| (day * 86_400, happening);
     let is_kept_out =

@@ -22,10 +22,15 @@ export function scores(node, metrics) {
     const text = Math.abs(gain) < 0.005 ? "the same" : `${percent(Math.abs(gain))} ${gain > 0 ? "faster" : "slower"}`;
     return h("span", { class: hasFinding(node, metric) && "warn" }, text);
   };
+  const sockets = (metric) => {
+    const devices = of(metric).devices?.filter((device) => device.id.startsWith("socket")) ?? [];
+    return devices.map((device) => number(device.value)).join(", ");
+  };
   const figure = (title, field) => ({ title, kind: "number", cell: (metric) => number(of(metric)[field]) });
   const headings = [
     { title: "Metric", kind: "prose narrow", cell: (metric) => [metric.title, " ", faint(metric.unit)] },
     figure("Latest", "value"),
+    ...(metrics.some((metric) => sockets(metric)) ? [{ title: "Each socket", kind: "number", cell: sockets }] : []),
     figure("Baseline", "normal"),
     figure("Twins", "twins"),
     { title: "Against twins", kind: "number", cell: againstTwins },
@@ -35,7 +40,7 @@ export function scores(node, metrics) {
 }
 
 export function gpus(node, status, metrics) {
-  const measured = metrics.filter((metric) => node.scores[metric.name].devices);
+  const measured = metrics.filter((metric) => metric.name.startsWith("gpu_") && node.scores[metric.name].devices);
   const [listed, inUse] = [node.inventory?.gpus ?? [], status?.gpus ?? []];
   const ids = new Set([
     ...listed.map((gpu) => gpu.pci_address),

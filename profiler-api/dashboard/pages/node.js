@@ -79,6 +79,8 @@ function warnings(node, status, { is_profile_requested }) {
   const obstacle = status?.overdue ? `${status.overdue.obstacle}.` : "it needs a running agent.";
   const texts = [
     node.out_of_service && outOfService(node.out_of_service),
+    node.burn_in?.passed && `It passed a burn-in that began on ${time(node.burn_in.started_at)}.`,
+    node.burn_in?.stopped && `Its last burn-in did not finish: ${node.burn_in.stopped}.`,
     ...node.diagnoses.flatMap((row) => [
       [
         h("span", { class: row.confirmed && "warn" }, row.confirmed ? "Confirmed: " : "Not confirmed yet: "),

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use profiler_client::agent::{self, Undelivered, Uplink};
 use profiler_client::cli::{measure_with_defaults, profile_table};
+use profiler_core::burn_in::BurnIn;
 use profiler_core::check::CheckReport;
 use profiler_core::load::{LoadReply, LoadReport};
 use profiler_core::profile::Profile;
@@ -31,6 +32,11 @@ impl Uplink for LocalUplink {
         self.runtime.block_on(stored).map_err(Undelivered::for_now)?;
         self.app.changed.notify_one();
         Ok(())
+    }
+
+    fn send_burn_in(&self, report: &BurnIn) -> Result<(), Undelivered> {
+        let stored = self.app.store.add_burn_in(report.clone(), chrono::Utc::now());
+        self.runtime.block_on(stored).map(drop).map_err(Undelivered::for_now)
     }
 
     fn send_checks(&self, report: &CheckReport) -> Result<(), Undelivered> {

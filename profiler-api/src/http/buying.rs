@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use axum::Json;
 use axum::extract::State;
 use profiler_analysis::compare::{BeforeAndAfter, RUNS_EACH_SIDE};
-use profiler_analysis::delivery::{Spec, specification_of};
+use profiler_analysis::delivery::{Evidence, RECENT_PROFILES, Spec, specification_of};
 use profiler_analysis::hardware::rank;
 use profiler_core::comparison::Comparison;
 use profiler_core::delivery::{DeliveryReport, DeliveryRequest, Specification};
@@ -40,7 +40,7 @@ pub(super) fn routes() -> Routes {
 }
 
 /// The names in a host list, or `None` for all nodes.
-fn selection(list: Option<&str>) -> Result<Option<BTreeSet<NodeName>>, Failure> {
+pub(super) fn selection(list: Option<&str>) -> Result<Option<BTreeSet<NodeName>>, Failure> {
     let Some(list) = list.filter(|list| !list.trim().is_empty()) else { return Ok(None) };
     let names = hosts::expand(list).map_err(Failure::invalid)?;
     names
@@ -52,26 +52,35 @@ fn selection(list: Option<&str>) -> Result<Option<BTreeSet<NodeName>>, Failure> 
 
 /// Check nodes against a specification
 ///
-/// It changes nothing. A node that is missing, or has only unreliable or stale scores, does not pass.
+/// It changes nothing. A node does not pass if it is missing, has a confirmed fault, has fallen short in any recent
+/// run, or has only unreliable or stale scores.
 #[utoipa::path(post, path = "/check", tag = "buying", request_body = DeliveryRequest, responses((status = 200, body = DeliveryReport)))]
 async fn check_delivery(
     _: Reader,
     State(app): State<App>,
     Body(request): Body<DeliveryRequest>,
 ) -> Reply<DeliveryReport> {
-    let max_age = app.config.profiles.every.saturating_mul(2);
+    let max_age = app.config.profiles.verified_for();
     let spec = Spec::parse(&request.spec, &app.config.grouping.catalogue, max_age)
         .map_err(Failure::invalid)?;
     let mut unseen = selection(request.nodes.as_deref())?;
     app.wait_until_assessed().await?;
-    let (mut verdicts, now) = (Vec::new(), chrono::Utc::now());
+    let (mut verdicts, mut nodes, now) = (Vec::new(), Vec::new(), chrono::Utc::now());
     app.store
         .each_node(unseen.is_some(), true, |node, inventory| {
             if unseen.as_mut().is_none_or(|names| names.remove(&node.name)) {
-                verdicts.push(spec.judge(&node, inventory.as_ref(), now));
+                nodes.push((node, inventory));
             }
         })
         .await?;
+    let names = Vec::from_iter(nodes.iter().map(|(node, _)| node.name.clone()));
+    let mut burn_ins = app.store.burn_ins(&names).await?;
+    for (node, inventory) in nodes {
+        let profiles = &app.store.latest_profiles(&node.name, RECENT_PROFILES).await?;
+        let burn_in = burn_ins.remove(node.name.as_str()).and_then(|all| all.decisive);
+        let evidence = Evidence { node: &node, inventory: inventory.as_ref(), profiles, burn_in };
+        verdicts.push(spec.judge(evidence, now));
+    }
     if let Some(missing) = unseen.as_ref().map(BTreeSet::len).filter(|count| *count > MOST_MISSING)
     {
         return Err(Failure::invalid(format!(
@@ -95,7 +104,10 @@ async fn get_specification(
 ) -> Reply<Specification> {
     app.wait_until_assessed().await?;
     let (node, inventory) = app.store.node(&name).await?;
-    let mut spec = specification_of(&node, inventory.as_ref(), &app.config.grouping)
+    let profiles = &app.store.latest_profiles(&name, RECENT_PROFILES).await?;
+    let evidence = Evidence { node: &node, inventory: inventory.as_ref(), profiles, burn_in: None };
+    let max_age = app.config.profiles.verified_for();
+    let mut spec = specification_of(evidence, &app.config.grouping, max_age, chrono::Utc::now())
         .ok_or_else(|| Failure::conflict(format!("{name} has no reliable scores yet")))?;
     if Health::of(&node.labels) == Some(Health::Degraded) {
         spec.insert_str(0, &format!("# {name} is degraded, so these scores may be too low.\n"));

@@ -102,6 +102,7 @@ async fn get_node(_: Reader, State(app): State<App>, Named { name }: Named) -> R
     );
     let changes =
         app.store.label_changes(&name, Slice { after: None, limit: CHANGES_IN_DETAIL }).await?;
+    let mut burn_ins = app.store.burn_ins(std::slice::from_ref(&name)).await?;
     let summary = inventory.iter().flat_map(|inventory| inventory.summary());
     let diagnoses = Schedulers::read(&app.store, &app.config)
         .await?
@@ -110,6 +111,7 @@ async fn get_node(_: Reader, State(app): State<App>, Named { name }: Named) -> R
     Ok(Json(NodeDetail {
         unverified,
         out_of_service: status.out_of_service,
+        burn_in: burn_ins.remove(name.as_str()).and_then(|all| all.latest),
         diagnoses,
         hardware_summary: summary.map(|(part, text)| Fact { part: part.into(), text }).collect(),
         node,
@@ -159,7 +161,7 @@ async fn list_findings(
     Ok(Json(FindingPage { nodes, unverified, findings, next_cursor }))
 }
 
-/// Accept, reprofile, take out for maintenance, return, retire or forget several nodes
+/// Accept, reprofile, take out for maintenance, burn in, return, retire or forget several nodes
 ///
 /// It acts on all of them in one step, or on none if any is refused.
 #[utoipa::path(post, path = "/node-commands", tag = "nodes", request_body = NodeCommand, responses((status = 200, body = Done)))]
@@ -179,6 +181,10 @@ async fn act_on_nodes(
     nodes.sort_by(|a, b| natural_order(a.as_str(), b.as_str()));
     nodes.dedup();
     let (reason, until) = maintenance_terms(action, &terms)?;
+    let seconds = match action {
+        NodeAction::BurnIn => super::burn_ins::admit(&app, &nodes, terms.period).await?,
+        _ => 0.0,
+    };
     let command: &(dyn Fn(NodeName) -> FleetCommand + Sync) = match action {
         NodeAction::Accept => &|node| FleetCommand::Accept { node },
         NodeAction::Reprofile => &|node| FleetCommand::Reprofile { node },
@@ -187,6 +193,8 @@ async fn act_on_nodes(
             &|node| FleetCommand::Maintenance { node, reason: reason.clone(), until }
         }
         NodeAction::Return => &|node| FleetCommand::Return { node, skips_test: terms.now },
+        NodeAction::BurnIn => &|node| FleetCommand::BurnIn { node, seconds },
+        NodeAction::StopBurnIn => &|node| FleetCommand::StopBurnIn { node },
         NodeAction::Forget => {
             let forget = Forget { nodes, dry_run: admin.dry_run };
             return command::message_of(command::submit(&app, &admin, &forget).await?);

@@ -1,12 +1,18 @@
-//! What each node's agent has found with its checks.
+//! What each node's agent has found with its checks and its burn-ins.
 
-use profiler_analysis::Checks;
+use std::collections::HashMap;
+
+use profiler_analysis::lifecycle::Happening;
+use profiler_analysis::{BurnIns, Checks};
 use profiler_core::Time;
+use profiler_core::burn_in::BurnIn;
 use profiler_core::check::CheckReport;
+use profiler_core::event::{EventKind, NewEvent};
 use profiler_core::name::NodeName;
 use sqlx::{query, query_as};
 
 use super::changes::NOTE_CHANGE;
+use super::lifecycle::advance_lifecycle;
 use super::{Store, from_json, to_json};
 
 const REPLACE: &str = "
@@ -25,6 +31,56 @@ impl Store {
         let row: Option<(String, Option<Time>)> =
             with_pool!(self, |pool| query_as(sql).bind(node.as_str()).fetch_optional(pool).await?);
         Ok(row.map(|(body, accepted_at)| read_checks(&body, accepted_at)).unwrap_or_default())
+    }
+
+    /// Of those of these nodes that have had any.
+    pub(crate) async fn burn_ins(
+        &self,
+        names: &[NodeName],
+    ) -> sqlx::Result<HashMap<String, BurnIns>> {
+        let sql = self.with_names(
+            "SELECT node, body FROM checks WHERE node NAMES AND body LIKE '%\"burn_ins\"%'",
+        );
+        let rows: Vec<(String, String)> =
+            with_pool!(self, |pool| query_as(sql).bind(to_json(&names)?).fetch_all(pool).await?);
+        Ok(rows.into_iter().map(|(node, body)| (node, read_checks(&body, None).burn_ins)).collect())
+    }
+
+    /// Says whether the report was news, or `None` if there is no such node.
+    pub(crate) async fn add_burn_in(
+        &self,
+        report: BurnIn,
+        now: Time,
+    ) -> sqlx::Result<Option<bool>> {
+        let replace = "INSERT INTO checks (node, body, changed_at) SELECT name, $2, $3 FROM nodes WHERE name = $1
+                       ON CONFLICT (node) DO UPDATE SET body = excluded.body, changed_at = excluded.changed_at";
+        let (node, mut checks) = (&report.node, self.checks(&report.node).await?);
+        if checks
+            .burn_ins
+            .latest
+            .as_ref()
+            .is_some_and(|latest| latest.started_at == report.started_at)
+        {
+            return Ok(Some(false));
+        }
+        checks.burn_ins.observe(report.clone(), now);
+        let body = to_json(&checks)?;
+        let ended = NewEvent::new(EventKind::BurnInEnded, format!("{node} {}.", report.in_words()));
+        let mut events = vec![ended.about(node)];
+        Ok(in_transaction!(self, |tx| {
+            if let ordered_at @ Some(_) = report.ordered_at {
+                let has_run = report.seconds > 0.0 || report.has_failed();
+                let happening = Happening::BurnInEnded { ordered_at, has_run };
+                events.extend(advance_lifecycle!(tx, node, happening, now));
+            }
+            let replace = query(replace).bind(node.as_str()).bind(&body).bind(now);
+            let is_known = replace.execute(&mut *tx).await?.rows_affected() > 0;
+            if is_known {
+                query(NOTE_CHANGE).bind(node.as_str()).execute(&mut *tx).await?;
+                record_events!(tx, &events);
+            }
+            is_known.then_some(true)
+        }))
     }
 
     /// Says whether the report was news, or `None` if there is no such node.

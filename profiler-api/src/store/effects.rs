@@ -44,6 +44,14 @@ pub(crate) enum Effect {
         skips_test: bool,
         from: Absence,
     },
+    BurnIn {
+        node: NodeName,
+        actor: String,
+        seconds: f64,
+    },
+    StopBurnIn {
+        node: NodeName,
+    },
     AskForProfile {
         node: NodeName,
     },
@@ -69,6 +77,8 @@ impl Effect {
             | Self::Retire { node, .. }
             | Self::Maintenance { node, .. }
             | Self::Return { node, .. }
+            | Self::BurnIn { node, .. }
+            | Self::StopBurnIn { node }
             | Self::AskForProfile { node }
             | Self::Nothing { node } => Some(node),
         }
@@ -82,6 +92,12 @@ impl Effect {
             }
             Self::Return { actor, skips_test, .. } => {
                 Some(Happening::Returned { actor, skips_test: *skips_test })
+            }
+            &Self::BurnIn { ref actor, seconds, .. } => {
+                Some(Happening::BurnInOrdered { actor, seconds })
+            }
+            Self::StopBurnIn { .. } => {
+                Some(Happening::BurnInEnded { ordered_at: None, has_run: true })
             }
             _ => None,
         }

@@ -260,6 +260,20 @@ impl Store {
             read(select_profiles!("FROM profiles p WHERE node = $1 AND ordered_at >= $2 ORDER BY ordered_at LIMIT $3")).await?,
         ])
     }
+
+    /// Newest first.
+    pub(crate) async fn latest_profiles(
+        &self,
+        node: &NodeName,
+        limit: usize,
+    ) -> sqlx::Result<Vec<Profile>> {
+        let sql =
+            select_profiles!("FROM profiles p WHERE node = $1 ORDER BY ordered_at DESC LIMIT $2");
+        let rows: Vec<ProfileRow> = with_pool!(self, |pool| {
+            query_as(sql).bind(node.as_str()).bind(limit as i64).fetch_all(pool).await?
+        });
+        Ok(rows.iter().filter_map(ProfileRow::profile).collect())
+    }
 }
 
 fn keyed(row: ProfileRow) -> (i64, usize, Option<Profile>) {

@@ -57,20 +57,20 @@ impl Schedulers {
         }
     }
 
-    /// For a node in maintenance.
+    /// A sentence for a node in maintenance, if there is anything to say.
     pub(crate) async fn why_it_still_gets_work(
         &self,
         store: &Store,
         node: &NodeName,
-    ) -> sqlx::Result<Option<&'static str>> {
+    ) -> sqlx::Result<&'static str> {
         if !self.slurm_drains && self.in_slurm.name_in_slurm(node.as_str()).is_some() {
-            return Ok(Some(
-                "Slurm still gives it jobs, since no collector runs with slurm.drain = \"on\"",
-            ));
+            return Ok(
+                " Slurm still gives it jobs, since no collector runs with slurm.drain = \"on\".",
+            );
         }
         let is_in_kubernetes = !kube_nodes(store, std::slice::from_ref(node)).await?.is_empty();
-        let reason = "Kubernetes still gives it Pods, since the labeller is not writing";
-        Ok((is_in_kubernetes && !self.labeller_writes).then_some(reason))
+        let reason = " Kubernetes still gives it Pods, since the labeller is not writing.";
+        Ok(if is_in_kubernetes && !self.labeller_writes { reason } else { "" })
     }
 
     /// Adds to each degraded node's row whether it is spared, and how to list its work.

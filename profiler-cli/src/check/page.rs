@@ -65,14 +65,15 @@ fn method(report: &DeliveryReport) -> Markup {
     let suites = BTreeSet::from_iter(report.nodes.iter().filter_map(|node| node.suite.as_ref()));
     html! {
         p {
-            "Cluster Profiler " (env!("CARGO_PKG_VERSION")) " wrote this report. Each score is the node's latest reliable run in the suite of benchmarks "
+            "Cluster Profiler " (env!("CARGO_PKG_VERSION")) " wrote this report. Each score is the worst of the node's recent reliable runs in the suite of benchmarks "
             (join(suites, " or ")) ". A run is unreliable, and never counts, if the node was busy or a cache stood in for its disk. "
-            "In the built-in suite, the CPU scores come from sorting, hashing, compressing and parsing, cpu_flops from double-precision "
+            "In the built-in suite, the CPU scores come from sorting, hashing, compressing, parsing, a hash table and an image transform, cpu_flops from double-precision "
             "multiply-adds, mem_bandwidth from the triad loop on all cores, and the disk scores from direct IO. A GPU score is that of the slowest GPU."
         }
         p {
             "Hardware is as Linux and the firmware report it, and what cannot be read does not pass. Memory may be 3% and 0.6 GiB below "
-            "the specification, since the kernel and firmware keep that much, and disks 1% below."
+            "the specification, since the kernel and firmware keep that much, and no more than 2% and 2 GiB below where the modules can be read. "
+            "Disks may be 1% below."
         }
     }
 }
@@ -100,6 +101,7 @@ pub(super) fn render(report: &DeliveryReport) -> String {
             or_dash(node.profiled_at.map(minute)),
         ]
     });
+    let burn_ins = report.nodes.iter().filter_map(|node| node.burn_in.as_ref());
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -123,6 +125,11 @@ pub(super) fn render(report: &DeliveryReport) -> String {
                     h2 { "Scores" }
                     p { "A dot is a node that meets the bound, and a cross one that does not." }
                     @for bound in &report.bounds { (distribution(bound, report)) }
+                }
+                @if burn_ins.clone().next().is_some() {
+                    h2 { "Burn-in" }
+                    p { "The line is the speed of all the CPUs, in operations a second. A dot marks throttling." }
+                    @for run in burn_ins { (super::burn_in_chart::figure(run)) }
                 }
                 h2 { "Nodes" }
                 (table(["Node", "Verdict", "Serial number", "Hardware", "Profiled"], nodes))

@@ -80,6 +80,7 @@ pub(crate) fn detail(detail: &NodeDetail) -> String {
     facts.extend(
         detail.out_of_service.as_ref().map(|out| ("Service", format!("It {}.", out.in_words()))),
     );
+    facts.extend(detail.burn_in.as_ref().map(|run| ("Burn-in", format!("It {}.", run.in_words()))));
     facts.extend(node.instance_type.clone().map(|name| ("Type", name)));
     match &detail.inventory {
         Some(inventory) => facts.extend(inventory.summary()),

@@ -8,6 +8,7 @@ mod tests;
 
 use std::time::{Duration, Instant};
 
+use profiler_core::burn_in::BurnInOrder;
 use profiler_core::load::{Due, LoadReply};
 use profiler_core::text::{number, printable};
 
@@ -36,6 +37,8 @@ const LONGEST_REASON: usize = 300;
 
 const SLURM_JOB: &str = "it runs a Slurm job";
 const BEING_PROFILED: &str = "it is being profiled";
+const BEING_BURNT_IN: &str = "it runs a burn-in";
+const HUNG_SCRATCH: &str = "its scratch folder does not answer";
 const HIDDEN_PROCESSES: &str = "/proc hides other users' processes (hidepid), so the agent \
     cannot tell whether a job runs: mount /proc with gid=GROUP, and put the agent's user in that group";
 
@@ -67,6 +70,7 @@ pub(super) enum Input {
     /// The profile did not start, failed or was not accepted, as this sentence says.
     ProfileFailed(String),
     TestEnded,
+    BurnInEnded,
 }
 
 #[derive(Debug, PartialEq)]
@@ -75,6 +79,9 @@ pub(super) enum Action {
     StopProfile { reason: &'static str },
     JoinTest,
     LeaveTest,
+    StartBurnIn(BurnInOrder),
+    RefuseBurnIn(BurnInOrder, String),
+    StopBurnIn,
     Warn(String),
 }
 
@@ -90,6 +97,10 @@ pub(super) enum Activity {
     /// Until the server has the profile, its replies may still ask for that one.
     DeliveringProfile,
     TestingNetwork,
+    BurningIn {
+        since: Instant,
+        is_stopping: bool,
+    },
 }
 
 /// A time in which no profile starts. A network test may.
@@ -112,6 +123,11 @@ pub(super) struct State {
     /// When a Slurm job was last seen, or else when the first sample was taken.
     job_seen_at: Option<Instant>,
     is_set_aside: bool,
+    /// Whether a task of its own has run since the last sample, and whether that sample shows one.
+    has_worked: bool,
+    has_own_load: bool,
+    /// The last one that it has begun or refused.
+    burn_in: Option<BurnInOrder>,
 }
 
 impl State {
@@ -127,12 +143,16 @@ impl State {
             first_due_since: None,
             job_seen_at: None,
             is_set_aside: false,
+            has_worked: false,
+            has_own_load: false,
+            burn_in: None,
         }
     }
 
     /// The next state, and what must be done to reach it.
     pub(super) fn step(&self, input: Input, now: Instant) -> (Self, Vec<Action>) {
         let mut next = self.clone();
+        next.has_worked |= self.activity != Activity::Idle;
         let actions = match (input, self.activity) {
             (Input::Sampled(conditions), _) => next.observe(conditions, now),
             (Input::Replied(reply), _) => next.hear(&reply, now),
@@ -168,6 +188,7 @@ impl State {
                 Activity::Profiling { .. } | Activity::DeliveringProfile,
             ) => vec![next.fail(&reason, now)],
             (Input::ProfileDelivered, Activity::DeliveringProfile)
+            | (Input::BurnInEnded, Activity::BurningIn { .. })
             | (Input::TestEnded, Activity::TestingNetwork) => {
                 next.activity = Activity::Idle;
                 Vec::new()
@@ -191,10 +212,11 @@ impl State {
                     actions.push(Action::StopProfile { reason: "a Slurm job has started" });
                 }
                 Activity::TestingNetwork => actions.push(Action::LeaveTest),
-                Activity::Idle | Activity::DeliveringProfile => {}
+                // A burn-in looks for jobs itself, every second.
+                Activity::Idle | Activity::DeliveringProfile | Activity::BurningIn { .. } => {}
             }
         }
-        self.conditions = conditions;
+        (self.conditions, self.has_own_load) = (conditions, std::mem::take(&mut self.has_worked));
         actions
     }
 
@@ -206,8 +228,21 @@ impl State {
         if !std::mem::replace(&mut self.is_set_aside, reply.is_set_aside) && reply.is_set_aside {
             (self.rest, self.next_pause) = (None, FIRST_PAUSE);
         }
+        if let Activity::BurningIn { is_stopping: is_stopping @ false, .. } = &mut self.activity {
+            *is_stopping = reply.burn_in != self.burn_in;
+            return Vec::from_iter(is_stopping.then_some(Action::StopBurnIn));
+        }
         if self.activity != Activity::Idle {
             return Vec::new();
+        }
+        if let Some(order) = reply.burn_in.filter(|order| Some(*order) != self.burn_in) {
+            self.burn_in = Some(order);
+            // The burn-in looks for other work itself, since the last sample may show a profile of ours.
+            if let Some(reason) = self.lasting_obstacle() {
+                return vec![Action::RefuseBurnIn(order, reason.into())];
+            }
+            self.activity = Activity::BurningIn { since: now, is_stopping: false };
+            return vec![Action::StartBurnIn(order)];
         }
         if reply.network_test && self.conditions.link.is_some() && self.test_obstacle().is_none() {
             self.activity = Activity::TestingNetwork;
@@ -257,14 +292,32 @@ impl State {
         match self.activity {
             Activity::Profiling { .. } | Activity::DeliveringProfile => Some(BEING_PROFILED.into()),
             Activity::TestingNetwork => Some("it takes part in a network test".into()),
+            Activity::BurningIn { .. } => Some(BEING_BURNT_IN.into()),
             Activity::Idle => {
                 let rest = self.rest.as_ref().filter(|rest| now < rest.until);
                 let hung = self.conditions.has_hung_scratch;
                 rest.map(|rest| rest.reason.clone())
                     .or_else(|| self.other_work().filter(|_| !self.is_impatient(now)))
-                    .or_else(|| hung.then(|| "its scratch folder does not answer".into()))
+                    .or_else(|| hung.then(|| HUNG_SCRATCH.into()))
             }
         }
+    }
+
+    fn lasting_obstacle(&self) -> Option<&'static str> {
+        let Conditions { has_slurm_job, are_processes_hidden, has_hung_scratch, .. } =
+            self.conditions;
+        let all = [
+            (has_slurm_job, SLURM_JOB),
+            (are_processes_hidden, HIDDEN_PROCESSES),
+            (has_hung_scratch, HUNG_SCRATCH),
+        ];
+        all.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
+    }
+
+    /// Why it would refuse a burn-in now. It waits for a task of its own to end.
+    pub(super) fn burn_in_obstacle(&self) -> Option<String> {
+        let other_work = || self.other_work().filter(|_| !self.has_own_load);
+        self.lasting_obstacle().map(Into::into).or_else(other_work)
     }
 
     /// Why the node cannot take part in a network test now.
@@ -279,6 +332,7 @@ impl State {
         }
         match self.activity {
             Activity::Profiling { .. } | Activity::DeliveringProfile => Some(BEING_PROFILED.into()),
+            Activity::BurningIn { .. } => Some(BEING_BURNT_IN.into()),
             Activity::Idle | Activity::TestingNetwork => self
                 .other_work()
                 .or(traffic.map(|mbps| format!("it is busy: its network carries {mbps} Mb/s"))),

@@ -1,6 +1,7 @@
-//! Delivers the agent's samples, actions, checks and profiles, and keeps them while the server is away.
+//! Delivers the agent's samples, actions, checks, profiles and burn-ins, and keeps them while the server is away.
 //! It runs on a thread of its own, so that the agent never waits for the server.
 
+mod burn_in;
 mod check_reports;
 mod spool;
 #[cfg(test)]
@@ -12,6 +13,7 @@ use std::thread::Scope;
 use std::time::{Duration, Instant};
 
 use log::{info, warn};
+use profiler_core::burn_in::BurnIn;
 use profiler_core::load::{Action, AgentState, LoadReply, LoadReport, MAX_BATCH, Sample};
 use profiler_core::name::NodeName;
 use profiler_core::profile::Profile;
@@ -25,6 +27,7 @@ use crate::privacy::Privacy;
 use crate::slurm::SiteConfig;
 use crate::unsent::{Delivery, Unsent};
 use crate::uplink::Uplink;
+use burn_in::BurnInResult;
 use check_reports::CheckReports;
 use spool::Spool;
 
@@ -38,6 +41,7 @@ pub(super) enum Message {
     Load { sample: Box<Sample>, state: Box<AgentState>, uses_slurm: bool },
     Checks(Box<Checked>),
     Profile(Box<Profile>),
+    BurnIn { report: Box<BurnIn>, has_ended: bool },
 }
 
 /// The agent's end of the outbox.
@@ -86,6 +90,7 @@ pub(super) struct Courier<'a> {
     unsent: Unsent,
     journal: Journal,
     checks: CheckReports,
+    burn_in: BurnInResult,
     /// Why the last report failed, so that the log says it once.
     trouble: Option<String>,
     last_delivered: Vec<Delivery>,
@@ -105,6 +110,7 @@ impl<'a> Courier<'a> {
             interval: options.interval,
             privacy: Privacy::new(config.agent.share_names, SiteConfig::new(&config.slurm)),
             spool: Spool::open(folder.clone(), config.agent.spool_mib << 20),
+            burn_in: BurnInResult::open(folder.join("burn-in.kept")),
             unsent: Unsent(folder),
             journal: Journal::new(&config.nice_dir(&options.state_dir)),
             checks: CheckReports::default(),
@@ -125,6 +131,7 @@ impl<'a> Courier<'a> {
                     let used_slurm = latest.is_some_and(|(_, used_slurm)| used_slurm);
                     latest = Some((*state, uses_slurm || used_slurm));
                 }
+                Message::BurnIn { report, has_ended } => self.burn_in.keep(*report, has_ended),
                 Message::Checks(checked) => self.checks.add(*checked),
                 Message::Profile(profile) => answer(self.send_profile(&profile)),
             }
@@ -134,7 +141,9 @@ impl<'a> Courier<'a> {
         let Some(mut reply) = self.send_load(samples, &state) else { return };
         // The server cannot know of a profile that was still here, and may be asking for that one.
         reply.profile_now &= !self.send_kept_profiles();
+        reply.burn_in.take_if(|order| Some(order.ordered_at) == self.burn_in.answered);
         answer(Input::Replied(reply));
+        self.burn_in.deliver(self.uplink);
         self.checks.deliver(self.uplink, &self.node);
         self.send_spool(&state, deadline);
     }

@@ -25,19 +25,19 @@ const fn benchmark(metric: Metric, version: u32, passes: [usize; 2], measure: Me
 }
 
 pub(super) static ALL: [BuiltIn; 9] = [
-    benchmark(Metric::CpuSingle, 2, [5, 2], one_core),
+    benchmark(Metric::CpuSingle, 3, [5, 2], one_core),
     benchmark(Metric::CpuFlops, 1, [3, 1], |m, _| cpu::flops(m.cpus(), budget(m, 1))),
     // On a shared host this score varies more if some CPUs have just been idle. So in a whole profile
     // it comes straight after `cpu_flops`, which keeps them all busy.
-    benchmark(Metric::CpuMulti, 2, [3, 1], |m, _| {
+    benchmark(Metric::CpuMulti, 3, [3, 1], |m, _| {
         cpu::operations(m.cpus(), cpu::QUICKEST_TOGETHER, budget(m, 1))
     }),
     benchmark(Metric::MemBandwidth, 1, [1, 1], |m, _| memory::bandwidth(m, budget(m, 4))),
     benchmark(Metric::MemLatency, 1, [1, 1], |m, _| memory::latency(m, budget(m, 2))),
-    benchmark(Metric::SeqRead, 1, [1, 1], |m, _| m.disk.measure(Job::SEQ_READ)),
-    benchmark(Metric::SeqWrite, 1, [1, 1], |m, _| m.disk.measure(Job::SEQ_WRITE)),
-    benchmark(Metric::RandRead, 1, [1, 1], |m, _| m.disk.measure(Job::RAND_READ)),
-    benchmark(Metric::RandWrite, 1, [1, 1], |m, _| m.disk.measure(Job::RAND_WRITE)),
+    benchmark(Metric::SeqRead, 2, [1, 1], |m, _| m.disk.measure(Job::SEQ_READ)),
+    benchmark(Metric::SeqWrite, 2, [1, 1], |m, _| m.disk.measure(Job::SEQ_WRITE)),
+    benchmark(Metric::RandRead, 2, [1, 1], |m, _| m.disk.measure(Job::RAND_READ)),
+    benchmark(Metric::RandWrite, 2, [1, 1], |m, _| m.disk.measure(Job::RAND_WRITE)),
 ];
 
 impl Benchmark for BuiltIn {
@@ -54,10 +54,17 @@ impl Benchmark for BuiltIn {
     }
 
     fn measure(&self, machine: &Machine, pass: usize) -> Result<Score> {
-        let Measured { estimate, method, warnings } = (self.measure)(machine, pass)?;
+        let Measured { estimate, method, mut warnings, by_cpu } = (self.measure)(machine, pass)?;
+        // A quota is not shared out evenly.
+        let is_of_all = by_cpu.len() > 1 && by_cpu.len() == machine.allowed.len();
+        let topology = Some(&machine.topology)
+            .filter(|_| is_of_all && machine.inventory.limits.cpu_quota_cores.is_none());
+        let lagging = topology.filter(|_| self.metric == Metric::CpuMulti);
+        warnings.extend(lagging.and_then(|topology| topology.slow_core(&by_cpu)));
         Ok(Score {
             spread: Some(estimate.spread),
             warnings,
+            devices: topology.map(|topology| topology.by_socket(&by_cpu)).unwrap_or_default(),
             method: method.map(String::from),
             ..Score::new(self.metric, estimate.value)
         })

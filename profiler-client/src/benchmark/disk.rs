@@ -42,7 +42,7 @@ trait Queue {
 }
 
 pub(super) struct Disk {
-    file: Result<File, Skip>,
+    pub(super) file: Result<File, Skip>,
     /// How much of the file holds data.
     filled: Cell<u64>,
     scratch: Scratch,
@@ -120,9 +120,9 @@ impl Disk {
             .map(|(before, after)| (after - before) as f64 / plan.bytes_issued() as f64);
         let method = Some(if self.use_io_uring { "io_uring" } else { "threads" });
         Ok(Measured {
-            estimate,
             method,
             warnings: warnings(&self.scratch.file_system, place, share),
+            ..estimate.into()
         })
     }
 

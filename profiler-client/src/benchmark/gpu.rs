@@ -1,6 +1,7 @@
 //! The GPU benchmarks. They run in a child process, so that a driver that hangs or crashes is only a
 //! failed benchmark.
 
+pub(super) mod burn_in;
 mod kernels;
 mod nvml;
 mod worker;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Benchmark, Machine, Skip, WrongResult};
 use crate::child::Captured;
+pub(crate) use burn_in::load_all;
 pub(crate) use worker::run as run_worker;
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);

@@ -13,6 +13,7 @@ use super::sampler::{Budget, Measured};
 use super::team::{self, Window};
 use super::vector::{self, Line, TRIAD_FACTOR, Vectors};
 use super::{Machine, Skip, WrongResult};
+use crate::cgroup::Cgroup;
 
 const CACHE_MULTIPLE: u64 = 4;
 
@@ -40,12 +41,15 @@ impl KeptBuffer {
     }
 }
 
+/// What this process may still allocate.
+pub(super) fn free_bytes(cgroup: &Cgroup) -> Option<u64> {
+    let free = crate::load::NodeMemory::read().map(|memory| memory.available_bytes);
+    [free, cgroup.memory_headroom()].into_iter().flatten().min()
+}
+
 /// A buffer's size, and a warning if there was no room for as much as was wanted.
 fn buffer_size(machine: &Machine, cache_bytes: u64) -> Result<(usize, Vec<Warning>)> {
-    let free = crate::load::NodeMemory::read().map(|memory| memory.available_bytes);
-    let room =
-        [free, machine.cgroup.memory_headroom()].into_iter().flatten().min().unwrap_or(u64::MAX)
-            / 2;
+    let room = free_bytes(&machine.cgroup).unwrap_or(u64::MAX) / 2;
     let size = (CACHE_MULTIPLE * cache_bytes).max(SMALLEST_BUFFER).min(room);
     ensure!(
         size >= 16 << 20,
@@ -68,7 +72,7 @@ fn cache_bytes(machine: &Machine, threads: usize) -> u64 {
         .sum()
 }
 
-fn allocate(size: usize) -> Result<MmapMut> {
+pub(super) fn allocate(size: usize) -> Result<MmapMut> {
     let memory = MmapMut::map_anon(size)
         .with_context(|| Skip(Cause::NoSpace, format!("cannot allocate {}", bytes(size as u64))))?;
     // Without huge pages the loops still run, and measure the page tables too.
@@ -104,11 +108,7 @@ pub(super) fn bandwidth(machine: &Machine, budget: Budget) -> Result<Measured> {
             Ok(rate)
         })
     };
-    Ok(Measured {
-        estimate: team::measure(cpus, budget, prepare)?,
-        method: Some(vectors.name()),
-        warnings,
-    })
+    Ok(Measured { method: Some(vectors.name()), warnings, ..team::measure(cpus, budget, prepare)? })
 }
 
 /// Nanoseconds for a load whose address comes from the load before.
@@ -143,5 +143,5 @@ pub(super) fn latency(machine: &Machine, budget: Budget) -> Result<Measured> {
             Ok(team::quantile(&mut timings, 0.5) * 1e9 / CHASE as f64)
         })
     };
-    Ok(Measured { warnings, ..team::measure(&machine.cpus()[..1], budget, prepare)?.into() })
+    Ok(Measured { warnings, ..team::measure(&machine.cpus()[..1], budget, prepare)? })
 }

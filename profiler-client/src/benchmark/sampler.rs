@@ -60,11 +60,13 @@ pub(super) struct Measured {
     pub(super) estimate: Estimate,
     pub(super) method: Option<&'static str>,
     pub(super) warnings: Vec<Warning>,
+    /// Each thread's part of the estimate, where there is a thread on each CPU.
+    pub(super) by_cpu: Vec<f64>,
 }
 
 impl From<Estimate> for Measured {
     fn from(estimate: Estimate) -> Self {
-        Self { estimate, method: None, warnings: Vec::new() }
+        Self { estimate, method: None, warnings: Vec::new(), by_cpu: Vec::new() }
     }
 }
 
@@ -110,6 +112,10 @@ impl Samples {
     pub(super) fn overall(&self) -> Estimate {
         let work: f64 = self.0.iter().map(|sample| sample.value * sample.took.as_secs_f64()).sum();
         Estimate { value: work / self.took().as_secs_f64(), spread: self.spread() }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
     }
 
     fn took(&self) -> Duration {

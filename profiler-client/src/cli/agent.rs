@@ -54,6 +54,7 @@ impl AgentArgs {
             state_dir: config.state_dir(self.state_dir)?,
             scratch: self.scratch.or(config.scratch.clone()),
             profiles: !self.no_profile,
+            burns_in: !self.no_profile,
             collects_slurm: self.slurm,
         };
         let remote = connection.open_with_timeout(REPORT_TIMEOUT)?;

@@ -33,10 +33,10 @@ pub(super) fn obstacle(
     // The agent runs its profiles as `/proc/self/exe`, with a flag that nobody else gives.
     let is_profile = |pid: u32| {
         root.text(&format!("proc/{pid}/cmdline"))
-            .is_some_and(|line| line.contains("--site-benchmarks"))
+            .is_some_and(|line| line.contains("--gpu-settings"))
     };
     if processes.iter().any(|process| process.program == "exe" && is_profile(process.pid)) {
-        return Ok(Some("the agent is taking one"));
+        return Ok(Some("the agent is running its benchmarks"));
     }
     let ask = |agent| {
         remote.send_load(&LoadReport {

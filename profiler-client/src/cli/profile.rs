@@ -1,6 +1,7 @@
 //! `profiler-client profile`: measure, print, and report or keep the result.
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -65,22 +66,28 @@ pub fn measure_with_defaults() -> Result<Profile> {
 }
 
 impl ProfileArgs {
-    pub(super) fn run(self, config: &Config, connection: &Connection, json: bool) -> Result<()> {
-        if self.gpu_worker {
-            return benchmark::run_gpu_worker(self.gpu_settings.unwrap_or_default());
-        }
-        if self.site_benchmarks.is_some() {
-            // This is the agent's child, and nobody would take its result once the agent has ended.
+    pub(super) fn run(
+        self,
+        config: &Config,
+        connection: &Connection,
+        json: bool,
+    ) -> Result<ExitCode> {
+        let is_the_agents = self.site_benchmarks.is_some();
+        if is_the_agents {
+            // Nobody would take its result once the agent has ended.
             nix::sys::prctl::set_pdeathsig(nix::sys::signal::Signal::SIGTERM)?;
         }
-        if !self.if_due {
-            return self.measure_and_report(config, connection, json);
-        }
-        // Slurm drains a node whose epilog fails, and a server that is away is no fault of the node.
-        if let Err(error) = self.run_if_due(config, connection, json) {
+        if self.gpu_worker {
+            benchmark::run_gpu_worker(self.gpu_settings.unwrap_or_default())?;
+        } else if !self.if_due {
+            let profile = self.measure_and_report(config, connection, json)?;
+            // The agent reads the failures from the profile.
+            return Ok(super::bad_news_if(!profile.failed.is_empty() && !is_the_agents));
+        } else if let Err(error) = self.run_if_due(config, connection, json) {
+            // Slurm drains a node whose epilog fails, and a server that is away is no fault of the node.
             eprintln!("warning: {error:#}");
         }
-        Ok(())
+        Ok(ExitCode::SUCCESS)
     }
 
     fn run_if_due(self, config: &Config, connection: &Connection, json: bool) -> Result<()> {
@@ -93,7 +100,7 @@ impl ProfileArgs {
         let scratch = self.scratch.as_deref().or(config.scratch.as_deref());
         match if_due::obstacle(&remote, config.node(self.node.clone())?, scratch, config)? {
             Some(obstacle) => eprintln!("No profile is taken, since {obstacle}."),
-            None => self.measure_and_report(config, connection, json)?,
+            None => drop(self.measure_and_report(config, connection, json)?),
         }
         Ok(())
     }
@@ -103,7 +110,7 @@ impl ProfileArgs {
         config: &Config,
         connection: &Connection,
         json: bool,
-    ) -> Result<()> {
+    ) -> Result<Profile> {
         let reports = connection.server.is_some() && !self.no_report;
         let remote = reports.then(|| connection.open()).transpose()?;
         let profile = self.measure_with(config)?;
@@ -111,7 +118,7 @@ impl ProfileArgs {
         if let Some(remote) = remote {
             report(&remote, &profile, &Unsent(config.state_dir(self.state_dir)?.join("unsent")))?;
         }
-        printed
+        printed.map(|()| profile)
     }
 
     fn measure_with(&self, config: &Config) -> Result<Profile> {

@@ -64,7 +64,7 @@ fn sharing(root: &Dir, cpu: u32, names: [&str; 2]) -> Option<CpuSet> {
         .find_map(|name| dir.cpu_list(&format!("{name}_list")).or_else(|| dir.cpu_mask(name)))
 }
 
-pub(super) fn siblings(root: &Dir, cpu: u32) -> CpuSet {
+pub(crate) fn siblings(root: &Dir, cpu: u32) -> CpuSet {
     sharing(root, cpu, ["thread_siblings", "core_cpus"]).unwrap_or_else(|| [cpu].into())
 }
 

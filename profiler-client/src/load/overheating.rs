@@ -37,7 +37,7 @@ pub(crate) struct Overheating {
 }
 
 impl Overheating {
-    pub(super) fn find_counters(&mut self, root: &Dir) {
+    pub(crate) fn find_counters(&mut self, root: &Dir) {
         let cpus = root.at("sys/devices/system/cpu");
         let counters = cpus.numbered("cpu").into_iter().filter_map(|number| {
             let cpu = cpus.at(&format!("cpu{number}"));
@@ -48,13 +48,19 @@ impl Overheating {
         self.packages = BTreeMap::from_iter(counters).into_values().collect();
     }
 
-    pub(super) fn read(&mut self, is_gpu_throttled: bool, seconds: f64) {
+    /// Whether a CPU has been throttled since the last call.
+    pub(crate) fn has_new_events(&mut self) -> bool {
         let files = ["package_throttle_count", "core_throttle_count"];
         let counts =
             self.packages.iter().flat_map(|folder| files.map(|file| folder.number::<u64>(file)));
         let events = counts.flatten().reduce(u64::saturating_add);
         let before = std::mem::replace(&mut self.events, events);
-        self.cpu.add(before.is_some() && events > before, seconds);
+        before.is_some() && events > before
+    }
+
+    pub(super) fn read(&mut self, is_gpu_throttled: bool, seconds: f64) {
+        let is_cpu_throttled = self.has_new_events();
+        self.cpu.add(is_cpu_throttled, seconds);
         self.gpu.add(is_gpu_throttled, seconds);
     }
 }

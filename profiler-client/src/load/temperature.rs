@@ -13,7 +13,7 @@ const PLAUSIBLE_CELSIUS: std::ops::Range<f64> = 0.1..126.0;
 const UNREAD_CHIPS: [&str; 8] = ["drivetemp", "nct6", "w83", "it8", "f71", "f8", "sch5", "dme1737"];
 
 /// Each sensor's chip, folder and file.
-pub(super) struct Thermometers(Vec<(String, Dir, String)>);
+pub(crate) struct Thermometers(Vec<(String, Dir, String)>);
 
 /// The files of a chip's sensors that give a real temperature.
 fn inputs(folder: &Dir) -> Vec<String> {
@@ -33,7 +33,7 @@ fn inputs(folder: &Dir) -> Vec<String> {
 }
 
 impl Thermometers {
-    pub(super) fn find(root: &Dir) -> Self {
+    pub(crate) fn find(root: &Dir) -> Self {
         let mut chips = chips(root);
         chips.retain(|(chip, _)| !UNREAD_CHIPS.iter().any(|start| chip.starts_with(start)));
         let sensors = chips.into_iter().flat_map(|(chip, folder)| {
@@ -42,7 +42,7 @@ impl Thermometers {
         Self(sensors.collect())
     }
 
-    pub(super) fn read(&self, nvidia: Option<f64>) -> BTreeMap<String, f64> {
+    pub(crate) fn read(&self, nvidia: Option<f64>) -> BTreeMap<String, f64> {
         let readings = self.0.iter().filter_map(|(chip, folder, file)| {
             Some((chip.as_str(), folder.number::<f64>(file)? / 1e3))
         });

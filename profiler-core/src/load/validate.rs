@@ -57,7 +57,8 @@ impl AgentState {
         )?;
         bounds::names("checks_digest", &self.checks_digest)?;
         let of_network = self.network.iter().flat_map(|readiness| &readiness.obstacle);
-        bounds::messages("obstacle", self.obstacle.iter().chain(of_network))
+        let of_burn_in = self.burn_in.iter().flat_map(|readiness| &readiness.obstacle);
+        bounds::messages("obstacle", self.obstacle.iter().chain(of_network).chain(of_burn_in))
     }
 }
 

@@ -119,16 +119,146 @@ fn a_good_node_passes_its_own_specification_and_a_uniformly_slow_batch_does_not(
 }
 
 #[test]
+fn a_confirmed_fault_a_bad_recent_run_or_missing_memory_fails_a_node_whose_latest_scores_are_good()
+{
+    let server = Server::start();
+    let in_modules = |node, usable: u64| {
+        let memory = json!({"total_bytes": usable * GIB, "modules": vec![json!({"size_bytes": 32 * GIB}); 16]});
+        with(delivered(node, 1, 1000.0), &[("/inventory/memory", memory)])
+    };
+    let mut broken = in_modules("n4", 503);
+    (broken["taken_at"], broken["failed"]) =
+        (json!(Utc::now() - TimeDelta::days(2)), json!({"seq_read": "an IO error"}));
+    let earlier = |days, speed| {
+        with(
+            delivered("n3", days, speed),
+            &[("/inventory/memory", in_modules("n3", 503)["inventory"]["memory"].clone())],
+        )
+    };
+    let latest = [("n1", 503), ("n2", 503), ("n3", 503), ("n4", 503), ("n5", 498)];
+    server.import(latest.map(|(node, usable)| in_modules(node, usable)).into_iter().chain([
+        broken,
+        earlier(2, 500.0),
+        earlier(3, 1000.0),
+    ]));
+    let problems = json!({"memory": "2 uncorrected memory errors"});
+    server.post("checks", &json!({"node": "n2", "inventory": {}, "problems": problems})).ok();
+    server.home.write("spec.toml", "memory = '512G'\n[scores]\ncpu_single = 900");
+    assert_eq!(
+        failures(&server.profiler(&["check", "spec.toml", "--json"])),
+        [
+            "n2 health 2 uncorrected memory errors",
+            "n3 cpu_single 500 operations/s in an earlier run of its last 3",
+            "n4 seq_read a recent run failed: an IO error",
+            "n5 memory 498 GiB that Linux can use",
+        ]
+    );
+}
+
+#[test]
+fn a_written_bound_follows_from_the_worst_run_and_the_measured_noise() {
+    let server = Server::start();
+    for (node, speeds) in [("steady", [5000, 4950, 5050]), ("noisy", [5000, 4000, 6000])] {
+        server.import(speeds.into_iter().zip(1..).map(|(speed, days)| {
+            with(delivered(node, days, 1.0), &[("/scores", json!({"seq_read": {"value": speed}}))])
+        }));
+    }
+    let bound =
+        |node| server.profiler(&["check", "--from", node]).ok().lines().last().unwrap().to_owned();
+    assert_eq!(
+        bound("steady"),
+        "seq_read = 4620   # the worst of 3 runs is 4950 MB/s; this allows 7% less speed"
+    );
+    assert!(
+        bound("noisy").ends_with("is 4000 MB/s; this allows 33% less speed"),
+        "{}",
+        bound("noisy")
+    );
+}
+
+#[test]
+fn a_burn_in_takes_its_node_out_and_its_failure_stands_until_a_pass_as_long() {
+    let server = Server::start();
+    server.import([delivered("n1", 1, 1000.0)]);
+    let report = |readiness: Value| {
+        let mut report = load("n1", 0.0);
+        report["agent"]["burn_in"] = readiness;
+        server.post("load", &report).ok()["burn_in"].clone()
+    };
+    let start = ["burn-in", "n1", "--for", "2h"];
+    server.profiler(&start).fails_with("its agent is not running");
+    report(json!({"obstacle": "it runs a Slurm job"}));
+    server.profiler(&start).fails_with("n1: it runs a Slurm job");
+    server.profiler(&["burn-in", "n1", "--for", "8d"]).fails_with("7 days");
+    report(json!({}));
+    let mut command = Running::start(&mut server.command("profiler", &start));
+    eventually("its agent is told", || report(json!({}))["seconds"] == 7200.0);
+    assert_eq!(server.get("nodes/n1/status")["out_of_service"]["reason"], "burn-in");
+
+    let send = |ordered_at: Value, seconds: u32, failures: Value| {
+        let points = json!([{"at_s": 1, "speed": 9, "throttled": false}, {"at_s": seconds, "speed": 5, "throttled": true}]);
+        let result = json!({
+            "node": "n1", "passed": items(&failures).is_empty(), "failures": failures, "ordered_at": ordered_at,
+            "started_at": Utc::now(), "wanted_s": seconds, "seconds": seconds, "over_time": points,
+        });
+        server.post("burn-ins", &result).ok();
+    };
+    send(report(json!({}))["ordered_at"].clone(), 7200, json!(["CPU <3> is slow"]));
+    eventually("the command ends", || command.has_ended());
+    assert!(
+        command.log().contains("n1 failed a burn-in of 2 h: CPU <3> is slow"),
+        "{}",
+        command.log()
+    );
+    assert_eq!(report(json!({})), Value::Null);
+
+    server.home.write("spec.toml", "burn_in = '2h'");
+    let check = || server.profiler(&["check", "spec.toml", "--json", "--html", "report.html"]);
+    send(Value::Null, 60, json!([]));
+    assert_eq!(
+        Vec::from_iter(failures(&check()).iter().map(|line| &line[..9])),
+        ["n1 health", "n1 burn_i"]
+    );
+    assert_eq!(each(&server.get("findings")["findings"], "kind"), json!(["burn_in_failed"]));
+    let page = std::fs::read_to_string(server.home.path("report.html")).unwrap();
+    assert!(page.contains("<polyline") && page.contains("CPU &lt;3&gt;"));
+    send(Value::Null, 7200, json!([]));
+    check().ok();
+    assert_eq!(server.get("nodes/n1/status")["out_of_service"]["state"], "awaiting_test");
+    assert_eq!(server.get("nodes/n1")["scores"]["cpu_multi"]["value"], 40_000.0);
+}
+
+#[test]
+fn a_socket_that_stays_behind_the_other_is_a_finding() {
+    let server = Server::start();
+    server.import((1..5).map(|days| {
+        let devices =
+            json!([{"id": "socket 0", "value": 21_500}, {"id": "socket 1", "value": 18_500}]);
+        with(
+            delivered("n1", days, 1000.0),
+            &[("/scores/cpu_multi", json!({"value": 40_000, "devices": devices}))],
+        )
+    }));
+    let findings = server.profiler(&["findings"]);
+    assert!(
+        findings.code == Some(3) && findings.stdout.contains("cpu_multi on socket 1"),
+        "{findings:?}"
+    );
+}
+
+#[test]
 fn a_fresh_check_waits_for_the_new_profile_and_fails_a_node_that_gives_none() {
     let server = Server::start();
-    server.import([delivered("n1", 1, 800.0), delivered("n2", 1, 1000.0)]);
-    server.post("load", &load("n1", 0.0)).ok();
+    server.import([delivered("n1", 30, 800.0), delivered("n2", 1, 1000.0)]);
     server.home.write("spec.toml", SPEC);
-    let mut check =
-        Running::start(&mut server.command("profiler", &["check", "spec.toml", "--fresh"]));
+    let mut check = Running::start(
+        &mut server.command("profiler", &["check", "spec.toml", "--fresh", "--timeout", "8s"]),
+    );
     eventually("a profile is asked for", || {
         server.events_of("n1").contains(&"profile_requested".into())
     });
+    // It was still booting when the check began.
+    server.post("load", &load("n1", 0.0)).ok();
     server.post("profiles", &delivered("n1", 0, 1000.0)).ok();
     eventually("the check ends", || check.has_ended());
     assert!(

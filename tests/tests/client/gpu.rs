@@ -13,7 +13,7 @@ fn profile(home: &Home, config: &str, variables: &[(&str, &str)]) -> Value {
     let only = METRICS.join(",");
     let mut command =
         home.command("profiler-client", &["profile", "--json", "--wait=0", "--only", &only]);
-    Ran::of(command.envs(variables.iter().copied())).json()
+    Ran::of(command.envs(variables.iter().copied())).profile()
 }
 
 fn compile(home: &Home, source: &str, library: &str) -> String {

@@ -10,7 +10,7 @@ fn run(home: &Home, table: &str) -> Ran {
 }
 
 fn script(home: &Home, text: &str) -> Value {
-    run(home, &format!("command = [\"sh\", \"-c\", {text:?}]\ntimeout = \"3s\"")).json()
+    run(home, &format!("command = [\"sh\", \"-c\", {text:?}]\ntimeout = \"3s\"")).profile()
 }
 
 #[test]

@@ -85,13 +85,17 @@ async fn describe(
             (None, format!("Retired {node}."), advice.into())
         }
         Effect::Maintenance { node, .. } => {
-            let advice = schedulers.why_it_still_gets_work(&app.store, node).await?;
-            let advice = advice.map(|reason| format!(" {reason}.")).unwrap_or_default();
-            (
-                None,
-                format!("{node} is in maintenance until you run `profiler return {node}`."),
-                advice,
-            )
+            let text = format!("{node} is in maintenance until you run `profiler return {node}`.");
+            (None, text, schedulers.why_it_still_gets_work(&app.store, node).await?.into())
+        }
+        Effect::BurnIn { node, .. } => {
+            let text = format!("{node} is out of service for its burn-in.");
+            (None, text, schedulers.why_it_still_gets_work(&app.store, node).await?.into())
+        }
+        Effect::StopBurnIn { node } => {
+            let is_running = app.store.live_node(node).await?.0.lifecycle.burn_in().is_some();
+            let text = if is_running { "stops its burn-in" } else { "has no burn-in to stop" };
+            (None, format!("{node} {text}."), String::new())
         }
         Effect::Return { node, skips_test, from, .. } => {
             let is_degraded = is_degraded(next, node);

@@ -44,6 +44,8 @@ pub(super) fn apply<'a>(
                     histories.entry(node.clone()).or_default().retired = false
                 }
                 Effect::Maintenance { .. }
+                | Effect::BurnIn { .. }
+                | Effect::StopBurnIn { .. }
                 | Effect::AskForProfile { .. }
                 | Effect::Nothing { .. } => {}
             }
@@ -76,7 +78,9 @@ fn effects_of(
         FleetCommand::Retire { node } => {
             history(node).map(|_| Effect::Retire { node: node.clone(), actor: actor.into() })?
         }
-        FleetCommand::Maintenance { node, .. } if history(node)?.retired => {
+        FleetCommand::Maintenance { node, .. } | FleetCommand::BurnIn { node, .. }
+            if history(node)?.retired =>
+        {
             return Err(Answer::Conflict(format!(
                 "{node} is retired: `profiler return` brings it back"
             )));
@@ -87,6 +91,12 @@ fn effects_of(
             reason: reason.clone(),
             until: *until,
         },
+        &FleetCommand::BurnIn { ref node, seconds } => {
+            Effect::BurnIn { node: node.clone(), actor: actor.into(), seconds }
+        }
+        FleetCommand::StopBurnIn { node } => {
+            history(node).map(|_| Effect::StopBurnIn { node: node.clone() })?
+        }
         &FleetCommand::Return { ref node, skips_test } => {
             let from = match history(node)? {
                 History { retired: true, .. } => Absence::Retirement,

@@ -252,3 +252,29 @@ fn a_node_that_is_set_aside_does_not_wait_out_its_pause() {
         (2, asking(true), &[], GAVE_WAY),
     ]);
 }
+
+#[test]
+fn a_burn_in_runs_once_for_each_order_and_stops_when_that_is_withdrawn() {
+    let order = |second| BurnInOrder {
+        ordered_at: chrono::DateTime::from_timestamp(second, 0).unwrap(),
+        seconds: 60.0,
+    };
+    let told = |order| Input::Replied(LoadReply { burn_in: order, ..LoadReply::default() });
+    let job = Input::Sampled(Conditions { has_slurm_job: true, ..Conditions::default() });
+    let steps = [
+        (told(Some(order(1))), vec![Action::StartBurnIn(order(1))]),
+        (told(Some(order(1))), vec![]),
+        (told(None), vec![Action::StopBurnIn]),
+        (told(Some(order(2))), vec![]),
+        (Input::BurnInEnded, vec![]),
+        (told(Some(order(1))), vec![]),
+        (job, vec![]),
+        (told(Some(order(2))), vec![Action::RefuseBurnIn(order(2), SLURM_JOB.into())]),
+        (told(Some(order(2))), vec![]),
+    ];
+    steps.into_iter().fold(State::new(None, Duration::ZERO), |state, (input, expected)| {
+        let (next, actions) = state.step(input.clone(), Instant::now());
+        assert_eq!(actions, expected, "{input:?}");
+        next
+    });
+}

@@ -46,6 +46,10 @@ impl Uplink for Server {
         self.take("profile", [profile.node.as_str()])
     }
 
+    fn send_burn_in(&self, report: &BurnIn) -> Result<(), Undelivered> {
+        self.take("burn-in", [report.in_words()])
+    }
+
     fn send_checks(&self, report: &CheckReport) -> Result<(), Undelivered> {
         self.take("checks", report.problems.keys())?;
         self.checks_digest.lock().unwrap().clone_from(&report.digest);
@@ -69,6 +73,7 @@ impl<'a> Rig<'a> {
             state_dir: folder.path().into(),
             scratch: None,
             profiles: true,
+            burns_in: true,
             collects_slurm: false,
             tester: None,
         };

@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result, anyhow, ensure};
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
 use opencl3::device::{CL_DEVICE_TYPE_CPU, Device};
-use opencl3::event::Event;
+use opencl3::event::{CL_COMPLETE, Event};
 use opencl3::kernel::{ExecuteKernel, Kernel};
 use opencl3::memory::{
     Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE,
@@ -27,6 +27,9 @@ const RUN_TIME: Duration = Duration::from_millis(300);
 
 /// Long beside the cost of a launch, and short beside a desktop's watchdog.
 const LAUNCH_SECONDS: f64 = 0.01;
+
+/// Long beside the time that checking every result takes.
+const BURN_LAUNCH_SECONDS: f64 = 0.1;
 
 /// These follow from `kernels.cl`. A `float` counts exactly up to 2^24, which bounds the rounds.
 const MULTIPLY_ADDS_A_ROUND: u32 = 128;
@@ -121,44 +124,29 @@ impl Session {
     }
 
     fn flops(&self, real: &str, native_width: u32, watcher: Watcher) -> Result<Estimate> {
-        let width = if self.is_cpu { native_width.next_power_of_two().min(16) } else { 1 };
-        let vector = if width > 1 { format!("{real}{width}") } else { real.into() };
-        let program = self.build(&format!("-DREAL={real} -DVECTOR={vector} -DWIDTH={width}"))?;
-        let kernel = Kernel::create(&program, "multiply_add")?;
-        let group = self.group_size(&kernel)?;
-        let items =
-            group * self.device.max_compute_units()? as usize * if self.is_cpu { 16 } else { 96 };
-        let out = self.buffer(items, 0)?;
-        let launch = |rounds: u32| -> Result<Event> {
-            let mut call = ExecuteKernel::new(&kernel);
-            call.set_global_work_size(items).set_local_work_size(group);
-            // SAFETY: the arguments are the kernel's, and `out` has a word for each work item.
-            Ok(unsafe {
-                call.set_arg(&out).set_arg(&rounds).set_arg(&1u32).enqueue_nd_range(&self.queue)
-            }?)
-        };
-        seconds(&launch(1)?)?;
-        let mut rounds = 4;
-        while rounds < MOST_ROUNDS && seconds(&launch(rounds)?)? < LAUNCH_SECONDS {
-            rounds *= 2;
-        }
-        let multiply_adds = items as f64 * f64::from(width * rounds * MULTIPLY_ADDS_A_ROUND);
-        let estimate = self.rate(2.0 * multiply_adds / 1e9, watcher, || launch(rounds))?;
-        // The eight chains start at n, n + 1, ... n + 7.
-        let expected = |item: u32| width * (8 * (item % 16) + 28 + rounds * MULTIPLY_ADDS_A_ROUND);
-        let wrong = self
-            .read(&out, items)?
-            .into_iter()
-            .zip(0..)
-            .filter(|&(sum, item)| sum != expected(item))
-            .count();
-        ensure!(
-            wrong == 0,
-            crate::benchmark::WrongResult(format!(
-                "{wrong} of {items} results of its arithmetic were wrong"
-            ))
-        );
+        let work = MultiplyAdds::prepare(self, real, native_width, LAUNCH_SECONDS)?;
+        let estimate = self.rate(work.gflop(work.rounds), watcher, || work.launch(work.rounds))?;
+        work.check(work.rounds)?;
         Ok(estimate)
+    }
+
+    /// Keeps the device busy, checks every result, and gives each launch's GFLOP/s to `report`. It ends only with an error.
+    pub(super) fn burn(&self, mut report: impl FnMut(f64) -> Result<()>) -> Result<()> {
+        let width = self.device.native_vector_width_float()?;
+        let work = MultiplyAdds::prepare(self, "float", width, BURN_LAUNCH_SECONDS)?;
+        // The results differ from one launch to the next, so one that does nothing is found.
+        for rounds in [work.rounds, work.rounds - 1].into_iter().cycle() {
+            let event = work.launch(rounds)?;
+            self.queue.flush()?;
+            // NVIDIA's driver would spin on a CPU while it waits, and so slow the core under test.
+            while event.command_execution_status()?.0 > CL_COMPLETE {
+                std::thread::sleep(Duration::from_millis(1));
+            }
+            let rate = work.gflop(rounds) / seconds(&event)?;
+            work.check(rounds)?;
+            report(rate)?;
+        }
+        Ok(())
     }
 
     fn memory_bandwidth(&self, watcher: Watcher) -> Result<Estimate> {
@@ -226,6 +214,65 @@ impl Session {
             "what arrived on it is not what had been sent"
         );
         Ok(estimate)
+    }
+}
+
+/// The kernel of multiply-adds, ready to launch.
+struct MultiplyAdds<'a> {
+    session: &'a Session,
+    kernel: Kernel,
+    out: Buffer<u32>,
+    width: u32,
+    group: usize,
+    items: usize,
+    /// So many take about as long as was asked for.
+    rounds: u32,
+}
+
+impl<'a> MultiplyAdds<'a> {
+    fn prepare(session: &'a Session, real: &str, native_width: u32, launch_s: f64) -> Result<Self> {
+        let width = if session.is_cpu { native_width.next_power_of_two().min(16) } else { 1 };
+        let vector = if width > 1 { format!("{real}{width}") } else { real.into() };
+        let program = session.build(&format!("-DREAL={real} -DVECTOR={vector} -DWIDTH={width}"))?;
+        let kernel = Kernel::create(&program, "multiply_add")?;
+        let group = session.group_size(&kernel)?;
+        let units = session.device.max_compute_units()? as usize;
+        let items = group * units * if session.is_cpu { 16 } else { 96 };
+        let out = session.buffer(items, 0)?;
+        let mut work = Self { session, kernel, out, width, group, items, rounds: 4 };
+        seconds(&work.launch(1)?)?;
+        while work.rounds < MOST_ROUNDS && seconds(&work.launch(work.rounds)?)? < launch_s {
+            work.rounds *= 2;
+        }
+        Ok(work)
+    }
+
+    fn launch(&self, rounds: u32) -> Result<Event> {
+        let mut call = ExecuteKernel::new(&self.kernel);
+        call.set_global_work_size(self.items).set_local_work_size(self.group);
+        // SAFETY: the arguments are the kernel's, and `out` has a word for each work item.
+        Ok(unsafe {
+            call.set_arg(&self.out)
+                .set_arg(&rounds)
+                .set_arg(&1u32)
+                .enqueue_nd_range(&self.session.queue)
+        }?)
+    }
+
+    fn gflop(&self, rounds: u32) -> f64 {
+        2.0 * self.items as f64 * f64::from(self.width * rounds * MULTIPLY_ADDS_A_ROUND) / 1e9
+    }
+
+    /// Of the last launch.
+    fn check(&self, rounds: u32) -> Result<()> {
+        // The eight chains start at n, n + 1, ... n + 7.
+        let expected =
+            |item: u32| self.width * (8 * (item % 16) + 28 + rounds * MULTIPLY_ADDS_A_ROUND);
+        let (sums, items) = (self.session.read(&self.out, self.items)?.into_iter(), self.items);
+        let wrong = sums.zip(0..).filter(|&(sum, item)| sum != expected(item)).count();
+        let text = format!("{wrong} of {items} results of its arithmetic were wrong");
+        ensure!(wrong == 0, crate::benchmark::WrongResult(text));
+        Ok(())
     }
 }
 

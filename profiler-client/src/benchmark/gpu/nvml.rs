@@ -1,7 +1,7 @@
 //! What NVML says of a GPU while a benchmark runs on it. An idle GPU slows its clocks and its link.
 
 use nvml_wrapper::bitmasks::device::ThrottleReasons;
-use nvml_wrapper::enum_wrappers::device::{EccCounter, MemoryError};
+use nvml_wrapper::enum_wrappers::device::{EccCounter, MemoryError, TemperatureSensor};
 use nvml_wrapper::{Device, Nvml};
 use profiler_core::metric::Metric;
 use profiler_core::profile::{GpuState, Warning, WarningKind};
@@ -38,6 +38,14 @@ impl<'a> NvmlObserver<'a> {
         self.reasons |= reasons - ThrottleReasons::GPU_IDLE;
         self.link[0] = self.link[0].max(device.current_pcie_link_gen().ok());
         self.link[1] = self.link[1].max(device.current_pcie_link_width().ok());
+    }
+
+    pub(super) fn celsius(&self) -> Option<f64> {
+        self.device.as_ref()?.temperature(TemperatureSensor::Gpu).ok().map(f64::from)
+    }
+
+    pub(super) fn is_throttled(&self) -> bool {
+        self.reasons.intersects(FAULTS)
     }
 
     pub(super) fn state(&self) -> Option<GpuState> {

@@ -67,7 +67,7 @@ pub(crate) fn run(settings: GpuSettings) -> Result<()> {
 }
 
 /// Each device once, with its id. A platform that lists nothing has no driver for this machine.
-fn devices(wanted: DeviceType) -> Vec<(String, Device)> {
+pub(super) fn devices(wanted: DeviceType) -> Vec<(String, Device)> {
     let kind = if wanted == DeviceType::All { CL_DEVICE_TYPE_ALL } else { CL_DEVICE_TYPE_GPU };
     let mut platforms = get_platforms().unwrap_or_default();
     // These also list GPUs whose makers have faster drivers.
