@@ -14,18 +14,31 @@ pub struct BurnIns {
     pub decisive: Option<BurnIn>,
     /// When that failure arrived, unless an admin has accepted it.
     failed_at: Option<Time>,
+    /// How long a pass must last to take its place.
+    to_match_s: f64,
 }
 
 impl BurnIns {
     pub fn observe(&mut self, report: BurnIn, now: Time) {
-        // A fault that took an hour to show is not disproved in a minute. A crash leaves no time, and counts in full.
-        let to_match = |earlier: &BurnIn| match earlier.seconds {
-            seconds if seconds > 0.0 => seconds.min(earlier.wanted_s),
-            _ => earlier.wanted_s,
+        // A fault that took an hour to show is not disproved in a minute, or by a run that leaves CPUs out.
+        let covers = |old: &BurnIn| {
+            report.cpus.len() >= old.cpus.len() && report.gpus.len() >= old.gpus.len()
         };
-        let outweighs = self.decisive.as_ref().is_none_or(|old| report.wanted_s >= to_match(old));
-        if report.has_failed() || (report.passed && outweighs) {
-            self.failed_at = report.has_failed().then_some(now);
+        if report.has_failed() {
+            // A crash leaves no time, and counts in full.
+            let took_s = if report.seconds > 0.0 {
+                report.seconds.min(report.wanted_s)
+            } else {
+                report.wanted_s
+            };
+            let standing_s = self.failed_at.map_or(0.0, |_| self.to_match_s);
+            (self.failed_at, self.to_match_s) = (Some(now), took_s.max(standing_s));
+            self.decisive = Some(report.clone());
+        } else if report.passed
+            && report.wanted_s >= self.to_match_s
+            && self.decisive.as_ref().is_none_or(covers)
+        {
+            (self.failed_at, self.to_match_s) = (None, report.wanted_s);
             self.decisive = Some(report.clone());
         }
         self.latest = Some(report);
@@ -57,7 +70,9 @@ mod tests {
         let failure = BurnIn { failures: vec!["a bit".into()], seconds: 600.0, ..run(3600.0) };
         let stopped = BurnIn { stopped: Some("a job".into()), ..run(7200.0) };
         let mut all = BurnIns::default();
-        let states = [failure, pass(60.0), stopped, pass(600.0), pass(60.0)].map(|report| {
+        let again = BurnIn { seconds: 2.0, ..failure.clone() };
+        all.observe(failure, now);
+        let states = [again, pass(60.0), stopped, pass(600.0), pass(60.0)].map(|report| {
             all.observe(report, now);
             (all.finding(&node).is_some(), all.decisive.as_ref().unwrap().wanted_s as u32)
         });

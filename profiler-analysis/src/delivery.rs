@@ -15,7 +15,7 @@ use profiler_core::metric::Part;
 use profiler_core::name::NodeName;
 use profiler_core::node::{Fact, Node, NodeScore, Standing};
 use profiler_core::profile::Profile;
-use profiler_core::text::{duration, join, significant};
+use profiler_core::text::{count, duration, join, significant};
 
 pub use example::specification_of;
 pub use runs::RECENT_PROFILES;
@@ -59,7 +59,7 @@ impl Spec {
         verdict
             .failures
             .extend(faults.map(|fault| Shortfall::new("health", SOUND, &fault.evidence)));
-        verdict.failures.extend(self.burn_in_failure(burn_in.as_ref()));
+        verdict.failures.extend(self.burn_in_failure(node, burn_in.as_ref()));
         NodeVerdict { passed: verdict.failures.is_empty(), burn_in, ..verdict }
     }
 
@@ -102,9 +102,12 @@ impl Spec {
         Some(format!("a pass of at least {}", duration(self.burn_in?.as_secs_f64())))
     }
 
-    fn burn_in_failure(&self, burn_in: Option<&BurnIn>) -> Option<Shortfall> {
+    fn burn_in_failure(&self, node: &Node, burn_in: Option<&BurnIn>) -> Option<Shortfall> {
         let wanted_s = self.burn_in?.as_secs_f64();
         let found = match burn_in {
+            Some(run) if run.passed && Some(run.cpus.len() as f64) < node.usable_cores => {
+                format!("it was run on only {}", count(run.cpus.len(), "CPU"))
+            }
             Some(run) if run.passed && run.wanted_s >= wanted_s => return None,
             Some(run) => format!("it {}", run.in_words()),
             None => "none: run `profiler burn-in`".into(),

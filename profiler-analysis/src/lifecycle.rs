@@ -148,9 +148,10 @@ impl Lifecycle {
         self.out()?.burn_in
     }
 
-    /// The order for its agent.
+    /// The order for its agent. It lapses, or a diskless node that crashes under the load would start again for ever.
     pub fn due_burn_in(&self, now: Time) -> Option<BurnInOrder> {
-        self.burn_in().filter(|order| now - order.ordered_at >= BURN_IN_DELAY)
+        let order = self.out().filter(|out| !out.overrun)?.burn_in;
+        order.filter(|order| now - order.ordered_at >= BURN_IN_DELAY)
     }
 
     pub(crate) fn since_when(&self, state: OutState) -> Option<Time> {

@@ -38,6 +38,9 @@ use profile_run::ProfileRun;
 /// The first sample comes this soon, so that a new node shows at once.
 const FIRST_SAMPLE: Duration = Duration::from_secs(1);
 
+/// An agent that is stopped during a burn-in gives its outbox this long to write that down.
+const TIME_TO_KEEP_A_RESULT: Duration = Duration::from_secs(2);
+
 pub(crate) struct Options {
     pub(crate) node: NodeName,
     pub(crate) interval: Duration,
@@ -152,7 +155,11 @@ impl<'a> Agent<'a> {
             next = (next + interval).max(Instant::now() + interval / 2);
             self.collect_checks();
             if let Some(run) = self.burn_in.take_if(BurnInRun::has_ended) {
-                self.end_burn_in(run.finish());
+                let (report, termination) = run.finish();
+                self.end_burn_in(report);
+                if termination.is_requested() {
+                    std::thread::sleep(TIME_TO_KEEP_A_RESULT);
+                }
             }
             self.sample();
         }
@@ -288,7 +295,7 @@ impl<'a> Agent<'a> {
                     ..burn_in_run::blank(order, &self.options)
                 });
             }
-            Action::StopBurnIn => self.burn_in.iter().for_each(BurnInRun::ask_to_stop),
+            Action::StopBurnIn => self.burn_in.iter_mut().for_each(BurnInRun::ask_to_stop),
             Action::Warn(message) => warn!("{message}"),
         }
     }

@@ -123,6 +123,12 @@ impl BurnIn {
         }
     }
 
+    /// For one whose own account is lost: it is taken to have run until this time.
+    pub fn until(self, time: Time) -> Self {
+        let seconds = (time - self.started_at).as_seconds_f64().max(0.0).min(self.wanted_s);
+        Self { seconds, ..self }
+    }
+
     pub const fn has_failed(&self) -> bool {
         !self.failures.is_empty()
     }

@@ -72,7 +72,7 @@ start_server
 PROFILER_TOKEN=$(cat "$XDG_DATA_HOME/cluster-profiler/admin-token") "${limited[@]}" \
   profiler-client agent --node n1 --interval 1 --state-dir "$WORK/state" 2>"$WORK/agent.log" &
 agent=$!
-at_exit eval "kill $agent; wait $agent"
+at_exit eval "kill $agent 2>/dev/null && wait $agent"
 service_is() { [ "$(profiler node n1 --json | jq -r '.out_of_service.state // .labels.health')" = "$1" ]; }
 is_burning() { pgrep -P "$agent" -f burn-in; }
 PAUSE=1
@@ -88,8 +88,14 @@ eventually "it returns after a profile" service_is ok
 sleep 2
 profiler burn-in n1 --for 10s
 echo 'burn_in = "10s"' | profiler check -
-kill -STOP "$agent"
-at_exit kill -CONT "$agent"
+eventually "it is in service again" service_is ok
+sleep 2
+profiler burn-in n1 --for 1h >/dev/null 2>&1 &
+following=$!
+eventually "its agent starts another" is_burning
+kill "$agent" "$following"
+wait "$agent" || true
+jq -e '.report.stopped and .boot == null' "$WORK/state/spool/n1/burn-in.kept" >/dev/null || fail "an agent that is stopped has not noted that"
 
 for run in $(seq "${BURN_IN_RUNS:-20}"); do
   start profiler-client burn-in --for 10s

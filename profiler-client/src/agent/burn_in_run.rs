@@ -1,6 +1,8 @@
 //! Runs a burn-in in a child process, so that the agent goes on reporting whatever happens to that.
 
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use nix::sys::signal::{Signal, kill};
@@ -10,11 +12,21 @@ use profiler_core::burn_in::{BurnIn, BurnInOrder};
 use super::Options;
 use crate::child::Captured;
 use crate::config::Config;
+use crate::process::termination::Termination;
+
+/// Filling and checking the memory add to the period. The server raises an alert five minutes after this.
+const LONGEST_OVERRUN: Duration = Duration::from_mins(25);
+const STOP_TIMEOUT: Duration = Duration::from_mins(1);
 
 pub(super) struct BurnInRun {
     child: Captured,
     /// What is known of it before it has ended.
     begun: BurnIn,
+    /// When it is given up on, and whether that is because it was asked to stop.
+    deadline: Instant,
+    is_stopping: bool,
+    /// The agent notes why it ends, or a reboot would pass for a crash.
+    termination: Termination,
 }
 
 /// The report on an order, before anything has been measured.
@@ -35,37 +47,53 @@ impl BurnInRun {
         if let Some(folder) = &options.scratch {
             command.arg("--scratch").arg(folder);
         }
-        Ok(Self { child: Captured::start(&mut command)?, begun })
+        let deadline =
+            Instant::now() + Duration::try_from_secs_f64(begun.wanted_s)? + LONGEST_OVERRUN;
+        let (termination, child) = (Termination::postpone()?, Captured::start(&mut command)?);
+        Ok(Self { child, begun, deadline, is_stopping: false, termination })
     }
 
     pub(super) fn has_ended(&mut self) -> bool {
         !self.child.is_running()
+            || Instant::now() > self.deadline
+            || self.termination.is_requested()
     }
 
     /// It still says what it has found.
-    pub(super) fn ask_to_stop(&self) {
+    pub(super) fn ask_to_stop(&mut self) {
+        (self.deadline, self.is_stopping) = (Instant::now() + STOP_TIMEOUT, true);
         kill(Pid::from_raw(self.child.pid().cast_signed()), Signal::SIGTERM).ok();
     }
 
-    /// The result of a run that has ended. Faulty hardware may crash it, and only people and the kernel kill it.
-    pub(super) fn finish(self) -> BurnIn {
-        use std::os::unix::process::ExitStatusExt;
-
-        let Self { child, mut begun } = self;
-        let output = match child.output() {
-            Ok(output) => output,
-            Err(error) => return BurnIn { stopped: Some(error.to_string()), ..begun },
+    /// The result, and the guard that ends the agent when it is dropped, if the agent has been told to end.
+    pub(super) fn finish(self) -> (BurnIn, Termination) {
+        let Self { mut child, mut begun, is_stopping, termination, .. } = self;
+        let has_hung = child.is_running() && !is_stopping && !termination.is_requested();
+        child.kill();
+        let output = child.output();
+        if let Some(report) =
+            output.iter().find_map(|output| serde_json::from_str(&output.stdout).ok())
+        {
+            return (BurnIn { ordered_at: begun.ordered_at, ..report }, termination);
+        }
+        let signal =
+            output.iter().find_map(|output| Signal::try_from(output.status.signal()?).ok());
+        let ending = match output {
+            _ if termination.is_requested() => "its agent was stopped".into(),
+            _ if has_hung => "it hung under the load".into(),
+            Ok(output) => format!("its process ended ({}){}", output.status, output.last_words()),
+            Err(error) => format!("its process: {error}"),
         };
-        if let Ok(report) = serde_json::from_str(&output.stdout) {
-            return BurnIn { ordered_at: begun.ordered_at, ..report };
+        // Faulty hardware may crash it, and only people and the kernel kill it.
+        let has_crashed = matches!(
+            signal,
+            Some(Signal::SIGSEGV | Signal::SIGBUS | Signal::SIGILL | Signal::SIGFPE)
+        );
+        if has_hung || has_crashed {
+            begun.failures.push(ending);
+        } else {
+            begun.stopped = Some(ending);
         }
-        let ending = format!("its process ended ({}){}", output.status, output.last_words());
-        match output.status.signal().and_then(|number| Signal::try_from(number).ok()) {
-            Some(Signal::SIGSEGV | Signal::SIGBUS | Signal::SIGILL | Signal::SIGFPE) => {
-                begun.failures.push(ending)
-            }
-            _ => begun.stopped = Some(ending),
-        }
-        begun
+        (begun.until(chrono::Utc::now()), termination)
     }
 }

@@ -12,13 +12,13 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use nix::time::{ClockId, clock_gettime};
 use profiler_core::burn_in::{BurnIn, CpuSpeed, GpuSpeed, MOST_FAILURES};
-use profiler_core::text::{printable, shortened};
+use profiler_core::text::{bytes, count, printable, shortened};
 
 use super::cpu::{self, Kernels};
 use super::gpu::burn_in::GpuLoad;
 use super::team::{self, Round, Window};
 use super::vector::Vectors;
-use super::{LONGEST_REASON, Machine, Options};
+use super::{LONGEST_REASON, Machine, Options, WrongResult};
 use course::{Course, Stretch};
 use disk::DiskTest;
 use memory::Regions;
@@ -30,10 +30,10 @@ const WINDOW: Duration = Duration::from_secs(1);
 /// second. The memory has the rest.
 const TURNS: [f64; 2] = [0.4, 0.7];
 
-/// An error that ends a burn-in with no verdict on the node.
+/// An error that fails the node, as a [`WrongResult`] does. Any other ends a burn-in with no verdict.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub(super) struct Stopped(pub(super) String);
+pub(super) struct Fault(pub(super) String);
 
 /// Who runs a burn-in.
 pub(crate) trait Observer {
@@ -94,6 +94,7 @@ impl Run<'_> {
         self.watch.refuse_if_in_use()?;
         self.gpus = GpuLoad::start(machine.gpu_settings, &machine.inventory)?;
         let (plan, phases) = (memory::Plan::of(machine)?, Phases::default());
+        self.report.notes = left_out(machine);
         let is_virtual = machine.topology.is_virtual;
         let prepare = |place| Ok(worker(is_virtual, plan.regions_of(place)?, &phases));
         team::assemble(&machine.allowed, prepare, |round| {
@@ -111,7 +112,7 @@ impl Run<'_> {
     }
 
     fn look(&mut self) -> Result<Seen> {
-        self.watch.look(self.gpus.as_ref().map(GpuLoad::pid))
+        self.watch.look(self.gpus.as_ref())
     }
 
     /// It also waits for every GPU to be at work.
@@ -161,10 +162,10 @@ impl Run<'_> {
                 report.notes.extend(judge::notes(&stretches));
                 report.passed = report.failures.is_empty();
             }
-            Err(error) if error.is::<Stopped>() || error.is::<super::Skip>() => {
-                report.stopped = Some(in_words(error));
+            Err(error) if error.is::<Fault>() || error.is::<WrongResult>() => {
+                report.failures.push(in_words(error));
             }
-            Err(error) => report.failures.push(in_words(error)),
+            Err(error) => report.stopped = Some(in_words(error)),
         }
         if !stretches.is_empty() {
             let of_cpu = |(place, &id)| CpuSpeed {
@@ -183,6 +184,23 @@ impl Run<'_> {
     }
 }
 
+/// What the process's limits and settings keep from the test.
+fn left_out(Machine { inventory, allowed, gpu_settings, .. }: &Machine) -> Vec<String> {
+    let cpus = (inventory.cpu.logical as usize).saturating_sub(allowed.len());
+    let gpus = gpu_settings
+        .reason_to_skip(inventory)
+        .filter(|_| inventory.compute_gpus().next().is_some());
+    let notes = [
+        (cpus > 0).then(|| format!("its cpuset left out {}", count(cpus, "CPU"))),
+        inventory
+            .limits
+            .memory_bytes
+            .map(|limit| format!("its memory was limited to {}", bytes(limit))),
+        gpus.map(|reason| format!("no GPU was tested, since {reason}")),
+    ];
+    notes.into_iter().flatten().collect()
+}
+
 /// The work of one CPU's thread.
 fn worker(
     is_virtual: bool,
@@ -190,7 +208,6 @@ fn worker(
     phases: &Phases,
 ) -> impl FnMut(Window) -> Result<Step> {
     let (mut kernels, vectors) = (Kernels::prepare(), Vectors::widest());
-    let quickest = if is_virtual { cpu::QUICKEST_ALONE } else { cpu::QUICKEST_TOGETHER };
     let ran_for = || clock_gettime(ClockId::CLOCK_THREAD_CPUTIME_ID).map(Duration::from);
     move |window: Window| {
         if phases.load.get().is_none() {
@@ -200,7 +217,9 @@ fn worker(
             return Ok(Step { is_done: regions.check_once(window)?, ..Step::default() });
         }
         let before = ran_for()?;
-        let clock = kernels.run(quickest, window.first(TURNS[0]))?.rate;
+        let timed = kernels.run(cpu::QUICKEST_ALONE, window.first(TURNS[0]))?;
+        // On a shared host, all but the quickest operations measure the neighbours too.
+        let clock = if is_virtual { timed.rate } else { timed.mean_rate };
         cpu::multiply_add(vectors, window.first(TURNS[1]))?;
         regions.check_and_rewrite(window)?;
         Ok(Step { clock, share: window.rate((ran_for()? - before).as_secs_f64()), is_done: false })

@@ -51,6 +51,8 @@ pub(super) struct Kernels([Vec<Operation>; KERNELS.len()]);
 pub(super) struct Timed {
     /// Operations a second while the thread runs: the geometric mean of the kernels' rates.
     pub(super) rate: f64,
+    /// The same of all its operations, and not only the quickest.
+    pub(super) mean_rate: f64,
     running_s: f64,
 }
 
@@ -84,8 +86,11 @@ impl Kernels {
             seconds.iter().map(|took| took.min(longest)).sum::<f64>()
         });
         let quick = timings.each_mut().map(|seconds| team::quantile(seconds, quickest));
-        let rate = quick.iter().product::<f64>().powf(-1.0 / KERNELS.len() as f64);
-        Ok(Timed { rate, running_s: running.iter().sum() })
+        let rate_of = |seconds: [f64; KERNELS.len()]| {
+            seconds.iter().product::<f64>().powf(-1.0 / KERNELS.len() as f64)
+        };
+        let mean_rate = rounds as f64 * rate_of(running);
+        Ok(Timed { rate: rate_of(quick), mean_rate, running_s: running.iter().sum() })
     }
 }
 
@@ -94,7 +99,7 @@ pub(super) fn operations(cpus: &[u32], quickest: f64, budget: Budget) -> Result<
     let prepare = || {
         let mut kernels = Kernels::prepare();
         Ok(move |window: Window| {
-            let Timed { rate, running_s } = kernels.run(quickest, window)?;
+            let Timed { rate, running_s, .. } = kernels.run(quickest, window)?;
             Ok(rate * window.rate(running_s))
         })
     };

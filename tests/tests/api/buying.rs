@@ -200,6 +200,7 @@ fn a_burn_in_takes_its_node_out_and_its_failure_stands_until_a_pass_as_long() {
         let result = json!({
             "node": "n1", "passed": items(&failures).is_empty(), "failures": failures, "ordered_at": ordered_at,
             "started_at": Utc::now(), "wanted_s": seconds, "seconds": seconds, "over_time": points,
+            "cpus": Vec::from_iter((0..64).map(|id| json!({"id": id, "value": 5}))),
         });
         server.post("burn-ins", &result).ok();
     };

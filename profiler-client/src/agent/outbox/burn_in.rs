@@ -35,7 +35,8 @@ impl BurnInResult {
         let waiting = kept.map(|Kept { mut report, boot }| {
             match boot {
                 Some(boot) if boot == boot_id() => {
-                    report.stopped = Some("its agent was restarted".into())
+                    report.stopped = Some("its agent was restarted".into());
+                    report = report.until(chrono::Utc::now());
                 }
                 Some(_) => report.failures.push("the machine restarted under the load".into()),
                 None => {}

@@ -11,6 +11,9 @@ use crate::benchmark::team::quantile;
 
 const MOST_STRETCHES: u64 = 600;
 
+/// So many of the first windows are kept apart besides, since the end is compared with the very start.
+const SINGLE_WINDOWS: usize = 60;
+
 /// One window, or the mean of several. Its lists are in the order of the CPUs, or of the GPUs.
 #[derive(Clone, Default)]
 pub(super) struct Stretch {
@@ -23,6 +26,7 @@ pub(super) struct Stretch {
     /// The share of its windows in which each GPU was throttled.
     pub(super) gpus_throttled: Vec<f64>,
     pub(super) cores_beside: f64,
+    pub(super) beside_one_cpu: f64,
     pub(super) celsius: Option<f64>,
     pub(super) is_hot: bool,
     pub(super) is_at_quota: bool,
@@ -30,7 +34,7 @@ pub(super) struct Stretch {
 
 impl Stretch {
     pub(super) fn of(ends_at_s: f64, steps: &[Step], gpus: &[Reading], seen: Seen) -> Self {
-        let Seen { stolen, cores_beside, celsius, is_hot, is_at_quota } = seen;
+        let Seen { stolen, cores_beside, beside_one_cpu, celsius, is_hot, is_at_quota } = seen;
         Self {
             ends_at_s,
             clocks: steps.iter().map(|step| step.clock).collect(),
@@ -42,6 +46,7 @@ impl Stretch {
             gpus: gpus.iter().map(|gpu| gpu.gflops).collect(),
             gpus_throttled: gpus.iter().map(|gpu| u8::from(gpu.is_throttled).into()).collect(),
             cores_beside,
+            beside_one_cpu,
             celsius: gpus.iter().filter_map(|gpu| gpu.celsius).chain(celsius).reduce(f64::max),
             is_hot,
             is_at_quota,
@@ -60,6 +65,7 @@ impl Stretch {
             gpus: means(|it| &it.gpus),
             gpus_throttled: means(|it| &it.gpus_throttled),
             cores_beside: mean(&|it| it.cores_beside),
+            beside_one_cpu: mean(&|it| it.beside_one_cpu),
             celsius: all.iter().filter_map(|it| it.celsius).reduce(f64::max),
             is_hot: all.iter().any(|it| it.is_hot),
             is_at_quota: all.iter().any(|it| it.is_at_quota),
@@ -87,7 +93,7 @@ impl Course {
 
     pub(super) fn add(&mut self, window: Stretch) {
         self.open.push(window);
-        if self.open.len() >= self.windows_a_stretch {
+        if self.stretches.len() < SINGLE_WINDOWS || self.open.len() >= self.windows_a_stretch {
             self.stretches.push(Stretch::merged(&std::mem::take(&mut self.open)));
         }
     }

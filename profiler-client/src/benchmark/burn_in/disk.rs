@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Stopped;
+use super::Fault;
 use super::memory::{BLOCK, pattern, write, wrong_bits};
 use crate::benchmark::Machine;
 use crate::benchmark::memory::allocate;
@@ -62,9 +62,9 @@ impl DiskTest {
                 if blocks == 0 {
                     skip(format!("{place} is full"));
                 }
-                let file = file.try_clone()?;
+                let (file, buffer) = (file.try_clone()?, allocate(BLOCK)?);
                 let test = move || {
-                    rounds(&file, blocks, period, &permit, &report)
+                    rounds(&file, buffer, blocks, period, &permit, &report)
                         .map_err(|error| report.send(Err(error)).is_ok())
                 };
                 std::thread::spawn(test);
@@ -82,9 +82,9 @@ impl DiskTest {
         match step {
             Ok(bytes) => self.tested_bytes += bytes,
             Err(error) if is_no_fault(&error) => {
-                bail!(Stopped(format!("{} cannot be tested: {error}", self.place)))
+                bail!("{} cannot be tested: {error}", self.place)
             }
-            Err(error) => bail!("in {}: {error}", self.place),
+            Err(error) => bail!(Fault(format!("in {}: {error}", self.place))),
         }
         Ok(())
     }
@@ -109,7 +109,10 @@ impl DiskTest {
                 Ok(step) => heard_at = self.take(step).map(|()| Instant::now())?,
                 Err(RecvTimeoutError::Disconnected) => return Ok(self.tested_bytes),
                 Err(RecvTimeoutError::Timeout) => {
-                    ensure!(heard_at.elapsed() < LONGEST_SILENCE, "{} does not answer", self.place);
+                    ensure!(
+                        heard_at.elapsed() < LONGEST_SILENCE,
+                        Fault(format!("{} does not answer", self.place))
+                    );
                 }
             }
             if called_at.elapsed() >= super::WINDOW {
@@ -121,12 +124,13 @@ impl DiskTest {
 
 fn rounds(
     file: &File,
+    mut buffer: memmap2::MmapMut,
     blocks: usize,
     period: Duration,
     permit: &Receiver<()>,
     report: &Sender<Result<u64>>,
 ) -> Result<()> {
-    let (mut buffer, pause) = (allocate(BLOCK)?, SHORTEST_ROUND.max(period / MOST_ROUNDS));
+    let pause = SHORTEST_ROUND.max(period / MOST_ROUNDS);
     for round in 0..u64::from(MOST_ROUNDS) {
         let mut written = 0;
         while written < blocks && permit.try_recv() == Err(TryRecvError::Empty) {

@@ -25,12 +25,21 @@ const TURBO_LASTS_S: f64 = 120.0;
 /// The start and the end are each a tenth of the run, and at least so many stretches.
 const SHORTEST_SPAN: usize = 3;
 
+/// A longer start would take in an early fall.
+const LONGEST_START_S: f64 = 30.0;
+
 fn span(stretches: &[Stretch]) -> usize {
     SHORTEST_SPAN.max(stretches.len() / 10)
 }
 
 fn can_show_a_sag(stretches: &[Stretch]) -> bool {
     stretches.len() >= 3 * SHORTEST_SPAN
+}
+
+fn start(stretches: &[Stretch]) -> &[Stretch] {
+    let early =
+        stretches.partition_point(|it| it.ends_at_s < stretches[0].ends_at_s + LONGEST_START_S);
+    &stretches[..early.clamp(SHORTEST_SPAN, span(stretches))]
 }
 
 fn end(stretches: &[Stretch]) -> &[Stretch] {
@@ -97,9 +106,9 @@ fn lagging_cpus(stretches: &[Stretch], topology: &Topology) -> Vec<String> {
         }
     }
     let clocks = lags(stretches, |it| topology.against_class(&it.clocks));
-    // Whatever is seen to run beside us may all have run on one core. A quota is not shared out evenly.
+    // A quota is not shared out evenly.
     let shares = lags(stretches, |it| {
-        let excused = if it.is_at_quota { 1.0 } else { it.cores_beside };
+        let excused = if it.is_at_quota { 1.0 } else { it.beside_one_cpu };
         Vec::from_iter(topology.against_class(&it.shares).into_iter().map(|ratio| ratio + excused))
     });
     for (place, cpu) in topology.cpus.iter().enumerate() {
@@ -129,7 +138,7 @@ fn sag(stretches: &[Stretch], limit: f64, of: &dyn Fn(&Stretch) -> f64) -> Optio
     if !can_show_a_sag(stretches) {
         return None;
     }
-    let (first, last) = (median(&stretches[..span(stretches)], of), median(end(stretches), of));
+    let (first, last) = (median(start(stretches), of), median(end(stretches), of));
     // The fall began where the run is best split into a part above the midway line and a part below it.
     let sums = stretches.iter().scan(0.0, |sum, it| {
         *sum += of(it) - f64::midpoint(first, last);
@@ -164,8 +173,12 @@ fn sag_of_cpus(stretches: &[Stretch], topology: &Topology) -> Option<String> {
     }
     let least = if topology.is_virtual { LOST_TO_A_NEIGHBOUR } else { SAG };
     let clock = |it: &Stretch| mean(it.clocks.iter().copied());
-    let sag = sag_of_clock(stretches, least, mostly(last, |it| it.is_hot), &clock)?;
-    Some(format!("the speed of the CPUs {sag}{}", heat(last)))
+    let sag = sag_of_clock(stretches, least, mostly(last, |it| it.is_hot), &clock);
+    // A machine that is too hot from the start shows no sag.
+    let is_always_hot = can_show_a_sag(stretches) && mostly(stretches, |it| it.is_hot);
+    let fault =
+        sag.or_else(|| is_always_hot.then(|| "was held down for most of the run".into()))?;
+    Some(format!("the speed of the CPUs {fault}{}", heat(last)))
 }
 
 fn of_gpu(stretches: &[Stretch], gpus: &[Gpu], place: usize) -> Option<String> {
@@ -178,7 +191,11 @@ fn of_gpu(stretches: &[Stretch], gpus: &[Gpu], place: usize) -> Option<String> {
     let lag = lags(stretches, against_its_model)[0];
     let fault = (lag > CHIP_LAG)
         .then(|| format!("is {} slower than the others of its model", percent(lag)))
-        .or_else(|| sag_of_clock(stretches, SAG, is_throttled, &|it| it.gpus[place]))?;
+        .or_else(|| sag_of_clock(stretches, SAG, is_throttled, &|it| it.gpus[place]))
+        .or_else(|| {
+            mostly(stretches, |it| it.gpus_throttled[place] > 0.5)
+                .then(|| "was held down for most of the run".into())
+        })?;
     Some(format!("the GPU {id} {fault}{}", if is_throttled { ", and is throttled" } else { "" }))
 }
 
@@ -224,7 +241,7 @@ mod tests {
         assert_eq!(judged(false, |second, it| scale(&mut it.clocks, 0.75, second > 56)), none);
         assert_eq!(judged(true, |second, it| scale(&mut it.clocks[..1], 0.6, second > 300)), none);
         assert_eq!(judged(false, |second, it| scale(&mut it.shares, 0.2, second % 20 == 0)), none);
-        assert_eq!(judged(false, |_, it| (it.shares[1], it.cores_beside) = (0.75, 0.25)), none);
+        assert_eq!(judged(false, |_, it| (it.shares[1], it.beside_one_cpu) = (0.75, 0.25)), none);
     }
 
     #[test]
@@ -237,7 +254,7 @@ mod tests {
             scale(&mut it.clocks[2..], 0.88, second > 400);
             it.celsius = Some(95.0);
         };
-        assert_eq!(judged(false, late), ["socket 1 is 15% slower than the fastest, at 95.0 °C"]);
+        assert_eq!(judged(false, late), ["socket 1 is 15% slower than the fastest, at 95 °C"]);
         assert!(judged(true, |_, it| it.shares[3] = 0.5)[0].starts_with("CPU 3 is 50% slower"));
         assert_eq!(
             judged(false, |_, it| it.gpus[1] = 40.0),
@@ -256,6 +273,14 @@ mod tests {
         assert_eq!(
             sagged(300, false),
             [format!("the speed of the CPUs sagged by 20% after {}", duration(300.0))]
+        );
+        assert!(judged(false, |_, it| it.is_hot = true)[0].contains("held down"));
+        assert!(
+            judged(false, |_, it| it.gpus_throttled[0] = 1.0)[0].contains("GPU a was held down")
+        );
+        assert!(
+            judged(false, |second, it| scale(&mut it.shares, 0.5, second > 20))[0]
+                .contains("after 20 s")
         );
         assert!(sagged(50, true)[0].ends_with("with throttling for heat"));
         let limited = |second, it: &mut Stretch| {

@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use memmap2::MmapMut;
 use profiler_core::text::count;
 
@@ -51,8 +51,7 @@ fn numa_nodes(root: &Dir, cpus: &[u32]) -> Vec<NumaNode> {
 
 impl Plan {
     pub(super) fn of(machine: &Machine) -> Result<Self> {
-        let unknown = || super::Stopped("it cannot tell how much memory is free".into());
-        let free = free_bytes(&machine.cgroup).ok_or_else(unknown)?;
+        let free = free_bytes(&machine.cgroup).context("it cannot tell how much memory is free")?;
         Ok(Self::share_out(
             free,
             &numa_nodes(&machine.root, &machine.allowed),

@@ -5,18 +5,24 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail, ensure};
 use profiler_core::text::{bytes, number, printable};
 
-use super::{Observer, Stopped};
+use super::Observer;
 use crate::benchmark::Machine;
+use crate::benchmark::gpu::burn_in::GpuLoad;
 use crate::benchmark::memory::free_bytes;
 use crate::cgroup::Cgroup;
 use crate::load::{CpuTimes, Overheating, Thermometers};
 use crate::process::{CpuClocks, Process, Processes};
 
-/// Work that shares a core with one of our threads gets half of it, so this is below a half.
+/// One process is work from this many cores. It gets half of a core that it shares with our thread, so this is less.
 const BUSY_CORES: f64 = 0.35;
 
-/// A login or a cron job comes and goes within so many looks.
-const BUSY_LOOKS: usize = 5;
+/// Many small ones are work from this share of the CPUs.
+const BUSY_SHARE: f64 = 0.04;
+
+/// A login comes and goes within the first so many looks, and a cron job, which must not cost hours of testing,
+/// within the second.
+const LOOKS_TO_REFUSE: usize = 5;
+const LOOKS_TO_GIVE_WAY: usize = 30;
 
 const FIRST_LOOK: Duration = Duration::from_millis(500);
 
@@ -29,6 +35,8 @@ pub(super) struct Seen {
     pub(super) stolen: Vec<f64>,
     /// The cores that other processes used, our own for the GPUs too.
     pub(super) cores_beside: f64,
+    /// The most of that which can well have run on any one CPU.
+    pub(super) beside_one_cpu: f64,
     pub(super) celsius: Option<f64>,
     pub(super) is_hot: bool,
     pub(super) is_at_quota: bool,
@@ -47,6 +55,7 @@ pub(super) struct Watch<'a> {
     looked_at: Instant,
     /// How many looks in a row have seen other work.
     busy_looks: usize,
+    most_busy_looks: usize,
 }
 
 impl<'a> Watch<'a> {
@@ -64,6 +73,7 @@ impl<'a> Watch<'a> {
             least_free_bytes: (LEAST_FREE_SHARE * free as f64) as u64,
             looked_at: Instant::now(),
             busy_looks: 0,
+            most_busy_looks: LOOKS_TO_REFUSE,
         };
         watch.processes.refresh(root);
         watch.overheating.find_counters(root);
@@ -75,22 +85,20 @@ impl<'a> Watch<'a> {
             std::thread::sleep(FIRST_LOOK);
             self.look(None)?;
             if self.busy_looks == 0 {
+                self.most_busy_looks = LOOKS_TO_GIVE_WAY;
                 return Ok(());
             }
         }
     }
 
-    /// It fails with [`Stopped`] if the burn-in must end. `own_child` is the process that loads the GPUs.
-    pub(super) fn look(&mut self, own_child: Option<u32>) -> Result<Seen> {
-        let (root, stop) = (&self.machine.root, |reason: &str| Stopped(reason.into()));
-        ensure!(!self.observer.wants_to_stop(), stop("it was asked to stop"));
+    /// It fails if the burn-in must end.
+    pub(super) fn look(&mut self, gpus: Option<&GpuLoad>) -> Result<Seen> {
+        let (root, cpus) = (&self.machine.root, self.machine.allowed.len() as f64);
+        ensure!(!self.observer.wants_to_stop(), "it was asked to stop");
         // It may have been moved to another.
         let cgroup = Cgroup::of(root);
         let free = free_bytes(&cgroup).unwrap_or(u64::MAX);
-        ensure!(
-            free >= self.least_free_bytes,
-            stop(&format!("only {} of memory was left", bytes(free)))
-        );
+        ensure!(free >= self.least_free_bytes, "only {} of memory was left", bytes(free));
         let seconds =
             std::mem::replace(&mut self.looked_at, Instant::now()).elapsed().as_secs_f64();
         let cores =
@@ -101,29 +109,30 @@ impl<'a> Watch<'a> {
         let own_job = std::env::var("SLURM_JOB_ID").ok();
         ensure!(
             !self.processes.has_slurm_job(root, own_job.as_deref()),
-            stop("the node runs a Slurm job")
+            "the node runs a Slurm job"
         );
         let beside =
-            || self.processes.with_ended().filter(|process| process.pid != std::process::id());
-        let others = || beside().filter(|process| Some(process.pid) != own_child);
-        let ticks = |process: &Process| process.recent_ticks;
-        let other_cores = cores(others().map(ticks).sum());
-        self.busy_looks = if other_cores > BUSY_CORES { self.busy_looks + 1 } else { 0 };
-        if let Some(busiest) =
-            others().max_by_key(|process| ticks(process)).filter(|_| self.busy_looks >= BUSY_LOOKS)
-        {
-            let (cores, program) = (number(other_cores), printable(&busiest.program));
-            bail!(stop(&format!(
-                "other work uses {cores} cores of the node, most of it {program}"
-            )));
+            self.processes.with_ended().filter(|process| process.pid != std::process::id());
+        let (own, others): (Vec<_>, Vec<_>) =
+            beside.partition(|process| Some(process.pid) == gpus.map(GpuLoad::pid));
+        let total = |all: &[&Process]| cores(all.iter().map(|process| process.recent_ticks).sum());
+        let busiest = others.iter().max_by_key(|process| process.recent_ticks);
+        let most = busiest.map_or(0.0, |process| cores(process.recent_ticks));
+        let is_busy = most > BUSY_CORES || total(&others) > BUSY_CORES.max(BUSY_SHARE * cpus);
+        self.busy_looks = if is_busy { self.busy_looks + 1 } else { 0 };
+        if let Some(busiest) = busiest.filter(|_| self.busy_looks >= self.most_busy_looks) {
+            let (cores, program) = (number(total(&others)), printable(&busiest.program));
+            bail!("other work uses {cores} cores of the node, and {program} the most");
         }
+        let for_one_gpu = total(&own) / gpus.map_or(1, |load| load.gpus.len()) as f64;
 
         let before = std::mem::replace(&mut self.times, CpuTimes::read(root));
         let steal = |cpu| self.times.totals([cpu])[2].saturating_sub(before.totals([cpu])[2]);
         let quota_hits = std::mem::replace(&mut self.quota_hits, cgroup.throttled_periods());
         Ok(Seen {
             stolen: self.machine.allowed.iter().map(|cpu| cores(steal(cpu))).collect(),
-            cores_beside: cores(beside().map(ticks).sum()),
+            cores_beside: total(&own) + total(&others),
+            beside_one_cpu: most + for_one_gpu + (total(&others) - most) / cpus,
             celsius: self.thermometers.read(None).into_values().reduce(f64::max),
             is_hot: self.overheating.has_new_events(),
             is_at_quota: self.quota_hits != quota_hits,

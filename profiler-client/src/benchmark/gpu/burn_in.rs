@@ -1,6 +1,7 @@
 //! A burn-in's load on every GPU at once. It runs in a child process, as the GPU benchmarks do.
 
 use std::io::{BufRead, BufReader};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
@@ -12,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::kernels::Session;
 use super::nvml::NvmlObserver;
 use super::{GpuSettings, LONGEST_TIMEOUT, missing_driver, worker};
-use crate::benchmark::burn_in::Stopped;
+use crate::benchmark::burn_in::Fault;
 use crate::load::gpu::read_use;
 
 /// One line of the child's output. A number is a place in the list.
@@ -101,8 +102,7 @@ impl GpuLoad {
         ]);
         command.arg(serde_json::to_string(&settings)?).stdin(Stdio::null()).stdout(Stdio::piped());
         // In a group of its own, Ctrl-C does not reach it, and so does not look like a crash.
-        let mut child =
-            std::os::unix::process::CommandExt::process_group(&mut command, 0).spawn()?;
+        let mut child = command.process_group(0).spawn()?;
         let (output, (sender, messages)) =
             (child.stdout.take().context("no pipe")?, mpsc::channel());
         // A driver may print lines of its own.
@@ -112,12 +112,14 @@ impl GpuLoad {
         let mut load = Self { child, messages, gpus: Vec::new(), latest: Vec::new() };
         match load.messages.recv_timeout(LONGEST_TIMEOUT) {
             Ok(Message::Listed(gpus)) => load.gpus = gpus,
-            Ok(Message::InUse(id)) => bail!(Stopped(format!("the GPU {id} is in use"))),
-            _ => bail!("while listing the devices, the OpenCL driver crashed or hung"),
+            Ok(Message::InUse(id)) => bail!("the GPU {id} is in use"),
+            _ => {
+                bail!(Fault("while listing the devices, the OpenCL driver crashed or hung".into()))
+            }
         }
         let has_none = load.gpus.is_empty() && inventory.compute_gpus().next().is_some();
         let advice = "or set gpu.device_type = \"none\"";
-        ensure!(!has_none, Stopped(format!("{}, {advice}", missing_driver(inventory))));
+        ensure!(!has_none, "{}, {advice}", missing_driver(inventory));
         load.latest = vec![(None, Instant::now()); load.gpus.len()];
         Ok(Some(load).filter(|load| !load.gpus.is_empty()))
     }
@@ -133,15 +135,20 @@ impl GpuLoad {
                 Message::Measured(place, reading) => {
                     self.latest[place] = (Some(reading), Instant::now())
                 }
-                Message::Failed(cause) => bail!(cause),
+                Message::Failed(cause) => bail!(Fault(cause)),
                 Message::Listed(_) | Message::InUse(_) => {}
             }
         }
         if let Some(status) = self.child.try_wait()? {
-            bail!("the OpenCL driver crashed ({status})");
+            // A service manager stops every process of the agent with this signal.
+            ensure!(status.signal() != Some(nix::libc::SIGTERM), "it was asked to stop");
+            bail!(Fault(format!("the OpenCL driver crashed ({status})")));
         }
         for (gpu, (_, heard_at)) in self.gpus.iter().zip(&self.latest) {
-            ensure!(heard_at.elapsed() < LONGEST_TIMEOUT, "the GPU {} no longer answers", gpu.id);
+            ensure!(
+                heard_at.elapsed() < LONGEST_TIMEOUT,
+                Fault(format!("the GPU {} no longer answers", gpu.id))
+            );
         }
         Ok(self.latest.iter().map(|(reading, _)| *reading).collect())
     }

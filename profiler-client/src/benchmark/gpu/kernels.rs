@@ -140,7 +140,7 @@ impl Session {
             self.queue.flush()?;
             // NVIDIA's driver would spin on a CPU while it waits, and so slow the core under test.
             while event.command_execution_status()?.0 > CL_COMPLETE {
-                std::thread::sleep(Duration::from_millis(1));
+                std::thread::sleep(Duration::from_millis(5));
             }
             let rate = work.gflop(rounds) / seconds(&event)?;
             work.check(rounds)?;
