@@ -38,8 +38,8 @@ def figure(label: str, text: str) -> float:
     return float(re.findall(re.escape(label) + r"\s+([\d.]+)", text)[0])
 
 
-def likwid(test: str, size: str, label: str) -> float:
-    return figure(label, run("sh", "-c", f"likwid-bench -t {test} -W N:{size}:{CPUS} 2>/dev/null"))
+def likwid(test: str, size: str, label: str, options: str = "") -> float:
+    return figure(label, run("sh", "-c", f"likwid-bench -t {test} -W N:{size}:{CPUS} {options} 2>/dev/null"))
 
 
 def fio(scratch: str, *options: str) -> Any:
@@ -77,7 +77,7 @@ def peers(scratch: str) -> None:
 
 def bandwidth(scratch: str) -> None:
     """Ours runs before and after the peer, so that a drift of the host favours neither."""
-    theirs = partial(likwid, f"stream_mem_{WIDEST}", "2GB", "MByte/s:")
+    theirs = partial(likwid, f"stream_mem_{WIDEST}", "2GB", "MByte/s:", "-i 40")
     ours = partial(score, scratch, "mem_bandwidth")
     rounds = [(ours(), theirs(), ours()) for _ in range(ROUNDS_WITH_PEERS)]
     before, peer, after = (median(side) for side in zip(*rounds, strict=True))

@@ -11,11 +11,12 @@ if [ ! -x "$root/usr/sbin/slurmctld" ]; then
   debootstrap --variant=minbase --include=slurmctld,slurmd,slurm-client,munge,hostname,procps,jq,curl forky "$root" "$mirror" sid >/dev/null
 fi
 touch "$root/etc/machine-id"
+echo "127.0.0.1 localhost" >"$root/etc/hosts"
 for folder in /proc /sys /dev /var/tmp "$PWD" "${CARGO_TARGET_DIR:-$PWD}"; do
   mkdir -p "$root$folder"
   mount --rbind "$folder" "$root$folder"
 done
 [ $# -gt 0 ] || set -- service steering repairs
 mount --rbind "$root" "$root"
-chroot "$root" sinfo --version
+chroot "$root" dpkg-query -W slurmctld
 for part in "$@"; do chroot "$root" env -C "$PWD" bash "tests/system/$part.sh"; done
