@@ -1,14 +1,15 @@
 //! `profiler burn-in`: starts burn-ins through the agents, follows them, and shows their results.
 
+use std::collections::HashMap;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use humantime_serde::re::humantime;
 use profiler_core::api::{CommandTerms, NodeAction};
-use profiler_core::burn_in::{BurnInPage, BurnInStatus};
+use profiler_core::burn_in::{BurnIn, BurnInPage, BurnInStatus};
 use profiler_core::table::Table;
 use profiler_core::text::{bytes, count, duration, join, printable};
 use profiler_remote::Remote;
@@ -40,25 +41,26 @@ impl Request {
             return out.done(&self.nodes.run(NodeAction::StopBurnIn, server)?);
         }
         let is_interrupted = Arc::new(AtomicBool::new(false));
-        let mut earlier = Vec::new();
         if self.period.is_some() {
-            earlier = server.burn_ins(self.nodes.host_list())?.nodes;
             signal_hook::flag::register(signal_hook::consts::SIGINT, is_interrupted.clone())?;
             let terms = CommandTerms { period: self.period, ..CommandTerms::default() };
             eprintln!("{}", self.nodes.run_with(NodeAction::BurnIn, terms, server)?.message);
         }
-        let mut page = self.follow(server, &is_interrupted)?;
-        // An earlier result must not pass for that of a burn-in that someone has stopped.
-        for (node, before) in page.nodes.iter_mut().zip(&earlier) {
-            node.latest.take_if(|latest| before.latest.as_ref() == Some(latest));
-        }
+        let page = self.follow(server, &is_interrupted)?;
         out.show(&page, describe)?;
-        Ok(bad_news_if(!page.nodes.iter().all(has_passed)))
+        let has_failure = page.nodes.iter().flat_map(|node| &node.latest).any(BurnIn::has_failed);
+        ensure!(
+            has_failure || page.nodes.iter().all(has_passed),
+            "there is no verdict on some nodes"
+        );
+        Ok(bad_news_if(has_failure))
     }
 
     fn follow(&self, server: &Remote, is_interrupted: &AtomicBool) -> Result<BurnInPage> {
         let mut page = server.burn_ins(self.nodes.host_list())?;
-        let longest = page.nodes.iter().filter_map(|node| node.order).map(|order| order.seconds);
+        let orders: HashMap<_, _> =
+            page.nodes.iter().filter_map(|node| Some((node.name.clone(), node.order?))).collect();
+        let longest = orders.values().map(|order| order.seconds);
         let bar = progress_bar("seconds", longest.fold(0.0, f64::max) as usize)?;
         let mut silent_polls = 0;
         while page.nodes.iter().any(|node| node.order.is_some()) && silent_polls < MOST_SILENT_POLLS
@@ -78,10 +80,11 @@ impl Request {
             slowest.into_iter().for_each(|seconds| bar.set_position(seconds as u64));
             page = if silent_polls < MOST_SILENT_POLLS { answer.unwrap_or(page) } else { answer? };
         }
-        page.nodes
-            .iter_mut()
-            .filter(|node| node.order.is_some())
-            .for_each(|node| node.latest = None);
+        // An earlier result must not pass for that of a burn-in that was stopped, or has not answered.
+        for node in &mut page.nodes {
+            let ordered_at = orders.get(&node.name).map(|order| order.ordered_at);
+            node.latest.take_if(|run| ordered_at.is_some() && run.ordered_at != ordered_at);
+        }
         Ok(page)
     }
 }
@@ -95,7 +98,7 @@ fn describe(BurnInPage { nodes }: &BurnInPage) -> String {
         let run = node.latest.as_ref();
         let result = match run {
             None if node.order.is_some() => "no answer",
-            None => "none",
+            None => "none, or stopped",
             Some(run) if run.passed => "passed",
             Some(run) if run.has_failed() => "FAILED",
             Some(_) => "stopped",

@@ -227,6 +227,13 @@ fn a_burn_in_takes_its_node_out_and_its_failure_stands_until_a_pass_as_long() {
     check().ok();
     assert_eq!(server.get("nodes/n1/status")["out_of_service"]["state"], "awaiting_test");
     assert_eq!(server.get("nodes/n1")["scores"]["cpu_multi"]["value"], 40_000.0);
+
+    report(json!({}));
+    let mut command = Running::start(&mut server.command("profiler", &start));
+    eventually("its agent is told again", || report(json!({}))["seconds"] == 7200.0);
+    server.profiler(&["burn-in", "n1", "--stop"]).ok();
+    eventually("the command ends", || command.has_ended());
+    assert!(command.log().contains("there is no verdict"), "{}", command.log());
 }
 
 #[test]

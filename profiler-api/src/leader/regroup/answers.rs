@@ -95,7 +95,7 @@ async fn describe(
         Effect::StopBurnIn { node } => {
             let is_running = app.store.live_node(node).await?.0.lifecycle.burn_in().is_some();
             let text = if is_running { "stops its burn-in" } else { "has no burn-in to stop" };
-            (None, format!("{node} {text}."), String::new())
+            (is_running.then_some(EventKind::BurnInEnded), format!("{node} {text}."), String::new())
         }
         Effect::Return { node, skips_test, from, .. } => {
             let is_degraded = is_degraded(next, node);
