@@ -68,7 +68,7 @@ set_either "$cpu/cpu.max" "$cpu/cpu.cfs_quota_us" $(($(nproc) * 75000))
 ends_with "a quota that begins after a minute is found" 3 '.failures | length == 1 and (.[0] | test("sagged.* after (1 min|[56][0-9] s).*quota"))'
 if [ -e "$cpu/cpu.max" ]; then echo max >"$cpu/cpu.max"; else echo -1 >"$cpu/cpu.cfs_quota_us"; fi
 
-start_server
+start_server --config /dev/null
 PROFILER_TOKEN=$(cat "$XDG_DATA_HOME/cluster-profiler/admin-token") "${limited[@]}" \
   profiler-client agent --node n1 --interval 1 --state-dir "$WORK/state" 2>"$WORK/agent.log" &
 agent=$!

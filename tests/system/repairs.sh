@@ -31,7 +31,7 @@ boot() {
 }
 shut_down() { kill "$agent" 2>/dev/null; wait "$agent" || true; }
 
-start_server
+start_server --config /dev/null
 image_token=$(profiler-api token issue node 'n[1-500]')
 cat >"$WORK/job" <<END
 #!/bin/sh

@@ -20,7 +20,7 @@ start_collector() {
 }
 crash_collector() { kill -9 "$collector"; wait "$collector" || true; }
 
-start_server
+start_server --config /dev/null
 whole=$(submit -w n1 -c 4 -t 60) long=$(submit -w n2 -t 7-0) other=$(submit -w n3 -p gpu -c 16 -t 120)
 for job in "$whole" "$long" "$other"; do eventually "job $job runs" runs "$job"; done
 for node in n1 n2 n3; do

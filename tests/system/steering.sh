@@ -20,7 +20,7 @@ sed -i -e '/^NodeName=n1 /s/$/ Features=ib/' -e '/^NodeName=n6 /s/$/ Weight=7/' 
 scontrol reconfigure
 own='1:ib 1:(null) 1:(null) 1:(null) 1:(null) 7:(null)'
 eventually "the site has its own weights and features" slurm_has "$own"
-start_server
+start_server --config /dev/null
 printf 'node,time,cpu_single\n' >"$WORK/scores.csv"
 for node in 1:100 2:200 3:100 4:200 5:100 6:200; do echo "n${node%:*},2026-01-01,${node#*:}"; done >>"$WORK/scores.csv"
 profiler import "$WORK/scores.csv" >/dev/null
