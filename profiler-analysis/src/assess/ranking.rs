@@ -89,8 +89,13 @@ pub(super) fn rank(
         let earlier = previous.ranking.reaches.get(&metric).copied();
         let earlier =
             earlier.filter(|_| previous.ranks_per_cpu(metric) == next.ranks_per_cpu(metric));
-        let reach =
-            Reach::of(entries.iter().map(Entry::capacity).collect(), earlier, noise, turnover);
+        // Nodes are a poor stand-in for CPUs, so one more of a known kind is no reason to draw the line again.
+        let stands = entries.iter().all(|entry| entry.group.cpus.is_none())
+            && previous.groups.len() == next.groups.len()
+            && !turnover.have_nodes_left;
+        let reach = earlier.filter(|_| stands).or_else(|| {
+            Reach::of(entries.iter().map(Entry::capacity).collect(), earlier, noise, turnover)
+        });
         let (speeds, floor) = (speeds(&entries), reach.map(Reach::floor));
         let fresh = tiers::tiers(&speeds, noise);
         let fresh_down_to = |floor| tiers::reaching_down(fresh.clone(), &speeds, floor, noise);
