@@ -61,6 +61,9 @@ echo '{"readings": [{"name": "room \"A\", top=left", "value": 21.5, "unit": "cel
 for _ in {1..5}; do
   jq -n --arg now "$(date -u +%FT%T.%3NZ)" '{node: "twice", samples: [{taken_at: $now, seconds: 5, usable_cores: 1, cores_used: 0}]}' | post load
 done
+profiler maintenance twice --reason "a new name" --for 1s
+has_metric() { curl -sS "$PROFILER_SERVER/metrics" | grep "^$1{"; }
+eventually "its maintenance is overrun" has_metric profiler_node_maintenance_overrun
 curl -sS "$PROFILER_SERVER/metrics" | tee "$WORK/metrics" | promtool check metrics
 grep -qF 'profiler_slurm_utilisation_ratio{partition="batch",resource="cpu"} 0.5' "$WORK/metrics" || fail "/metrics lacks the partition"
 promtool test rules prometheus/alerts.test.yml
