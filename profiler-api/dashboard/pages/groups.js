@@ -57,7 +57,12 @@ function groupCard(group, all, metrics) {
     {
       title: "Score",
       kind: "number",
-      cell: (metric) => [number(group.centroid[metric.name]), " ", faint(metric.unit)],
+      cell: ({ name, unit }) => [
+        number(group.centroid[name]),
+        " ",
+        faint(unit),
+        group.per_cpu[name] && h("div", {}, faint(`${number(group.per_cpu[name])} for each CPU`)),
+      ],
     },
     {
       title: "Spread",
@@ -65,7 +70,6 @@ function groupCard(group, all, metrics) {
       cell: ({ name }) => (name in spread ? `±${(100 * spread[name]).toFixed(1)}%` : null),
     },
     { title: "Against the slowest", cell: speed },
-    { title: "For each CPU", kind: "number", cell: ({ name }) => group.per_cpu[name] && number(group.per_cpu[name]) },
     {
       title: "Tier",
       cell: ({ name }) =>
