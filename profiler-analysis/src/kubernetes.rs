@@ -154,7 +154,7 @@ pub fn plan(
             ),
             None => (node.labels.clone(), !node.taints.is_empty()),
         };
-        // A node that is retired during its maintenance is no fitter for that.
+        // Retiring a node does not repair it, so a retired node keeps any maintenance taint that it has.
         let maintenance =
             known.filter(|known| !known.retired).map(|known| known.fitness == Fitness::Withdrawn);
         let is_early = |known: &KnownNode| {

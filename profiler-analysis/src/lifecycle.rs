@@ -53,7 +53,7 @@ pub struct Past {
     pub(crate) faults: Vec<Time>,
     /// Whether an admin has vouched for it, which is all that may be known of a node that has no profile.
     pub is_vouched_for: bool,
-    /// While it is retired or being burnt in: how it was out of service before. Neither ends that.
+    /// Why it was out of service before its retirement or its burn-in. That is restored afterwards.
     pub was_out: Option<OutOfService>,
 }
 

@@ -89,11 +89,12 @@ pub(super) fn rank(
         let earlier = previous.ranking.reaches.get(&metric).copied();
         let earlier =
             earlier.filter(|_| previous.ranks_per_cpu(metric) == next.ranks_per_cpu(metric));
-        // Nodes are a poor stand-in for CPUs, so one more of a known kind is no reason to draw the line again.
-        let stands = entries.iter().all(|entry| entry.group.cpus.is_none())
+        // Where no CPUs are known, tier 3 is sized by counting nodes. That is only rough, so it is not
+        // recomputed when a node joins an existing group.
+        let keeps_reach = entries.iter().all(|entry| entry.group.cpus.is_none())
             && previous.groups.len() == next.groups.len()
             && !turnover.have_nodes_left;
-        let reach = earlier.filter(|_| stands).or_else(|| {
+        let reach = earlier.filter(|_| keeps_reach).or_else(|| {
             Reach::of(entries.iter().map(Entry::capacity).collect(), earlier, noise, turnover)
         });
         let (speeds, floor) = (speeds(&entries), reach.map(Reach::floor));

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use profiler_core::Time;
-use profiler_core::metric::{Better, Metric, Part};
+use profiler_core::metric::{Better, Metric};
 use profiler_core::node::Node;
 use profiler_core::period::ago;
 use profiler_core::profile::Profile;
 
-use crate::history::FEWEST_RUNS_FOR_A_MEDIAN;
+use crate::history::{FEWEST_RUNS_FOR_A_MEDIAN, Method};
 
 /// No more profiles than this count as recent.
 pub const RECENT_PROFILES: usize = 10;
@@ -17,8 +17,8 @@ pub const RECENT_PROFILES: usize = 10;
 pub(super) struct Runs<'a>(Vec<&'a Profile>);
 
 impl<'a> Runs<'a> {
-    /// `profiles` are the node's latest, newest first. Once it has settled on a new baseline, as after a repair,
-    /// the runs before those that showed that no longer count.
+    /// `profiles` are the node's latest, newest first. When the node gets a new baseline, as after a repair,
+    /// older runs stop counting, but the latest three always count.
     pub(super) fn of(node: &Node, profiles: &'a [Profile], max_age: Duration, now: Time) -> Self {
         let since = node.replaced_at.max(Some(ago(now, max_age)));
         let own = profiles.iter().filter(|profile| {
@@ -34,9 +34,8 @@ impl<'a> Runs<'a> {
 
     /// The reliable scores that were measured as the newest one was.
     pub(super) fn scores(&self, metric: Metric) -> Vec<f64> {
-        let method = |profile: &Profile| {
-            (profile.version(metric), profile.thorough && metric.part() == Part::Disk)
-        };
+        let method =
+            |profile: &Profile| Method::new(metric, profile.version(metric), profile.thorough);
         let reliable = self.0.iter().filter_map(|profile| {
             let score = profile.scores.get(&metric).filter(|score| !score.is_spoilt())?;
             Some((method(profile), score.value))

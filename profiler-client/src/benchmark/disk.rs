@@ -29,7 +29,7 @@ const LARGEST_THOROUGH_FILE: u64 = 512 << 20;
 const SMALLEST_FILE: u64 = 32 << 20;
 
 /// The file takes at most this part of the free space.
-const FREE_SPACE_DIVISOR: u64 = 4;
+pub(super) const FREE_SPACE_DIVISOR: u64 = 4;
 
 /// A thorough run may write this many times as much as a default one.
 const THOROUGH_WRITES: u64 = 32;
@@ -82,11 +82,14 @@ impl Disk {
         Ok(Self { file, filled: Cell::new(0), scratch, use_io_uring, thorough })
     }
 
+    /// The scratch folder with its file system and device, for messages.
+    pub(super) fn place(&self) -> String {
+        let Scratch { path, file_system, device, .. } = &self.scratch;
+        format!("{path} ({file_system} on {device})")
+    }
+
     pub(super) fn measure(&self, job: Job) -> Result<Measured> {
-        let place = format!(
-            "{} ({} on {})",
-            self.scratch.path, self.scratch.file_system, self.scratch.device
-        );
+        let place = self.place();
         self.try_measure(job, &place).map_err(|error| match error.downcast_ref::<io::Error>() {
             // Some file systems accept the flag for direct IO, and then refuse its requests.
             Some(cause)
@@ -129,8 +132,7 @@ impl Disk {
     /// Writes as much of the file as the time allows, since reading a hole would touch no disk.
     fn fill(&self) -> Result<u64> {
         let file = self.file.as_ref().map_err(Skip::clone)?;
-        let space = nix::sys::statvfs::fstatvfs(file)?;
-        let free = space.blocks_available() * space.fragment_size();
+        let free = free_space(file)?;
         let (largest, budget) = match self.thorough {
             true => (LARGEST_THOROUGH_FILE, Budget::thorough(Duration::from_secs(15))),
             false => (LARGEST_FILE, Budget::quick(3)),
@@ -166,6 +168,12 @@ impl Disk {
             false => threads::with_queue(file, plan, sample),
         }
     }
+}
+
+/// In bytes, on the file system that holds the file.
+pub(super) fn free_space(file: &File) -> Result<u64> {
+    let space = nix::sys::statvfs::fstatvfs(file)?;
+    Ok(space.blocks_available() * space.fragment_size())
 }
 
 /// What the kernel has fetched from storage for this process.

@@ -82,6 +82,12 @@ enum Message {
     Finished,
 }
 
+/// Sends a line from a child process to its parent.
+fn say(message: &impl Serialize) -> Result<()> {
+    println!("{}", serde_json::to_string(message)?);
+    Ok(())
+}
+
 /// What all the devices gave for one metric.
 #[derive(Clone, Default)]
 struct Collected {

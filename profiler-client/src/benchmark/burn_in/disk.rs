@@ -11,6 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::Fault;
 use super::memory::{BLOCK, pattern, write, wrong_bits};
 use crate::benchmark::Machine;
+use crate::benchmark::disk::{FREE_SPACE_DIVISOR, free_space};
 use crate::benchmark::memory::allocate;
 use crate::inventory::storage;
 
@@ -19,9 +20,6 @@ const LARGEST_FILE: u64 = 1 << 30;
 const MOST_ROUNDS: u32 = 16;
 
 const SHORTEST_ROUND: Duration = Duration::from_mins(2);
-
-/// The file takes at most this part of the free space.
-const FREE_SPACE_DIVISOR: u64 = 4;
 
 /// For one block.
 const LONGEST_SILENCE: Duration = Duration::from_mins(1);
@@ -45,7 +43,7 @@ impl DiskTest {
     ) -> Result<Self> {
         let ((may_write, permit), (report, steps)) = (mpsc::channel(), mpsc::channel());
         let scratch = machine.inventory.scratch.clone().unwrap_or_default();
-        let place = format!("{} ({} on {})", scratch.path, scratch.file_system, scratch.device);
+        let place = machine.disk.place();
         let mut skip = |reason: String| notes.push(format!("no disk was tested, since {reason}"));
         match &machine.disk.file {
             Err(reason) => skip(reason.to_string()),
@@ -56,8 +54,7 @@ impl DiskTest {
                 skip(format!("{place} is not a local disk"));
             }
             Ok(file) => {
-                let space = nix::sys::statvfs::fstatvfs(file).with_context(|| place.clone())?;
-                let free = space.blocks_available() * space.fragment_size();
+                let free = free_space(file).with_context(|| place.clone())?;
                 let blocks = (free / FREE_SPACE_DIVISOR).min(LARGEST_FILE) as usize / BLOCK;
                 if blocks == 0 {
                     skip(format!("{place} is full"));

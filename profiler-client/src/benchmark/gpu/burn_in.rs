@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::kernels::Session;
 use super::nvml::NvmlObserver;
-use super::{GpuSettings, LONGEST_TIMEOUT, missing_driver, worker};
+use super::{GpuSettings, LONGEST_TIMEOUT, missing_driver, say, worker};
 use crate::benchmark::burn_in::Fault;
 use crate::load::gpu::read_use;
 
@@ -37,11 +37,6 @@ pub(in crate::benchmark) struct Reading {
     /// By heat or a hardware fault, and not by its power limit.
     pub(in crate::benchmark) is_throttled: bool,
     pub(in crate::benchmark) celsius: Option<f64>,
-}
-
-fn say(message: &Message) -> Result<()> {
-    println!("{}", serde_json::to_string(message)?);
-    Ok(())
 }
 
 /// The child's work, which goes on until it is killed.

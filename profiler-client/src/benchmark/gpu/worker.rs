@@ -8,7 +8,7 @@ use profiler_core::profile::DeviceScore;
 
 use super::kernels::Session;
 use super::nvml::NvmlObserver;
-use super::{ALL, DeviceType, GpuSettings, Message};
+use super::{ALL, DeviceType, GpuSettings, Message, say};
 use crate::benchmark::WrongResult;
 use crate::load::gpu::read_use;
 
@@ -16,11 +16,6 @@ const NVIDIA: u32 = 0x10de;
 
 /// `CL_DEVICE_PCI_DOMAIN_ID_NV`, for which the crate has no method.
 const NVIDIA_PCI_DOMAIN: u32 = 0x400a;
-
-fn say(message: &Message) -> Result<()> {
-    println!("{}", serde_json::to_string(message)?);
-    Ok(())
-}
 
 pub(crate) fn run(settings: GpuSettings) -> Result<()> {
     nix::sys::prctl::set_pdeathsig(nix::sys::signal::Signal::SIGKILL)?;
