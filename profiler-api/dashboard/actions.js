@@ -81,7 +81,7 @@ export const maintenance = (nodes) =>
   action(
     "Maintenance",
     ({ reason, period }) => command("maintenance", nodes, { reason, for: period || null }),
-    `Take ${named(nodes)} out of service? Until you return it, such a node raises no alert, and a scheduler that we may drain or taint gives it no new work.`,
+    `Take ${named(nodes)} out of service? Until you return it, such a node raises no alert. It is also drained in Slurm or tainted in Kubernetes, where that is turned on.`,
     line(field("Reason", "", { name: "reason", required: true, maxlength: 200, size: 40 })),
     line(field("Raise an alert after", "", { name: "period", placeholder: "4h", size: 8 })),
   );

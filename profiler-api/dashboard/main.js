@@ -4,7 +4,7 @@ import { viewer } from "./actions.js";
 import { go, parameters, redraw } from "./address.js";
 import { get, Refusal, token } from "./api.js";
 import { fill, h } from "./dom.js";
-import { card, controls, failure, field, form, note } from "./parts.js";
+import { card, controls, failure, field, form, note, PURPOSE } from "./parts.js";
 
 const REFRESH_MS = 5000;
 const ANSWER = "[role=alert], [data-answer]";
@@ -83,11 +83,7 @@ function signIn(reason) {
   show(
     card(
       "Sign in",
-      h(
-        "p",
-        {},
-        "Cluster Profiler measures how fast each node is, finds the slow and broken ones, and tells your scheduler.",
-      ),
+      h("p", {}, PURPOSE),
       reason && failure(reason),
       form(submit, controls(input, h("button", { class: "primary" }, "Use this token"))),
       note(

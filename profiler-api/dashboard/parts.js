@@ -4,6 +4,9 @@ import { go } from "./address.js";
 import { h, svg } from "./dom.js";
 import { number } from "./format.js";
 
+export const PURPOSE =
+  "Cluster Profiler measures how fast each node really is, finds the slow and broken ones, and steers work to the fast ones.";
+
 export const faint = (...text) => h("span", { class: "faint" }, text);
 export const note = (...text) => h("p", { class: "faint" }, text);
 export const failure = (...text) => h("p", { class: "bad", role: "alert" }, text);
@@ -18,6 +21,10 @@ export const filterLink = (filter, text) =>
 export const groupLink = (group) => filterLink({ group }, group);
 export const userLink = (user) => filterLink({ user }, user);
 export const spaced = (items, between = " ") => items.map((item, index) => [index > 0 && between, item]);
+
+/** What is wrong with a node, in a few bold words. */
+export const headline = ({ headline, confirmed }, isSuspicion = !confirmed) =>
+  h("b", { class: confirmed && "warn" }, headline, isSuspicion && " (not confirmed yet)", ". ");
 
 /** The title is text, or a list that begins with text. */
 export const card = (title, ...content) =>

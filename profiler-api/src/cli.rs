@@ -72,7 +72,9 @@ impl Cli {
             _ => self.storage.load()?,
         };
         match self.command {
-            Command::Serve(flags) => serve::run(flags.apply(config)?, local::start_if_asked),
+            Command::Serve(flags) => {
+                serve::run(flags.apply(config)?, async |_| Ok(()), local::start_if_asked)
+            }
             Command::Demo { listen } => demo::run(listen),
             Command::Token(args) => args.run(&config),
             Command::CopyDatabase(args) => args.run(&config),

@@ -117,7 +117,7 @@ impl FromStr for Holder {
             .map(|name| name.parse())
             .collect::<Result<Vec<NodeName>, _>>()?;
         ensure!(!names.is_empty(), "the host list names no node");
-        Ok(Self(String::from_iter(text.split_whitespace()).to_lowercase()))
+        Ok(Self(hosts::without_spaces(text).to_lowercase()))
     }
 }
 

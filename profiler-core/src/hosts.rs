@@ -15,18 +15,29 @@ pub enum InvalidHosts {
     TooMany(String),
 }
 
+/// The list with no white space. As in Slurm, a space between two names separates them like a comma.
+pub fn without_spaces(list: &str) -> String {
+    let mut tidy = String::new();
+    for word in list.split_whitespace() {
+        let is_joined = tidy.ends_with([',', '[', '-']) || word.starts_with([',', '[', '-', ']']);
+        tidy.extend((!tidy.is_empty() && !is_joined).then_some(','));
+        tidy += word;
+    }
+    tidy
+}
+
 /// Every host of the range, in its order.
 pub fn expand(range: &str) -> Result<Vec<String>, InvalidHosts> {
     let (syntax, too_many) =
         (|| InvalidHosts::Syntax(range.into()), || InvalidHosts::TooMany(range.into()));
     let (mut hosts, mut partial) = (Vec::new(), vec![String::new()]);
-    let mut rest = range.trim();
+    let mut rest = &*without_spaces(range);
     loop {
         let (text, after) = rest.split_at(rest.find(['[', ',']).unwrap_or(rest.len()));
         if text.contains(']') || partial[0].len() + text.len() > 253 {
             return Err(syntax());
         }
-        partial.iter_mut().for_each(|host| host.push_str(text.trim()));
+        partial.iter_mut().for_each(|host| host.push_str(text));
         let Some(inside) = after.strip_prefix('[') else {
             hosts.extend(
                 std::mem::replace(&mut partial, vec![String::new()])
@@ -41,7 +52,7 @@ pub fn expand(range: &str) -> Result<Vec<String>, InvalidHosts> {
         };
         let (numbers, next) = inside.split_once(']').ok_or_else(syntax)?;
         let mut suffixes = Vec::new();
-        for span in numbers.split(',').map(str::trim) {
+        for span in numbers.split(',') {
             let (first, last) = span.split_once('-').unwrap_or((span, span));
             let bounds = first.parse::<u32>().ok().zip(last.parse::<u32>().ok());
             let (low, high) =
@@ -177,6 +188,13 @@ mod tests {
             expand("r[1-2]n[1-2].lab").unwrap(),
             ["r1n1.lab", "r1n2.lab", "r2n1.lab", "r2n2.lab"]
         );
+    }
+
+    #[test]
+    fn spaces_separate_names_and_numbers_as_commas_do() {
+        for typed in ["n1 n2\tm3", "n[1-2] m[3]", " n[1 2], m3 ", "n [ 1 - 2 ] ,m3"] {
+            assert_eq!(expand(typed).unwrap(), ["n1", "n2", "m3"], "{typed}");
+        }
     }
 
     #[test]

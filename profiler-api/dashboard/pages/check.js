@@ -51,9 +51,14 @@ function result({ report, refusal }, request, page) {
     { title: "Expected", kind: "prose narrow", cell: (row) => row.expected },
     { title: "Found", kind: "prose narrow", cell: (row) => row.found },
   ];
+  // The server checks the nodes again for the report, so the page does too, and the two agree.
   const saveReport = () =>
-    download(`acceptance-report-${report.checked_at.slice(0, 10)}.html`, "check/html", {}, request).catch((error) =>
-      showResult("failed", `No report was saved: ${error.message}.`),
+    download(`acceptance-report-${report.checked_at.slice(0, 10)}.html`, "check/html", {}, request).then(
+      () => {
+        last = null;
+        redraw();
+      },
+      (error) => showResult("failed", `No report was saved: ${error.message}.`),
     );
   const list = request.nodes.trim();
   const nodes = ["", "all"].includes(list.toLowerCase()) ? "" : ` '${list.replaceAll("'", "")}'`;

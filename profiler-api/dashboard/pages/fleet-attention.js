@@ -3,7 +3,7 @@
 import { accept, bringBack, maintenance, reprofile, retire, viewer } from "../actions.js";
 import { h } from "../dom.js";
 import { count, number, sentence, time } from "../format.js";
-import { card, faint, filterLink, nodeLink, note, showAll, spaced, table } from "../parts.js";
+import { card, faint, filterLink, headline, nodeLink, note, showAll, spaced, table } from "../parts.js";
 
 const MOST_LINKS = 5;
 /** A longer host list may not fit in an address. */
@@ -30,13 +30,7 @@ function actions(row) {
 }
 
 const problem = (row) => [
-  h(
-    "b",
-    { class: row.confirmed && "warn" },
-    row.headline,
-    row.has_findings && !row.confirmed && " (not confirmed yet)",
-    ". ",
-  ),
+  headline(row, row.has_findings && !row.confirmed),
   row.has_findings ? `${row.problem}.` : `${sentence(row.problem)}. ${row.remedy}`,
   row.cause && h("div", { class: "faint" }, `Likely cause: ${row.cause}`),
 ];

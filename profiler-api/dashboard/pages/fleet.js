@@ -3,14 +3,23 @@
 import { catalogue, get, getPage } from "../api.js";
 import { h } from "../dom.js";
 import { count, number, percent, ratio, source, watts } from "../format.js";
-import { bar, card, faint, filterLink, firstNode, groupLink, showAll, spaced, table, totals } from "../parts.js";
+import {
+  bar,
+  card,
+  faint,
+  filterLink,
+  firstNode,
+  groupLink,
+  PURPOSE,
+  showAll,
+  spaced,
+  table,
+  totals,
+} from "../parts.js";
 import { attention } from "./fleet-attention.js";
 import { nodeList } from "./fleet-nodes.js";
 
 const HEADLINE_METRICS = ["cpu_single", "cpu_multi", "mem_bandwidth", "seq_read", "gpu_fp32"];
-
-const PURPOSE =
-  "Cluster Profiler measures how fast each node really is, finds the slow and broken ones, and steers work to the fast ones.";
 
 /** How well the last week's work was placed. It is read seldom, since a week changes slowly and is costly to add up. */
 let placement;

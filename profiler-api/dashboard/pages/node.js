@@ -18,7 +18,19 @@ import {
   time,
   watts,
 } from "../format.js";
-import { card, columns, controls, groupLink, note, spaced, table, totals, userLink, withCode } from "../parts.js";
+import {
+  card,
+  columns,
+  controls,
+  groupLink,
+  headline,
+  note,
+  spaced,
+  table,
+  totals,
+  userLink,
+  withCode,
+} from "../parts.js";
 import { eventTable } from "./events.js";
 import { gpus, history, metricsOf, scores } from "./node-scores.js";
 
@@ -89,7 +101,7 @@ function warnings(node, status, { is_profile_requested }) {
     node.burn_in?.stopped && `Its last burn-in did not finish: ${node.burn_in.stopped}.`,
     ...node.diagnoses.flatMap((row) => [
       [
-        h("b", { class: row.confirmed && "warn" }, row.headline, !row.confirmed && " (not confirmed yet)", ". "),
+        headline(row),
         `${row.problem}.`,
         row.since && ` It has been so since ${time(row.since)}.`,
         row.cause && ` Likely cause: ${row.cause}.`,

@@ -6,6 +6,7 @@ mod past;
 use std::time::Duration;
 
 use anyhow::Result;
+use chrono::TimeDelta;
 use profiler_core::load::{AgentState, LoadReport};
 
 use super::serve::{self, Listening};
@@ -13,19 +14,23 @@ use crate::app::Shared;
 use crate::config::Config;
 use crate::store::Source;
 use cluster::{Fault, Machine};
-pub(super) use past::play_the_past;
 
 const INTERVAL: Duration = Duration::from_secs(3);
+/// How long before the start the offline machine sent its last report.
+const SILENT_FOR: TimeDelta = TimeDelta::minutes(15);
 
 pub(crate) fn run(listen: String) -> Result<()> {
-    let folder = tempfile::tempdir()?;
-    serve::run(Config::of_demo(listen, folder.path(), cluster::prices()), start)
+    let (folder, machines) = (tempfile::tempdir()?, cluster::machines()?);
+    serve::run(
+        Config::of_demo(listen, folder.path(), cluster::prices(&machines)),
+        async |app| past::play(app, &machines).await,
+        |server| start(server, machines.clone()),
+    )
 }
 
-fn start(Listening { app, url, admin_token, .. }: Listening) {
+fn start(Listening { app, url, admin_token, .. }: Listening, machines: Vec<Machine>) {
     tokio::spawn(async move {
         let play = async {
-            let machines = cluster::machines()?;
             report(&app, &machines, true).await?;
             println!(
                 "\nThese {} nodes are made up, and nothing is kept. Stop with Ctrl-C.\n",
@@ -50,8 +55,8 @@ async fn report(app: &Shared, machines: &[Machine], is_first: bool) -> Result<()
     let now = chrono::Utc::now();
     app.store.add_slurm(&cluster::slurm(machines, now), now).await?;
     for machine in machines.iter().filter(|machine| is_first || machine.fault != Fault::Offline) {
-        let profile = machine.profile(now, app.started_at)?;
-        let interval_s = if machine.fault == Fault::Offline { 0.1 } else { INTERVAL.as_secs_f64() };
+        let now = if machine.fault == Fault::Offline { now - SILENT_FOR } else { now };
+        let (profile, interval_s) = (machine.profile(now, app.started_at)?, INTERVAL.as_secs_f64());
         let profile_basis =
             profile.inventory.as_ref().map(|inventory| inventory.profile_basis(&profile.suite));
         let agent = AgentState {
@@ -60,7 +65,7 @@ async fn report(app: &Shared, machines: &[Machine], is_first: bool) -> Result<()
             profile_basis,
             ..AgentState::default()
         };
-        let samples = vec![machine.sample(now, INTERVAL.as_secs_f64())];
+        let samples = vec![machine.sample(now, interval_s)];
         let load = LoadReport {
             node: machine.name.clone(),
             sent_at: None,

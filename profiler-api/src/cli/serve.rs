@@ -36,9 +36,13 @@ pub(super) struct Listening {
     pub(super) sign_in: Option<String>,
 }
 
-/// `start_more` starts whatever else is to run in this process.
+/// `prepare` runs before any request is answered or any loop starts. `start_more` starts whatever else is to run in this process.
 #[tokio::main]
-pub(super) async fn run(config: Config, start_more: impl FnOnce(Listening)) -> Result<()> {
+pub(super) async fn run(
+    config: Config,
+    prepare: impl AsyncFnOnce(&Shared) -> Result<()>,
+    start_more: impl FnOnce(Listening),
+) -> Result<()> {
     let webhooks = crate::webhook::configure(&config.webhooks)?;
     let listener = bind(config.listen()?)?;
     let address = listener.local_addr()?;
@@ -70,9 +74,7 @@ pub(super) async fn run(config: Config, start_more: impl FnOnce(Listening)) -> R
         snapshot: Default::default(),
     });
 
-    if app.config.is_demo {
-        super::demo::play_the_past(&app).await?;
-    }
+    prepare(&app).await?;
     let url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
     println!("Listening on {url}");
     let sign_in = (std::io::stdout().is_terminal() && !app.config.is_demo)

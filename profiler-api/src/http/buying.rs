@@ -1,6 +1,6 @@
 //! The buyer's questions: is it what we paid for, what changed, and what is it worth?
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use axum::Json;
 use axum::extract::State;
@@ -82,25 +82,39 @@ async fn check_delivery(
         let evidence = Evidence { node: &node, inventory: inventory.as_ref(), profiles, burn_in };
         verdicts.push(spec.judge(evidence, now));
     }
-    if let Some(missing) = unseen.as_ref().map(BTreeSet::len).filter(|count| *count > MOST_MISSING)
-    {
-        return Err(Failure::invalid(format!(
-            "{missing} of the names in the host list are not those of any node, and at most {MOST_MISSING} may be"
-        )));
-    }
-    let known = app.store.node_names(false).await?;
-    let known = std::collections::HashMap::<_, _>::from_iter(
-        known.iter().map(|name| (profiler_core::hosts::unpadded(name.as_str()), name)),
-    );
-    for name in unseen.into_iter().flatten() {
-        let similar = known.get(&profiler_core::hosts::unpadded(name.as_str())).copied();
-        verdicts.push(spec.judge_missing(name, similar));
+    for (name, similar) in with_similar_names(&app, unseen.unwrap_or_default()).await? {
+        verdicts.push(spec.judge_missing(name, similar.as_ref()));
     }
     if verdicts.is_empty() {
         return Err(Failure::conflict("there are no nodes to check"));
     }
     verdicts.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(Json(spec.report(verdicts, now)))
+}
+
+/// Pairs each name that no node has with the node that was probably meant, such as `node07` for `node7`.
+async fn with_similar_names(
+    app: &Shared,
+    missing: BTreeSet<NodeName>,
+) -> Result<Vec<(NodeName, Option<NodeName>)>, Failure> {
+    match missing.len() {
+        0 => return Ok(Vec::new()),
+        1..=MOST_MISSING => {}
+        count => {
+            return Err(Failure::invalid(format!(
+                "{count} of the names in the host list are not those of any node, and at most {MOST_MISSING} may be"
+            )));
+        }
+    }
+    let known = app.store.node_names(false).await?;
+    let known = HashMap::<_, _>::from_iter(
+        known.into_iter().map(|name| (hosts::unpadded(name.as_str()), name)),
+    );
+    let with_similar = |name: NodeName| {
+        let similar = known.get(&hosts::unpadded(name.as_str())).cloned();
+        (name, similar)
+    };
+    Ok(missing.into_iter().map(with_similar).collect())
 }
 
 /// Check nodes, and get the result as a page to print or send to a vendor

@@ -138,18 +138,19 @@ fn of_statuses<'a>(nodes: impl Iterator<Item = &'a NodeStatus>) -> Vec<Attention
     for outage in offline.chunk_by_mut(is_same_outage) {
         let (since, silence) = (outage[0].seen_at, silence(outage[0]));
         outage.sort_by(|a, b| a.name.cmp(&b.name));
-        let (headline, problem) = match outage.len() {
-            1 => ("The node is silent".into(), format!("it has been offline for {silence}")),
+        let (headline, problem, remedy) = match outage.len() {
+            1 => (
+                "The node is silent".into(),
+                format!("it has been offline for {silence}"),
+                "Check the machine and its agent, or retire it.",
+            ),
             nodes => (
                 format!("{nodes} nodes went silent together"),
                 format!("they have been offline for up to {silence}"),
+                "Check their power, network and agents, or retire them.",
             ),
         };
-        rows.push(Attention::without_findings(
-            outage,
-            [&headline, &problem, "Check each machine and its agent, or retire it."],
-            since,
-        ));
+        rows.push(Attention::without_findings(outage, [&headline, &problem, remedy], since));
     }
     if !unverified.is_empty() {
         let headline = format!("The health of {} is not known", count(unverified.len(), "node"));

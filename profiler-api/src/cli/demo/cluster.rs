@@ -63,6 +63,7 @@ pub(super) const REPAIRED_DAYS_AGO: i64 = 33;
 /// The memory that an idle node uses.
 const SYSTEM_MEMORY_BYTES: u64 = 2 << 30;
 
+#[derive(Clone)]
 pub(super) struct Machine {
     pub(super) name: NodeName,
     pub(super) fault: Fault,
@@ -115,7 +116,7 @@ pub(super) fn network_test(machines: &[Machine], time: Time, now: Time) -> Resul
 }
 
 /// The price of each kind of machine, by the line that describes its hardware.
-pub(super) fn prices() -> BTreeMap<String, f64> {
+pub(super) fn prices(machines: &[Machine]) -> BTreeMap<String, f64> {
     let price = |machine: &Machine| {
         Some((
             profiler_analysis::twin_text(
@@ -124,7 +125,7 @@ pub(super) fn prices() -> BTreeMap<String, f64> {
             machine.kind.price,
         ))
     };
-    machines().iter().flatten().filter_map(price).collect()
+    machines.iter().filter_map(price).collect()
 }
 
 /// A number from -1 to 1 that is always the same for one key.

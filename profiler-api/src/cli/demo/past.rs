@@ -21,8 +21,8 @@ const PAST_HOURS: i64 = 8 * 24;
 const REPEAT_AFTER: TimeDelta = TimeDelta::minutes(15);
 const MOST_REPEATS: i32 = 4;
 
-pub(in crate::cli) async fn play_the_past(app: &Shared) -> Result<()> {
-    let (machines, now) = (cluster::machines()?, app.started_at);
+pub(super) async fn play(app: &Shared, machines: &[Machine]) -> Result<()> {
+    let now = app.started_at;
     for days in (0..PAST_PROFILES).rev().map(|round| DAYS_BETWEEN_PROFILES * round) {
         let time = now - TimeDelta::days(days) - TimeDelta::hours(2);
         for machine in machines
@@ -44,10 +44,10 @@ pub(in crate::cli) async fn play_the_past(app: &Shared) -> Result<()> {
             )
             .await?;
         }
-        profile_all(app, &machines, time).await?;
+        profile_all(app, machines, time).await?;
     }
-    app.store.put(&cluster::network_test(&machines, now - TimeDelta::hours(2), now)?).await?;
-    add_usage(app, &machines, now).await
+    app.store.put(&cluster::network_test(machines, now - TimeDelta::hours(2), now)?).await?;
+    add_usage(app, machines, now).await
 }
 
 async fn command(app: &Shared, command: FleetCommand, time: Time) -> Result<()> {
