@@ -29,7 +29,7 @@ class Job:
 
 @dataclass(eq=False)
 class Node:
-    # Each has an equal share of the node's CPUs.
+    # Each job has an equal share of the node's CPUs.
     jobs: list[Job]
     tested_at: float
     reserved_from: float = math.inf

@@ -47,7 +47,7 @@ use ranking::RankingMemory;
 /// Groups that have lost all their nodes are remembered up to this number, in case they return.
 const MOST_DORMANT: usize = 200;
 
-/// The result of the analysis, which is also all that the next one needs to remember.
+/// The result of the analysis, which is also all that the next pass needs to remember.
 ///
 /// The server stores it as JSON, with each node apart, so a renamed field needs a migration.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -242,7 +242,7 @@ impl Assessment {
         nodes::of_same_machine(self.nodes.get(name), history).and(self.health.get(name))
     }
 
-    /// Whether an acceptance would settle anything that this assessment says of the node.
+    /// Whether accepting the node's findings would change this assessment.
     pub fn has_anything_against(&self, name: &NodeName) -> bool {
         self.nodes
             .get(name)
@@ -313,7 +313,7 @@ impl Assessment {
         }
     }
 
-    /// Why the same scores might give other groups and tiers in `next`, if they might.
+    /// The reason why the same scores might give other groups and tiers in `next`, such as a changed setting.
     fn change_of_rules(&self, next: &Self) -> Option<String> {
         if !self.has_basis_of(next) {
             let disks = if next.thorough_disks { ", with thorough disk scores" } else { "" };
@@ -329,7 +329,7 @@ impl Assessment {
         }
     }
 
-    /// Whether scores mean the same in both.
+    /// Whether both assessments use the same suite and benchmark versions, so that their scores can be compared.
     fn has_basis_of(&self, other: &Self) -> bool {
         self.suite == other.suite && self.thorough_disks == other.thorough_disks
     }

@@ -14,7 +14,7 @@ pub struct BurnIns {
     pub decisive: Option<BurnIn>,
     /// When that failure arrived, unless an admin has accepted it.
     failed_at: Option<Time>,
-    /// How long a pass must last to take its place.
+    /// How long a passing burn-in must last to replace the failure.
     to_match_s: f64,
 }
 
@@ -25,7 +25,7 @@ impl BurnIns {
             report.cpus.len() >= old.cpus.len() && report.gpus.len() >= old.gpus.len()
         };
         if report.has_failed() {
-            // A crash leaves no time, and counts in full.
+            // A crash reports no duration, so the whole period counts.
             let took_s = if report.seconds > 0.0 {
                 report.seconds.min(report.wanted_s)
             } else {

@@ -49,7 +49,7 @@ struct Problem {
 }
 
 impl Checks {
-    /// Reads what any release has stored.
+    /// Parses the JSON that any release has stored.
     pub fn from_json(body: &str) -> serde_json::Result<Self> {
         let mut checks: Self = serde_json::from_str(body)?;
         if let Some(latest) = checks.latest.as_ref().filter(|_| checks.expected.is_none()) {
@@ -85,7 +85,7 @@ impl Checks {
         (self.latest, self.unchecked) = (Some(report.inventory), report.unchecked);
     }
 
-    /// Takes what had been found by that time as the way that the node is meant to be.
+    /// Accepts all that the checks had found by this time.
     pub fn accept(&mut self, time: Time) {
         if self.lost_since.is_some_and(|since| since <= time) {
             self.update_loss(time, Expectation::accept);
@@ -95,7 +95,7 @@ impl Checks {
         self.problems.values_mut().for_each(|problem| problem.accepted |= problem.since <= time);
     }
 
-    /// Changes what is expected, and notes whether that begins or ends a loss.
+    /// Changes the expected hardware, and records whether that begins or ends a loss.
     fn update_loss(&mut self, now: Time, change: impl FnOnce(&mut Expectation)) {
         let Some(expected) = &mut self.expected else { return };
         let earlier_loss = expected.loss();

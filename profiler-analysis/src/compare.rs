@@ -34,7 +34,7 @@ struct Kind {
     nodes: [usize; 2],
     /// By metric, and by the suite and method that measured it.
     levels: BTreeMap<Metric, BTreeMap<(String, Method), Pairs>>,
-    /// For each thing that can change, how many nodes had each pair of values.
+    /// For each setting that can change, such as the kernel, how many nodes had each pair of values.
     setups: BTreeMap<&'static str, BTreeMap<[Option<String>; 2], usize>>,
 }
 
@@ -74,7 +74,7 @@ impl BeforeAndAfter {
                 .push(sides.map(level));
         }
 
-        // The run just after the moment may still be from before the change, so the middle one speaks for that side.
+        // The run just after the moment may still be from before the change, so the middle run represents that side.
         let [before, after] = sides
             .map(|all| Vec::from_iter(all.iter().filter(|profile| !profile.is_network_test())));
         let typical = [before.first(), after.get(after.len() / 2)];
@@ -135,7 +135,8 @@ fn side(pairs: &Pairs, side: usize) -> Vec<Level> {
     pairs.iter().filter_map(|pair| pair[side]).collect()
 }
 
-/// The median, and its variance. A few values may agree by luck, so the `usual` variance counts as one more.
+/// The median, and its variance. A few values may agree by luck, so the `usual` variance is a prior with the weight of
+/// one value.
 fn estimate(values: &[f64], usual: f64) -> Option<(f64, f64)> {
     let (middle, count) = (median(values.iter().copied())?, values.len() as f64);
     let variance = ((count - 1.0) * robust_deviation(values, middle).powi(2) + usual) / count;
@@ -148,7 +149,7 @@ fn change(metric: Metric, pairs: &Pairs, settings: &Settings) -> Option<MetricCh
     let sides = [0, 1].map(|index| side(pairs, index));
     let shown =
         median(sides.iter().flatten().filter(|level| level.runs > 2).map(|level| level.deviation));
-    // Noise is two deviations of one run.
+    // The catalogue's noise is two standard deviations of one run.
     let of_one_run = shown.unwrap_or(0.0).max(noise / 2.0).powi(2);
     let speeds = |levels: &[Level]| Vec::from_iter(levels.iter().map(|level| level.speed));
 
@@ -182,7 +183,8 @@ fn change(metric: Metric, pairs: &Pairs, settings: &Settings) -> Option<MetricCh
     })
 }
 
-/// What changed on nodes that have both sides. Failing that, how the usual new node differs from the usual old one.
+/// The settings that changed on nodes with runs on both sides. Without such nodes, how the typical new node differs
+/// from the typical old one.
 fn setup_changes(item: &str, pairs: &BTreeMap<[Option<String>; 2], usize>) -> Vec<SetupChange> {
     let change = |from: &String, to: &String, nodes| {
         (from != to).then(|| SetupChange {

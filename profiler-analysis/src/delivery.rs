@@ -147,7 +147,7 @@ impl Spec {
         (age > self.max_age.as_secs_f64()).then(|| format!("stale: it is {} old", duration(age)))
     }
 
-    /// Why nothing that is known of the node can be trusted, if that is so.
+    /// Why the node's latest profile cannot be trusted, if it cannot.
     fn profile_failure(&self, node: &Node, now: Time) -> Option<Shortfall> {
         let found = match node.profiled_at {
             _ if node.standing == Standing::Retired => {

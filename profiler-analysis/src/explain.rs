@@ -10,7 +10,7 @@ use profiler_core::text::{count, join, number, percent};
 
 use crate::Assessment;
 
-/// A reason for each label of `node`, by key. Of the assessment it needs only the groups.
+/// A reason for each label of `node`, by key. Only the assessment's groups are read.
 pub fn explain(
     node: &Node,
     assessment: &Assessment,

@@ -23,9 +23,9 @@ use crate::Settings;
 /// Where a node stood after the last regrouping.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Place {
-    /// In the group with this index, with the same baseline as then: it stays.
+    /// The node is in the group with this index and has the same baseline, so it stays.
     Settled(usize),
-    /// In the group with this index, but with a new baseline: it stays if it still fits.
+    /// The node is in the group with this index and has a new baseline, so it stays only if it still fits.
     Loose(usize),
     New,
 }
@@ -45,7 +45,7 @@ pub(crate) fn regroup_apart(
     if by_class.len() < 2 {
         return regroup(points, places, settings);
     }
-    // Of a fixed number of groups, each class has one, and the largest has the rest too.
+    // With a fixed number of groups, each class gets one, and the largest class gets the rest.
     let mut spare = settings.k.map(|k| k.saturating_sub(by_class.len()));
     let mut classes: Vec<Vec<usize>> = by_class.into_values().collect();
     classes.sort_by_key(|members| Reverse(members.len()));
@@ -99,7 +99,8 @@ fn adapt(
     settings: &Settings,
 ) -> Vec<Cluster> {
     let free = join_twins(points, &mut clusters, free);
-    // k-means needs every coordinate, so nodes are taken by the metrics that they have, richest first.
+    // k-means needs every coordinate, so nodes are taken in sets with the same metrics, those with the most metrics
+    // first.
     for (axes, members) in by_axes(points, free) {
         let strangers =
             members.into_iter().filter(|&i| !join_nearest(points, &mut clusters, i, 1.0)).collect();
@@ -168,7 +169,7 @@ fn fixed(points: &[Point], k: usize) -> Vec<Cluster> {
     })
 }
 
-/// Partitions the members that have the commonest set of metrics, and adds each other to the nearest.
+/// Partitions the members that have the commonest set of metrics, and adds each other member to the nearest cluster.
 fn partition_richest(
     points: &[Point],
     members: &[usize],

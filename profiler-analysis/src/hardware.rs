@@ -26,7 +26,7 @@ struct KindSamples {
 }
 
 impl KindSurvey {
-    /// Only scores of the fleet's `suite` count.
+    /// Adds a node. Only scores of the fleet's `suite` count.
     pub fn add(&mut self, node: &Node, suite: Option<&str>) {
         let Some(kind) = node.kind() else { return };
         let seen = self.0.entry(kind.into()).or_default();
@@ -102,7 +102,7 @@ pub fn prices_of_groups(groups: &Groups, prices: &[Price]) -> BTreeMap<GroupName
     groups.groups.iter().filter_map(priced).collect()
 }
 
-/// By default the metric is `cpu_multi`, or the first that any kind has.
+/// Ranks the kinds by speed for the money. By default the metric is `cpu_multi`, or the first that any kind has.
 pub fn rank(
     mut kinds: Vec<MachineKind>,
     prices: &[Price],

@@ -18,7 +18,7 @@ struct Tally {
     loaded_and_cool: usize,
 }
 
-/// By kind of machine, and by the part that is hot.
+/// The loaded nodes, by kind of machine and by the part that is hot.
 #[derive(Default)]
 pub struct Survey(HashMap<(String, &'static str), Tally>);
 
@@ -36,7 +36,8 @@ impl Survey {
         }
     }
 
-    /// Each with the evidence, in order of name. Where most of a kind are hot, that is the work or the design.
+    /// The suspect nodes with their evidence, in order of name. Where most of a kind are hot, the work or the design is
+    /// the cause, and none is a suspect.
     pub fn suspects(self) -> Vec<(NodeName, String)> {
         let mut suspects = Vec::new();
         for ((_, part), tally) in

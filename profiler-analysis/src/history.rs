@@ -35,7 +35,7 @@ use crate::tracker::Tracker;
 use crate::{Checks, Settings};
 use machines::Machines;
 
-/// A node's scores of older suites than these are forgotten.
+/// How many suites' scores a node keeps. Those of older suites are forgotten.
 const MAX_SUITES: usize = 8;
 
 /// The profile's hardware in a line. Nodes with the same line are twins.
@@ -50,16 +50,16 @@ pub struct History {
     /// A retired node keeps its past, and has no group or labels.
     #[serde(skip)]
     pub retired: bool,
-    /// What Kubernetes says that it is.
+    /// The instance type that Kubernetes gives for the node.
     #[serde(skip)]
     pub instance_type: Option<String>,
     /// The agent's fingerprint of the hardware, by which the node's twins are known before its first profile.
     #[serde(skip)]
     pub announced_basis: Option<String>,
-    /// What its agent's checks have found.
+    /// The findings of the agent's checks.
     #[serde(skip)]
     pub check_findings: Vec<Finding>,
-    /// Why each of its agent's checks that could not run did not.
+    /// The checks that the agent could not run, each with the reason.
     #[serde(skip)]
     pub(crate) unchecked: BTreeMap<String, String>,
     /// The last suspicion of heat. It is a finding until the node has been tested.
@@ -70,12 +70,12 @@ pub struct History {
     /// The evidence of the last loss of hardware that the checks saw repaired, or that was accepted.
     #[serde(skip)]
     pub(crate) settled_loss: Option<String>,
-    /// Whether an admin has accepted its findings since the last pass, so that their end is no recovery.
+    /// Whether an admin has accepted the node's findings since the last pass, so that their end is no recovery.
     #[serde(skip)]
     pub is_just_accepted: bool,
     /// When an admin last accepted what the profiles had shown.
     pub(crate) accepted_at: Option<Time>,
-    /// In order of suite. A map would take room for eleven, and most nodes have one.
+    /// In order of suite. A `BTreeMap` would allocate room for eleven tracks, and most nodes have one.
     tracks: Vec<(String, Track)>,
     /// The faults that a profile shows by itself. They are the machine's, whatever suite it runs next.
     pub(crate) faults: Tracker,
@@ -140,7 +140,7 @@ impl History {
         self.machines = Machines::default();
     }
 
-    /// Takes the node's recent runs as they are.
+    /// Makes the node's recent runs its baselines, and accepts its open faults.
     pub fn accept(&mut self, time: Time) {
         self.tracks.iter_mut().for_each(|(_, track)| track.accept(&mut self.faults, time));
         self.faults.accept(time);
@@ -149,12 +149,13 @@ impl History {
             Some(time).max(self.accepted_at.map(|last| last + TimeDelta::nanoseconds(1)));
     }
 
-    /// Whether its latest runs lie so far from a baseline that an acceptance could move it.
+    /// Whether the latest runs lie so far from a baseline that an acceptance could move the baseline.
     pub fn has_departed(&self) -> bool {
         self.tracks().any(|(_, track)| track.has_departed())
     }
 
-    /// Adds what the checks have found, after the profiles, unless that was on the machine before.
+    /// Adds the checks' findings, unless they are from an earlier machine with this name. Call it after adding the
+    /// profiles.
     pub fn add_checks(&mut self, checks: &Checks, node: &NodeName) {
         if !self.machines.has_been_replaced(&checks.machine()) {
             let passed_at = self.tracks().filter_map(|(_, track)| track.passed_at).max();
@@ -164,7 +165,7 @@ impl History {
         }
     }
 
-    /// Does here what [`Checks::accept`] does to the checks themselves.
+    /// Applies [`Checks::accept`] to this history's copy of the checks' findings.
     pub fn accept_checks(&mut self) {
         self.overheating = None;
         let mut findings = std::mem::take(&mut self.check_findings).into_iter();
@@ -172,12 +173,12 @@ impl History {
         self.settled_loss = loss.map(|finding| finding.evidence).or(self.settled_loss.take());
     }
 
-    /// When its latest profile or network test was taken.
+    /// When the node's latest profile or network test was taken.
     pub fn profiled_at(&self) -> Option<Time> {
         self.tracks().map(|(_, track)| track.measured_at).max()
     }
 
-    /// Each suite that it has run, with those runs.
+    /// Each suite that the node has run, with those runs.
     pub(crate) fn tracks(&self) -> impl Iterator<Item = (&str, &Track)> {
         self.tracks.iter().map(|(suite, track)| (suite.as_str(), track))
     }

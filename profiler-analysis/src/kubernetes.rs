@@ -40,7 +40,7 @@ pub struct ClusterNode {
     pub steering: BTreeSet<String>,
     /// The Node's soft taints if Karpenter manages it, and otherwise `None`.
     pub karpenter: Option<SoftTaints>,
-    /// The key of our taint for maintenance, if it has that.
+    /// The key of our taint for maintenance, if the Node has that taint.
     pub maintenance_taint: Option<String>,
     pub closure: Option<Closure>,
     pub gate: Gate,
@@ -60,9 +60,9 @@ pub enum Closure {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
-    /// For Nodes that have none of our labels yet.
+    /// The patches for Nodes that have none of our labels yet.
     pub additions: Vec<NodePatch>,
-    /// For Nodes that have some, on which Pods may depend.
+    /// The patches for Nodes that have our labels, on which Pods may depend.
     pub changes: Vec<NodePatch>,
     /// The parts of `changes` that wait for an admin if there are many of them.
     pub disruptive: Vec<NodePatch>,
@@ -103,7 +103,7 @@ impl Plan {
     }
 }
 
-/// A Node, with what is known of that very machine, and the labels that it should have if anything says so.
+/// A Node, with the server's record of that very machine, and the labels that it should have, if any are known.
 struct Labelled<'a> {
     node: &'a ClusterNode,
     known: Option<&'a KnownNode>,
@@ -222,7 +222,8 @@ pub fn untaint(cluster: &[&ClusterNode], rules: &Rules) -> Vec<NodePatch> {
     cluster.iter().filter_map(patch).collect()
 }
 
-/// Each Node, with what is known of that very machine. What does not pair up is noted in `plan`.
+/// Pairs each Node with the server's record of that very machine. Nodes and records with no partner are noted in
+/// `plan`.
 fn pair<'a>(
     cluster: &[&'a ClusterNode],
     fleet: &[&'a KnownNode],
@@ -279,7 +280,7 @@ fn to_taint<'a>(
     plan: &mut Plan,
 ) -> BTreeSet<&'a str> {
     let known = pairs.iter().filter_map(|&(node, known)| Some((node, known?)));
-    // Nothing displaces a Node that must prove itself first.
+    // A Node that awaits its test keeps its taint, however bad other Nodes are.
     let (held, others): (Vec<_>, Vec<_>) = known.partition(|(node, known)| {
         most > 0 && known.is_held && known.fitness != Fitness::Withdrawn && !node.taints.is_empty()
     });

@@ -12,14 +12,14 @@ use profiler_core::service::{OutOfService, OutState};
 use profiler_core::text::duration;
 use serde::{Deserialize, Serialize};
 
-/// A node that is degraded so many times within this period is kept out.
+/// A node that is degraded this many times within this period is kept out.
 const MOST_FAULTS: usize = 3;
 const FAULTS_COUNT_FOR: TimeDelta = TimeDelta::days(7);
 
 /// A node may still be booting when an admin ends its maintenance.
 const BOOT_TIME: TimeDelta = TimeDelta::minutes(15);
 
-/// Filling and checking the memory add to a burn-in's period. Beyond this it is overrun.
+/// Filling and checking the memory add to a burn-in's period. After this much more time, its maintenance has overrun.
 const BURN_IN_GRACE: TimeDelta = TimeDelta::minutes(30);
 
 /// The schedulers get this long to close a node before its burn-in begins.
@@ -28,12 +28,12 @@ const BURN_IN_DELAY: TimeDelta = TimeDelta::seconds(5);
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Lifecycle {
     pub service: Service,
-    /// The time of its last report, while the event log says that its agent is silent.
+    /// The time of the node's last report, while the event log says that its agent is silent.
     pub offline_since: Option<Time>,
     pub past: Past,
 }
 
-/// A node that is degraded is `In`, since its findings alone take it out.
+/// Whether a node is in service. A degraded node is `In`, since its findings alone take it out.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Service {
     #[default]
@@ -45,15 +45,16 @@ pub enum Service {
     },
 }
 
-/// The server stores it as JSON.
+/// What the life cycle remembers of a node. The server stores it as JSON.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Past {
-    /// When it became degraded, in the week up to the last time and since an admin last returned it.
+    /// The times at which the node became degraded, within a week of the last one and since an admin last returned it.
     pub(crate) faults: Vec<Time>,
-    /// Whether an admin has vouched for it, which is all that may be known of a node that has no profile.
+    /// Whether an admin has returned the node without a test. For a node with no profile, that may be all that is
+    /// known.
     pub is_vouched_for: bool,
-    /// Why it was out of service before its retirement or its burn-in. That is restored afterwards.
+    /// Why the node was out of service before its retirement or its burn-in. That is restored afterwards.
     pub was_out: Option<OutOfService>,
 }
 
@@ -77,13 +78,13 @@ pub enum Happening<'a> {
     ReportsMissed {
         last_report: Time,
     },
-    /// Nothing has come from it since `cutoff`, for as long as the settings allow.
+    /// Nothing has come from the node since `cutoff`, for as long as the settings allow.
     SilenceLasted {
         cutoff: Time,
     },
-    /// A profile has arrived that is newer than anything else that is known of it.
+    /// A profile has arrived that is newer than anything else that is known of the node.
     Profiled,
-    /// Another machine has taken its name.
+    /// Another machine has taken the node's name.
     Replaced,
     /// The node matches a Kubernetes Node.
     NodeRegistered,
@@ -115,7 +116,7 @@ pub enum Happening<'a> {
         ordered_at: Option<Time>,
         has_run: bool,
     },
-    /// The period that was given for its maintenance is over.
+    /// The period that was given for the node's maintenance is over.
     PeriodEnded,
     Returned {
         actor: &'a str,
@@ -148,7 +149,8 @@ impl Lifecycle {
         self.out()?.burn_in
     }
 
-    /// The order for its agent. It lapses, or a diskless node that crashes under the load would start again for ever.
+    /// The burn-in that the node's agent should start. The order expires, or a diskless node that crashes under the
+    /// load would start it again for ever.
     pub fn due_burn_in(&self, now: Time) -> Option<BurnInOrder> {
         let order = self.out().filter(|out| !out.overrun)?.burn_in;
         order.filter(|order| now - order.ordered_at >= BURN_IN_DELAY)
@@ -158,7 +160,8 @@ impl Lifecycle {
         self.out().filter(|out| out.state == state).map(|out| out.since)
     }
 
-    /// Whether its silence is planned. `is_closed` says that someone else has closed it to work in its scheduler.
+    /// Whether the node's silence is planned. `is_closed` says that someone else has cordoned, drained or reserved the
+    /// node.
     pub fn excuses_silence(&self, is_closed: bool, now: Time) -> bool {
         match self.out().filter(|out| out.is_planned()) {
             Some(out) if out.state == OutState::Maintenance => {
@@ -262,7 +265,7 @@ impl Lifecycle {
         news
     }
 
-    /// What happens during maintenance is part of the work, and does not count.
+    /// Counts a fault towards keeping the node out. A fault during maintenance is part of the work, and does not count.
     fn add_fault(&mut self, now: Time) -> News {
         if self.is_retired() || self.since_when(OutState::Maintenance).is_some() {
             return None;

@@ -1,4 +1,4 @@
-//! Judges a node from its last report: its state.
+//! Works out a node's state from its last report.
 
 mod schedule;
 
@@ -35,17 +35,17 @@ pub struct AssessmentSummary {
     /// The node's kind of machine, which may have a price.
     pub(crate) kind: Option<String>,
     pub scores: BTreeMap<Metric, f64>,
-    /// When the oldest of its reliable scores was measured.
+    /// When the oldest of the node's reliable scores was measured.
     pub(crate) measured_at: Option<Time>,
-    /// Whether it wants further runs, for its own sake or its twins'.
+    /// Whether further runs are wanted, to settle a suspicion of this node or of its twins.
     pub(crate) unconfirmed: bool,
     pub(crate) is_suspect: bool,
     pub(crate) unreliable: bool,
     /// The metrics in `scores` whose values are unreliable, for want of any better run.
     pub(crate) unreliable_scores: Vec<Metric>,
-    /// How many of its latest profiles in a row were taken while it was busy.
+    /// How many of the latest profiles in a row were taken while the node was busy.
     pub busy_runs: u32,
-    /// Whether its profiles have come from more than one machine by turns.
+    /// Whether the node's profiles have come from more than one machine by turns.
     pub(crate) contested: bool,
 }
 
@@ -84,35 +84,35 @@ impl AssessmentSummary {
 pub struct Record {
     pub name: NodeName,
     pub summary: AssessmentSummary,
-    /// When its last measured profile arrived, and the fingerprint of its hardware and benchmarks.
+    /// When the node's last measured profile arrived, and the fingerprint of its hardware and benchmarks.
     pub profiled: Option<(Time, String)>,
     pub asked: bool,
     pub lifecycle: Lifecycle,
-    /// The machine of its last measured profile.
+    /// The identity of the machine that sent the last measured profile.
     pub machine: MachineIdentity,
-    /// The digest of the last report of its agent's checks.
+    /// The digest of the last report of the agent's checks.
     pub checks_digest: Option<String>,
-    /// Whether its Kubernetes Node waits at the start-up gate.
+    /// Whether the node's Kubernetes Node waits at the start-up gate.
     pub gated: bool,
-    /// Since when its Kubernetes Node has been cordoned, unless it is being removed.
+    /// Since when the node's Kubernetes Node has been cordoned, unless it is being removed.
     pub cordoned_at: Option<Time>,
     pub is_being_removed: bool,
-    /// Whether its scheduler gives it no new work because of our taint, drain or reservation.
+    /// Whether the scheduler gives the node no new work because of our taint, drain or reservation.
     pub is_closed_by_us: bool,
     /// Whether someone else has cordoned, drained or reserved the node.
     pub is_closed_by_others: bool,
-    /// Whether something has changed that the assessment has yet to take in.
+    /// Whether something has changed that no assessment has processed yet.
     pub awaits_pass: bool,
-    /// Whether its samples overlap in time, as those of two agents do.
+    /// Whether the node's samples overlap in time, as those of two agents do.
     pub name_shared: bool,
-    /// Of an hour on it, once [`Record::look_up_price`] has been called.
+    /// The price of an hour on the node, once [`Record::look_up_price`] has been called.
     pub price: Option<f64>,
 }
 
 /// A node's last report.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Latest {
-    /// By the server's clock.
+    /// When the report arrived, by the server's clock.
     pub seen_at: Time,
     pub agent: AgentState,
     pub sample: Sample,
@@ -125,7 +125,7 @@ impl Latest {
 
     /// The node is offline after this long without a report.
     pub fn longest_silence(&self) -> TimeDelta {
-        // Half a report more, so that the third is missed and not just late.
+        // Add half an interval, so that the third report is missed and not just late.
         TimeDelta::milliseconds(((MISSED_REPORTS + 0.5) * self.agent.interval_s * 1e3) as i64)
     }
 }
@@ -151,12 +151,12 @@ impl Record {
         }
     }
 
-    /// Whether its scheduler gives it no new work.
+    /// Whether the scheduler gives the node no new work.
     pub const fn is_closed(&self) -> bool {
         self.is_closed_by_us || self.is_closed_by_others
     }
 
-    /// Whether there is good news of it, and not just no bad news.
+    /// Whether the node is known to be well, and not merely free of findings.
     pub fn may_take_work(&self) -> bool {
         let is_well = self
             .summary

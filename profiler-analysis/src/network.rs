@@ -10,7 +10,7 @@ use profiler_core::text::{count, number, percent};
 
 use crate::stats::sorted;
 
-/// With fewer, the nodes of one link speed could not show which of them is slow.
+/// With fewer nodes of one link speed, a test could not show which of them is slow.
 const SMALLEST_BATCH: usize = 3;
 
 /// A batch up to this size has three rounds, and a larger one has two.
@@ -21,7 +21,7 @@ pub const RETESTS: usize = 2;
 
 /// A node is tested again below this share of what the batch's good nodes reach.
 const RETEST_BELOW: f64 = 0.9;
-/// A node is a suspect below this share of what they reach.
+/// A node is a suspect below this share of what the good nodes reach.
 const SUSPECT_BELOW: f64 = 0.75;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -41,7 +41,7 @@ pub fn batches(mut nodes: Vec<Participant>, size: usize) -> Vec<Vec<Participant>
     nodes.sort_by_cached_key(class);
     let mut batches: Vec<Vec<Participant>> = Vec::new();
     for alike in nodes.chunk_by(|a, b| class(a) == class(b)) {
-        // Dealt out in turn, so that a batch has nodes of many racks.
+        // Nodes are dealt out round-robin, so that a batch has nodes of many racks.
         let number = alike.len().div_ceil(size);
         for first in 0..number {
             let batch: Vec<_> = alike[first..].iter().step_by(number).cloned().collect();
@@ -72,7 +72,7 @@ impl Batch {
         let nodes = self.nodes.len();
         let (fixed, wanted) =
             (nodes.next_multiple_of(2).max(2) - 1, if nodes <= SMALL_BATCH { 3 } else { 2 });
-        // Where their number is odd, one node sits out each round, so there is one more.
+        // With an odd number of nodes, one sits out each round, so there is one more round.
         let round = |round: usize| {
             let others = (1..=fixed / 2)
                 .map(|step| [(round + step) % fixed, (round + fixed - step) % fixed]);
@@ -122,7 +122,7 @@ impl Batch {
         (0..self.nodes.len()).map(|node| self.best(node).as_ref().map_or(0.0, bandwidth)).collect()
     }
 
-    /// The median, or where so many are slow that it is slow too, the upper quartile.
+    /// The speed of the good nodes: the median, or the upper quartile where so many are slow that the median is too.
     fn good_speed(&self) -> f64 {
         let speeds = sorted(self.speeds().into_iter().filter(|&speed| speed > 0.0));
         let at =

@@ -8,7 +8,7 @@ use profiler_core::text::{bytes, count, join, number};
 
 use crate::scheduling::Fitness;
 
-/// A guest is lowered when an owner comes, so another's node must be this much faster to be worth it.
+/// A guest's priority is lowered when an owner comes, so a node that others own must be this much faster to be picked.
 const GUEST_HANDICAP: f64 = 1.5;
 
 const CLOSEST_SHOWN: usize = 3;
@@ -18,9 +18,9 @@ pub struct Job {
     pub cores: u32,
     pub memory_bytes: u64,
     pub gpus: usize,
-    /// What limits it; by default, the speed of its GPUs, or else of its cores.
+    /// The metric that limits the job; by default, the speed of its GPUs, or else of its cores.
     pub metric: Option<Metric>,
-    /// The Unix groups of its user.
+    /// The Unix groups of the job's user.
     pub groups: Vec<String>,
 }
 
@@ -100,7 +100,7 @@ struct NodeCapacity<'a> {
 }
 
 impl NodeCapacity<'_> {
-    /// The share of the scarcest thing that the node can give, up to 1.
+    /// The share of the job's scarcest resource that the node can give, up to 1.
     fn fit(&self) -> f64 {
         let share = |has: f64, needs: f64| if has >= needs { 1.0 } else { has / needs };
         let memory =
@@ -145,7 +145,7 @@ impl NodeCapacity<'_> {
             && !self.node.owners.iter().any(|owner| self.job.groups.contains(owner))
     }
 
-    /// More is better, field by field.
+    /// The key that candidates are sorted by. Higher is better, field by field.
     fn merit(&self) -> (f64, bool, Option<f64>, bool, u32) {
         let handicap = if self.is_guest() { GUEST_HANDICAP.ln() } else { 0.0 };
         let speed = self.expected().map(|score| self.spec.speed(score) - handicap);

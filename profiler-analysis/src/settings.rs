@@ -34,7 +34,7 @@ pub struct Settings {
 #[serde(rename_all = "snake_case")]
 pub enum Example {
     InstanceType(String),
-    /// Any part of it. Letter case and spacing make no difference.
+    /// Any part of the model's name. Letter case and spacing make no difference.
     CpuModel(String),
     Node(NodeName),
 }
@@ -115,7 +115,7 @@ impl Settings {
         self.noise_fraction(metric).ln_1p()
     }
 
-    /// Whether it is a metric of the network that has not been asked to decide groups.
+    /// Whether this is a metric of the network that has not been asked to decide groups.
     pub(crate) fn ignores_in_groups(&self, metric: Metric) -> bool {
         metric.part() == Part::Network && self.weight(metric) == 0.0
     }

@@ -28,7 +28,7 @@ pub(crate) struct Speeds<'a> {
     /// The runs until this time say nothing, since one of them was imported and not measured here.
     pub(crate) imported_at: Option<Time>,
     pub(crate) twins: Option<Twins>,
-    /// The standard deviation of one of its runs.
+    /// The standard deviation of one of the node's runs.
     pub(crate) deviation: f64,
 }
 
@@ -57,7 +57,7 @@ fn margin(deviation: f64, measurements: usize, smallest: f64) -> f64 {
 }
 
 impl Speeds<'_> {
-    /// A run on shared storage measures the file server and its other users, and not the node.
+    /// Whether the runs measure the node. A run on shared storage measures the file server and its other users instead.
     fn says_anything(&self) -> bool {
         !self.series.is_unreliable() && !self.series.has_warning(WarningKind::NetworkStorage)
     }
@@ -80,7 +80,7 @@ impl Speeds<'_> {
         self.twins?.common_fall
     }
 
-    /// As it stood before this time.
+    /// The node's baseline as it stood before this time.
     fn baseline(&self, time: Time) -> Reference {
         let (usual, runs) = self.series.usual_speed_before(time);
         // A node that has only come down to its twins had a lucky start.
@@ -98,7 +98,8 @@ impl Speeds<'_> {
         Some(Reference { speed: twins.median, margin })
     }
 
-    /// For a fault that is not confirmed. Each run of a streak is judged by the baseline from before that streak.
+    /// The reference for a fault that is not confirmed. Each run of a streak is judged by the baseline from before that
+    /// streak.
     fn for_suspicion(&self, fault: Fault, began_at: Time) -> Option<Reference> {
         match fault {
             Fault::BelowBaseline => Some(self.baseline(began_at)),
@@ -107,7 +108,8 @@ impl Speeds<'_> {
         }
     }
 
-    /// For a confirmed fault. Neither the node's own slow runs nor those of its sick twins may lower the bar.
+    /// The reference for a confirmed fault. Neither the node's own slow runs nor those of its sick twins may lower the
+    /// bar.
     fn for_confirmed(&self, case: &Case) -> Option<Reference> {
         let (evidence, basis) = (&case.evidence, case.evidence.basis.as_ref());
         let is_same_method =

@@ -1,16 +1,16 @@
 //! Robust summaries of a few numbers.
 
-/// The median, or `None` of nothing.
+/// The median, or `None` if there are no values.
 pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     middle_values(values).map(|[lower, upper]| f64::midpoint(lower, upper))
 }
 
-/// The higher of the two middle values. Noise mostly slows a run, so of two speeds it is the truer.
+/// The higher of the two middle values. Noise mostly slows a run, so the higher of two speeds is nearer the truth.
 pub(crate) fn upper_median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     middle_values(values).map(|[_, upper]| upper)
 }
 
-/// Of an odd number of values, the two are the same.
+/// The two middle values, which are the same for an odd number of values.
 fn middle_values(values: impl IntoIterator<Item = f64>) -> Option<[f64; 2]> {
     let mut values = Some(Vec::from_iter(values)).filter(|values| !values.is_empty())?;
     let count = values.len();
@@ -19,13 +19,13 @@ fn middle_values(values: impl IntoIterator<Item = f64>) -> Option<[f64; 2]> {
     Some([lower.unwrap_or(upper), upper])
 }
 
-/// An estimate of the standard deviation that a few wild values do not move.
+/// A robust estimate of the standard deviation, from the median absolute deviation.
 pub(crate) fn robust_deviation(values: &[f64], median_value: f64) -> f64 {
     // The median absolute deviation of a normal distribution is 1 / 1.4826 of its deviation.
     median(values.iter().map(|value| (value - median_value).abs())).unwrap_or(0.0) * 1.4826
 }
 
-/// The standard error of the median of so many values, each with this standard deviation.
+/// The standard error of the median of this many values, each with this standard deviation.
 pub(crate) fn error_of_median(deviation: f64, count: usize) -> f64 {
     deviation * (std::f64::consts::FRAC_PI_2 / count as f64).sqrt()
 }

@@ -16,7 +16,8 @@ const TAKEOVER_SHARE: f64 = 0.9;
 /// A suite or a version also takes over once more than half the nodes have had it for this long, since some nodes never will.
 const MAJORITY_WAIT: TimeDelta = TimeDelta::days(1);
 
-/// `adopted_at` has the time of the first run of each node that has it, out of so many `nodes`.
+/// Whether a suite or version takes over. `adopted_at` has the time of the first run of each node that has it, and
+/// `nodes` counts all nodes.
 fn takes_over(adopted_at: &[Time], nodes: usize, now: Time) -> bool {
     let long_ago = adopted_at.iter().filter(|&&time| now - time >= MAJORITY_WAIT).count();
     adopted_at.len() as f64 >= TAKEOVER_SHARE * nodes as f64 || 2 * long_ago > nodes

@@ -65,7 +65,7 @@ impl Key {
         Self { fault, metric: None, device: None }
     }
 
-    /// Whether a profile observes it, and not a network test.
+    /// Whether a profile observes the fault, and not a network test.
     pub(crate) fn is_profiled(&self) -> bool {
         self.metric.is_none_or(|metric| metric.part() != Part::Network)
     }
@@ -84,8 +84,8 @@ pub(crate) struct Evidence {
     pub(crate) text: String,
     pub(crate) value: f64,
     pub(crate) expected: f64,
-    /// How bad it is: a share of the speed, or a number of errors. An acceptance covers the fault until this
-    /// has grown by more than `tolerance`.
+    /// How bad the fault is: a share of the speed, or a number of errors. An acceptance covers the fault until this has
+    /// grown by more than `tolerance`.
     pub(crate) severity: f64,
     pub(crate) tolerance: f64,
     /// For a slow run, what `expected` is a score of.
@@ -102,10 +102,10 @@ impl Evidence {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Case {
     pub(crate) key: Key,
-    /// From the latest bad run.
+    /// The evidence of the latest bad run.
     pub(crate) evidence: Evidence,
     pub(crate) since: Time,
-    /// When a run last showed anything of it, good or bad.
+    /// When a run last tested for the fault, with a good or a bad result.
     pub(crate) tested_at: Time,
     pub(crate) confirmed: bool,
     was_confirmed: bool,
@@ -114,7 +114,7 @@ pub(crate) struct Case {
     bad_runs: usize,
     bad_in_a_row: usize,
     good_in_a_row: usize,
-    /// The most good runs after which it has come back.
+    /// The most good runs in a row after which the fault has come back.
     longest_absence: usize,
     good_runs_to_clear: usize,
 }
@@ -141,7 +141,7 @@ impl Case {
         self.confirmed || self.bad_in_a_row > 0
     }
 
-    /// Whether a good run has followed its confirmation, so that further runs may clear it.
+    /// Whether a good run has followed the fault's confirmation, so that further runs may clear it.
     pub(crate) fn is_recovering(&self) -> bool {
         self.confirmed && self.good_in_a_row > 0
     }
@@ -226,7 +226,7 @@ impl Tracker {
         }
     }
 
-    /// Adds a fault that so many runs, from `since` until `tested_at`, have confirmed already.
+    /// Adds a fault that this many runs, from `since` until `tested_at`, have confirmed already.
     pub(crate) fn add_confirmed(
         &mut self,
         key: Key,

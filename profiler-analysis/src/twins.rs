@@ -7,10 +7,10 @@ use crate::Settings;
 use crate::history::{DEVIATIONS, Noise, Series};
 use crate::stats::{clipped_deviation, error_of_median, median, robust_deviation, sorted};
 
-/// With fewer, the median cannot say which of them is the odd one.
+/// With fewer twins, the median cannot say which of them is the outlier.
 const FEWEST_TWINS: usize = 3;
 
-/// Fewer nodes than this may well be sick each on its own.
+/// Fewer slow nodes than this may well have separate faults.
 const FEWEST_FALLING: usize = 4;
 
 /// However many nodes share it, a fall counts only from this size. It is below the smallest fall that would
@@ -22,7 +22,7 @@ const OUTLIER_DEVIATIONS: f64 = 3.0;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Twins {
-    /// Of their baselines, or of their latest runs if they have slowed down together.
+    /// The median of the twins' baselines, or of their latest runs if they have slowed down together.
     pub(crate) median: f64,
     /// The median of the twins that are not known to be slow, if there are two of them.
     pub(crate) healthy_median: Option<f64>,
@@ -31,12 +31,12 @@ pub(crate) struct Twins {
     /// The standard deviation from one twin to another.
     pub(crate) deviation: f64,
     pub(crate) count: usize,
-    /// By how much most of them have slowed down together.
+    /// By how much most of the twins have slowed down together.
     pub(crate) common_fall: Option<f64>,
 }
 
 impl Twins {
-    /// An `earlier_fall` stands while any of them is still down by it, though others have been repaired
+    /// Sums up the twins. An `earlier_fall` stands while any twin is still down by it, though others have been repaired
     /// or have joined since.
     pub(crate) fn of(
         all: &[&Series],
@@ -74,7 +74,7 @@ impl Twins {
     }
 }
 
-/// A few twins may agree by luck, so the usual deviation counts as one more of them.
+/// A few twins may agree by luck, so the usual deviation is a prior with the weight of one twin.
 fn with_prior(seen: f64, count: usize, usual: f64) -> f64 {
     (((count - 1) as f64 * seen.powi(2) + usual.powi(2)) / count as f64).sqrt()
 }
@@ -84,7 +84,7 @@ pub(crate) fn shares_fall(series: &Series, fall: f64) -> bool {
     !series.is_unreliable() && series.fall() > fall / 2.0
 }
 
-/// `noise` is the standard deviation of one run.
+/// By how much most twins have slowed down together. `noise` is the standard deviation of one run.
 fn common_fall(all: &[&Series], noise: f64) -> Option<f64> {
     let falls = sorted(all.iter().map(|series| series.fall()));
     let of_most = *falls.get(falls.len().checked_sub(1)? / 2)?;

@@ -63,7 +63,7 @@ impl UsageTotals {
         }
     }
 
-    /// Counts a sample as holding for so many seconds.
+    /// Counts a sample as holding for this many seconds.
     pub fn add_sample(
         &mut self,
         record: &Record,

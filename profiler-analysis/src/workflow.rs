@@ -46,13 +46,13 @@ pub struct Task {
     pub submitted: Option<f64>,
     pub started: Option<f64>,
     pub completed: Option<f64>,
-    /// Of its command alone.
+    /// The run time of the task's command alone.
     pub run_time: Option<f64>,
     pub cpus_requested: Option<u32>,
     pub memory_requested: Option<u64>,
     pub cores_used: Option<f64>,
     pub peak_memory: Option<u64>,
-    /// Whether those two figures leave out part of the task, such as its ranks on other nodes.
+    /// Whether the figures for CPU and memory leave out part of the task, such as its ranks on other nodes.
     pub is_partly_measured: bool,
 }
 
@@ -158,7 +158,7 @@ fn drop_harmful_preferences(forecast: &mut Forecast, processes: &mut [ProcessAdv
     }
 }
 
-/// What a reader should know before relying on a forecast from so many `runs`.
+/// What a reader should know before relying on a forecast from this many `runs`.
 fn cautions(forecast: &Forecast, runs: usize) -> Vec<String> {
     let is_far_off = (forecast.replayed_s - forecast.recorded_s).abs()
         > LARGEST_TRUSTED_ERROR * forecast.recorded_s;

@@ -79,7 +79,10 @@ export async function catalogue() {
   return metrics;
 }
 
-/** The content, or else `explain` of the server's reason for refusing what was typed. So the page keeps its controls. */
+/**
+ * The content, or else `explain` applied to the server's reason for refusing what was typed, so that the page keeps its
+ * controls.
+ */
 export const unlessRefused = (content, explain) =>
   content.catch((error) => {
     if (error instanceof Refusal && [400, 409, 413, 422].includes(error.status)) return explain(error.message);

@@ -33,7 +33,8 @@ function update(element, wanted) {
   // What someone has typed or chosen stands until the page itself gives another value, and they have stopped.
   const value = wanted.getAttribute("value");
   const hasNewValue = element.getAttribute("value") !== value && !edited.has(element);
-  // These stay, since they show that someone has resized a box or opened its details, or that focus has moved here.
+  // These attributes stay, since they show that someone has resized a box or opened its details, or that focus has
+  // moved here.
   for (const { name } of [...element.attributes])
     if (!wanted.hasAttribute(name) && !["style", "open", "tabindex"].includes(name)) element.removeAttribute(name);
   for (const { name, value } of wanted.attributes)

@@ -1,4 +1,4 @@
-// The answer to what someone has done. It goes when they do anything else, and good news also goes by itself.
+// The message that answers an action. It is removed on the next action, and a success also goes by itself after a time.
 
 import { fill, h } from "./dom.js";
 import { withCode } from "./parts.js";

@@ -37,7 +37,7 @@ fn sweep_if_full<K: Eq + std::hash::Hash, V>(
 ) {
     if table.len() == table.capacity() {
         table.retain(|_, value| is_needed(value));
-        // Room for as many again, or a table that stays nearly full would be swept for every request.
+        // Reserve as much room again, or a table that stays nearly full would be swept for every request.
         table.reserve(table.len());
     }
 }
@@ -57,11 +57,11 @@ pub(crate) struct AccessControl {
     tokens: tokio::sync::Mutex<Tokens>,
 }
 
-/// A copy of every valid token in the database.
+/// A cache of every valid token in the database.
 #[derive(Default)]
 struct Tokens {
     valid: HashMap<Hash, Identity>,
-    /// How many had been issued and revoked. The copy is read again when these change.
+    /// How many tokens had been issued and revoked. The cache is read again when these change.
     counts: (i64, i64),
     /// When the last comparison with the database began, and why it failed if it did.
     compared: Option<(Instant, Option<String>)>,
@@ -104,8 +104,8 @@ impl AccessControl {
         }
     }
 
-    /// Hashes are compared, so timing tells nothing. `among_guesses` says that too many wrong tokens
-    /// come from this one's address for each to have a look-up of its own.
+    /// Checks a token by its hash, so that timing reveals nothing. `among_guesses` says that the request's address
+    /// sends too many wrong tokens for each to have a look-up of its own.
     pub(crate) async fn check(&self, token: &str, among_guesses: bool) -> Result<Verdict> {
         let hash = hash(token);
         if self.admin.contains(&hash) {

@@ -27,7 +27,7 @@ pub(crate) struct Shared {
     pub(crate) kubernetes: Option<kube::Client>,
     pub(crate) webhooks: Vec<Webhook>,
     pub(crate) started_at: Time,
-    /// Wakes the regrouping loop sooner than its next look at the database.
+    /// Wakes the regrouping loop sooner than its next poll of the database.
     pub(crate) changed: Notify,
     pub(crate) snapshot: Cached<ClusterSnapshot>,
 }
@@ -52,7 +52,7 @@ impl Shared {
         self.changed.notify_one();
         let (start, (_, before)) = (Instant::now(), self.store.progress().await?);
         loop {
-            // The pass under way may have begun too early, but the one after it cannot have.
+            // The pass under way may have begun before the last write, but the next pass cannot have.
             let (pending, version) = self.store.progress().await?;
             if !pending || version >= before + 2 || start.elapsed() > SETTLE_TIMEOUT {
                 return Ok(());

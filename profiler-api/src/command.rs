@@ -54,7 +54,7 @@ pub(crate) enum FleetCommand {
     StopBurnIn {
         node: NodeName,
     },
-    /// All of them, or none.
+    /// A batch of commands, which succeed or fail together.
     Several {
         commands: Vec<FleetCommand>,
     },
@@ -86,7 +86,7 @@ impl Command for FleetCommand {
 #[serde(tag = "command", rename_all = "snake_case")]
 pub(crate) enum LabelCommand {
     Confirm {
-        /// The one that the admin has reviewed, if any.
+        /// The plan that the admin has reviewed, if any.
         plan: Option<String>,
         /// The mode of the server that was asked, since a command may outlast a restart.
         dry_run: bool,

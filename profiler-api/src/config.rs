@@ -26,7 +26,7 @@ pub(crate) struct Config {
     pub(crate) database_url: Option<String>,
     pub(crate) data_dir: Option<PathBuf>,
     pub(crate) local: bool,
-    /// Whether it serves a made-up cluster.
+    /// Whether the server serves a made-up cluster.
     #[serde(skip)]
     pub(crate) is_demo: bool,
     pub(crate) tls_cert: Option<PathBuf>,
@@ -43,7 +43,7 @@ pub(crate) struct Config {
     pub(crate) retention: Retention,
     pub(crate) influx: Influx,
     pub(crate) webhooks: Vec<crate::webhook::Settings>,
-    /// Of one node for an hour, by kind of machine or by group.
+    /// The price of one node for an hour, by kind of machine or by group.
     prices: BTreeMap<String, f64>,
 }
 
@@ -54,7 +54,7 @@ pub(crate) struct Influx {
     /// The database of 1.x, or the bucket of 2.x.
     #[serde(alias = "bucket")]
     pub(crate) database: String,
-    /// With it, the 2.x route is used.
+    /// If this is set, InfluxDB 2.x's route is used.
     pub(crate) org: Option<String>,
     pub(crate) token: Option<String>,
     #[serde(with = "humantime_serde")]
@@ -77,7 +77,7 @@ impl Default for Influx {
 #[derive(Deserialize)]
 #[serde(default)]
 pub(crate) struct Network {
-    /// Without it, only an admin starts a test.
+    /// How often a test starts. If this is not set, only an admin starts one.
     #[serde(with = "humantime_serde")]
     pub(crate) every: Option<Duration>,
     pub(crate) pairs_at_once: usize,
@@ -144,7 +144,7 @@ pub(crate) struct Kubernetes {
     pub(crate) labels: bool,
     pub(crate) dry_run: bool,
     pub(crate) kubeconfig: Option<PathBuf>,
-    /// Patches in flight.
+    /// How many patches may be in flight at once.
     pub(crate) concurrency: usize,
     pub(crate) max_patches_per_second: u32,
     /// `NAMESPACE:NAME` of the ServiceAccount whose Pods may report for their own node.
@@ -256,8 +256,8 @@ pub(crate) struct StorageFlags {
 }
 
 impl StorageFlags {
-    /// With no flag, the settings of the server that the playbook has installed here, if there is one.
-    /// A user who may not read those, and has a database of their own, gets that.
+    /// With no flag, the settings of the server that the playbook has installed here, if there is one. A user who may
+    /// not read those, and has a database of their own, gets that database instead.
     pub(crate) fn or_installed_server(mut self) -> Result<Self> {
         let is_told =
             self.config.is_some() || self.database_url.is_some() || self.data_dir.is_some();

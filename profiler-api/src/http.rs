@@ -66,8 +66,8 @@ pub(crate) fn router(app: App) -> Router {
     let api = api.into_iter().fold(Routes::new(), Routes::merge);
     let (router, document) =
         Routes::new().nest("/api/v1", api).merge(health::routes()).split_for_parts();
-    // By default Swagger UI sends the document to a validator on the internet.
     let example_node = if app.config.is_demo { "demo-new1" } else { openapi::EXAMPLE_NODE };
+    // By default Swagger UI sends the document to a validator on the internet.
     let swagger = SwaggerUi::new("/swagger-ui")
         .external_url_unchecked(
             "/api-docs/openapi.json",

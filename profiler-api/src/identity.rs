@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 
 const LONGEST_HOST_LIST: usize = 2000;
 
-/// Of a token, which is all that is kept of it.
+/// The hash of a token, which is all that is stored of it.
 pub(crate) type Hash = [u8; 32];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ValueEnum, Serialize, Deserialize, ToSchema)]
@@ -61,7 +61,7 @@ impl Identity {
             .map_or(self.name == node.as_str(), |hosts| hosts.contains(node.as_str()))
     }
 
-    /// How many nodes share it.
+    /// How many nodes share the token.
     pub(crate) fn holders(&self) -> usize {
         self.hosts.as_ref().map_or(1, |hosts| hosts.len().max(1))
     }
@@ -132,7 +132,7 @@ impl TryFrom<String> for Holder {
 #[derive(Deserialize, ToSchema)]
 pub(crate) struct TokenRequest {
     pub(crate) role: Role,
-    /// Whom it is for; for the role `node`, the node's name or a host list.
+    /// Whom the token is for; for the role `node`, the node's name or a host list.
     pub(crate) name: Holder,
     /// Whether to revoke the other tokens that have this role and name, as when a host has been installed afresh.
     #[serde(default)]

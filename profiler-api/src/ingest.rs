@@ -14,8 +14,8 @@ use tokio::sync::{mpsc, oneshot};
 use crate::errors::causes;
 use crate::store::{Store, is_about_the_data};
 
-/// Reports that may wait, which is ten seconds' worth from the largest fleet. Beyond that agents are told to come
-/// back, and spool meanwhile.
+/// Reports that may wait, which is ten seconds' worth from the largest fleet. Beyond that agents are told to retry, and
+/// spool meanwhile.
 const QUEUE: usize = 16_384;
 const BATCH: usize = 256;
 
@@ -154,8 +154,8 @@ async fn commit(
     Ok(replies.collect())
 }
 
-/// Marks the records of the nodes that Slurm gives no jobs, and says whether its collector makes room for tests. That
-/// is read only if it could matter, which for most batches it cannot.
+/// Marks the records of the nodes that Slurm gives no jobs, and says whether its collector makes room for tests.
+/// Slurm's state is read only if it could matter, which it does not for most batches.
 async fn note_closures(
     store: &Store,
     reports: &[(LoadReport, Time)],

@@ -65,7 +65,7 @@ fn start_tasks(app: &App) -> JoinSet<()> {
     tasks
 }
 
-/// Starts a job again if it panics. One that returns has nothing to do.
+/// Starts a job again if it panics. A job that returns is finished, and is not restarted.
 async fn keep_running<F: Future<Output = ()>>(name: &str, app: App, job: impl Fn(App) -> F) {
     while std::panic::AssertUnwindSafe(job(app.clone())).catch_unwind().await.is_err() {
         tracing::error!("{name} has failed, and starts again");

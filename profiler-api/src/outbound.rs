@@ -5,7 +5,7 @@ use std::time::Duration;
 use ureq::http::Uri;
 use ureq::tls::{RootCerts, TlsConfig};
 
-/// An HTTP client that trusts the system's certificates, and takes any status for an answer.
+/// An HTTP client that trusts the system's certificates, and does not turn an HTTP status into an error.
 pub(crate) fn agent(address: &Uri, timeout: Duration) -> ureq::Agent {
     let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
     let config =

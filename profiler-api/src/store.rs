@@ -153,7 +153,7 @@ impl Store {
         sqlx::AssertSqlSafe(sql.replace("NAMES", test))
     }
 
-    /// SQLite fails a transaction that reads and then writes, unless it took the lock at the start.
+    /// Begins a write transaction. SQLite fails one that reads and then writes, unless it took the lock at the start.
     fn begin(&self) -> &'static str {
         match self.pool {
             Pool::Postgres(_) => "BEGIN",

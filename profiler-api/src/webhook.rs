@@ -50,7 +50,8 @@ pub(crate) struct Settings {
 #[derive(Clone)]
 pub(crate) struct Webhook {
     pub(crate) name: String,
-    /// What its progress is stored under, which does not depend on its name or place.
+    /// The key under which the webhook's progress is stored. It does not depend on the webhook's name or place in the
+    /// settings.
     pub(crate) id: String,
     kinds: Vec<EventKind>,
     url: Uri,
@@ -113,7 +114,7 @@ impl Webhook {
         self.kinds.contains(&event.kind)
     }
 
-    /// With no events, it is a test message.
+    /// Sends the events, or a test message if there are none.
     pub(crate) async fn send(&self, events: &[Event]) -> Result<(), NotTaken> {
         self.post(message::text(events), events).await
     }

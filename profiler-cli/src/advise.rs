@@ -64,7 +64,7 @@ enum Scheduler {
 /// What has been read from all the files.
 #[derive(Default)]
 struct Traces {
-    /// Nextflow's.
+    /// The tasks of each Nextflow trace.
     runs: Vec<Vec<Task>>,
     benchmarks: Vec<Benchmark>,
     notices: BTreeSet<String>,

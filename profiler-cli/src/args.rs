@@ -143,7 +143,7 @@ pub(crate) enum NetworkAction {
 
 #[derive(Subcommand)]
 pub(crate) enum WebhooksAction {
-    /// Send a test message to each
+    /// Send a test message to each webhook
     Test,
 }
 

@@ -20,7 +20,8 @@ use crate::show::minute;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
-/// A node whose agent has shown no burn-in for so many polls in a row is no longer waited for. That is time for a reboot.
+/// A node whose agent has shown no burn-in for this many polls in a row is no longer waited for. That is time for a
+/// reboot.
 const MOST_SILENT_POLLS: usize = 900;
 
 #[derive(clap::Args)]
@@ -30,7 +31,7 @@ pub(crate) struct Request {
     /// How long, such as 2h. Without it, follow the burn-ins that run and show the latest results
     #[arg(long = "for", value_name = "PERIOD", value_parser = humantime::parse_duration)]
     period: Option<Duration>,
-    /// Stop their burn-ins
+    /// Stop the nodes' burn-ins
     #[arg(long, conflicts_with = "period")]
     stop: bool,
 }

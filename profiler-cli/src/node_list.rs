@@ -74,7 +74,7 @@ impl NodeList {
 pub(crate) struct Maintenance {
     #[command(flatten)]
     nodes: NodeList,
-    /// Why, for those who see them
+    /// The reason, which is shown with the nodes' state
     #[arg(long, value_name = "TEXT")]
     reason: String,
     /// Raise an alert if they are still in maintenance after this long, such as 4h or 2d

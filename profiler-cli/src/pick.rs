@@ -20,10 +20,10 @@ pub(crate) struct JobRequest {
     /// Free cores that the job needs on each node [default: 1]
     #[arg(long, value_name = "N")]
     cores: Option<u32>,
-    /// Free memory that it needs on each node, such as 32G
+    /// Free memory that the job needs on each node, such as 32G
     #[arg(long, value_name = "SIZE")]
     memory: Option<String>,
-    /// Free GPUs that it needs on each node [default: 0]
+    /// Free GPUs that the job needs on each node [default: 0]
     #[arg(long, value_name = "N")]
     gpus: Option<usize>,
     /// What limits the job, such as mem_bandwidth [default: the speed of its cores, or of its GPUs]

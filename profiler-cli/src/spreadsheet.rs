@@ -52,7 +52,7 @@ pub(crate) fn is_summary(name: &str) -> bool {
 pub(crate) struct HeaderLine<'a> {
     pub(crate) headings: StringRecord,
     pub(crate) delimiter: u8,
-    /// Counted from 1.
+    /// The line's number, counted from 1.
     pub(crate) line: usize,
     /// The text from this line on.
     table: &'a str,
@@ -73,7 +73,7 @@ pub(crate) fn header_lines(text: &str) -> impl Iterator<Item = HeaderLine<'_>> {
 }
 
 impl HeaderLine<'_> {
-    /// The rows below it that are not empty, each with its line number.
+    /// The rows below the header that are not empty, each with its line number.
     pub(crate) fn rows(&self) -> Result<Vec<(usize, StringRecord)>> {
         let mut rows = Vec::new();
         for record in reader(self.table, self.delimiter).into_records().skip(1) {

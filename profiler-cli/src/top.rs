@@ -24,7 +24,7 @@ type Update = Result<Vec<NodeStatus>, profiler_remote::Error>;
 pub(crate) fn run(server: Remote, filter: StatusFilter) -> Result<ExitCode> {
     ensure!(std::io::stdout().is_terminal(), "`top` needs a terminal: use `profiler status`");
     let view = View::new(server.status(&filter)?.nodes);
-    // On a thread of its own, so that a slow server does not hold up the keys.
+    // Fetch on a separate thread, so that a slow server does not hold up the keys.
     let (sender, updates) = mpsc::channel();
     std::thread::spawn(move || {
         while {

@@ -16,7 +16,7 @@ const TABLES: [Scope; 6] =
 
 #[derive(clap::Args)]
 pub(crate) struct Period {
-    /// From so long ago, such as 7d, or from a date or time in UTC, such as 2026-11-03 [default: only now]
+    /// From this long ago, such as 7d, or from a date or time in UTC, such as 2026-11-03 [default: only now]
     #[arg(long, value_name = "TIME")]
     since: Option<Moment>,
     /// Up to this time; a date means 00:00 UTC, so that day is left out [default: now]

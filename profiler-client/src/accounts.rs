@@ -11,7 +11,7 @@ use crate::root::Dir;
 
 const NOBODY_UIDS: [u32; 3] = [65_534, 65_535, u32::MAX - 1];
 
-/// systemd takes its services' users from these, but a directory may have given them to people.
+/// systemd takes its services' users from this range of ids, but a directory may have given the same ids to people.
 const DYNAMIC_UIDS: std::ops::RangeInclusive<u32> = 61_184..=65_519;
 
 pub(crate) fn is_person(root: &Dir, uid: u32, first_user_uid: u32) -> bool {

@@ -38,7 +38,7 @@ use profile_run::ProfileRun;
 /// The first sample comes this soon, so that a new node shows at once.
 const FIRST_SAMPLE: Duration = Duration::from_secs(1);
 
-/// An agent that is stopped during a burn-in gives its outbox this long to write that down.
+/// An agent that is stopped during a burn-in gives its outbox this long to store the result.
 const TIME_TO_KEEP_A_RESULT: Duration = Duration::from_secs(2);
 
 pub(crate) struct Options {
@@ -74,7 +74,7 @@ pub fn run_with_defaults(uplink: &dyn Uplink, state_dir: &Path) -> Result<()> {
     )
 }
 
-/// Returns only with an error.
+/// Runs the agent, and returns only with an error.
 pub(crate) fn run(uplink: &dyn Uplink, mut options: Options, config: &Config) -> Result<()> {
     let folder = options.state_dir.join("spool").join(options.node.as_str());
     let lock = state::lock(&folder, "agent")?;
@@ -151,7 +151,7 @@ impl<'a> Agent<'a> {
         let mut next = Instant::now() + FIRST_SAMPLE.min(interval);
         loop {
             self.wait_until(next)?;
-            // After a delay it does not catch up: a sample says how long it covers.
+            // After a delay, missed samples are not made up for: each sample says how long it covers.
             next = (next + interval).max(Instant::now() + interval / 2);
             self.collect_checks();
             if let Some(run) = self.burn_in.take_if(BurnInRun::has_ended) {
@@ -182,7 +182,7 @@ impl<'a> Agent<'a> {
 
     fn poll_profile(&mut self, longest: Duration) {
         let Some(run) = &self.profile else { return };
-        // Finding the descendants takes a look at every process, so it waits for a reason.
+        // Finding the descendants means reading every process, so it is done only when needed.
         let finds_descendants =
             matches!(self.state.activity(), Activity::Profiling { busy_polls: 1.., .. });
         let other_cores = run.poll(longest, &self.sampler.cpus, finds_descendants);

@@ -34,10 +34,10 @@ use conditions::InterferenceMonitor;
 pub(crate) use gpu::{GpuSettings, load_all as load_gpus, run_worker as run_gpu_worker};
 pub(crate) use site::SiteBenchmarks;
 
-/// A change to one benchmark raises that benchmark's version, and not this.
+/// The suite's name. A change to one benchmark raises that benchmark's version, and does not change the suite.
 pub(crate) const SUITE: &str = "builtin-1";
 
-/// Of the reason for a skip or a failure, in characters.
+/// The longest reason for a skip or a failure, in characters.
 const LONGEST_REASON: usize = 1000;
 
 /// Gives the score of one metric.
@@ -47,7 +47,7 @@ trait Benchmark {
     /// Scores of different versions are never compared.
     fn version(&self) -> u32;
 
-    /// How many times it is measured, at moments spread over the profile. The best counts.
+    /// How many times the metric is measured, at moments spread over the profile. The best pass counts.
     fn passes(&self, _thorough: bool) -> usize {
         1
     }
@@ -80,7 +80,7 @@ pub(crate) struct Options {
 }
 
 impl Options {
-    /// For a run of no site benchmarks that waits for nothing.
+    /// The options for a run that has no site benchmarks and waits for nothing.
     pub(crate) fn plain(node: NodeName, scratch: Option<PathBuf>, gpu: GpuSettings) -> Self {
         let (only, site, longest_wait) = Default::default();
         Self { node, scratch, thorough: false, only, site, gpu, use_io_uring: false, longest_wait }

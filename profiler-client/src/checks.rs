@@ -28,12 +28,13 @@ use gpu_memory::{ErrorCount, ErrorCounts};
 use kernel_log::KernelLog;
 pub(crate) use settings::Settings;
 
-/// A change counts only if a second look, this much later, shows it too.
+/// A change counts only if a second reading, this much later, shows it too.
 const SECOND_LOOK_AFTER: Duration = Duration::from_secs(3);
 const HARDWARE_TIMEOUT: Duration = Duration::from_secs(20);
 const HARDWARE: &str = "hardware";
 
-/// A write may wait behind a job's, and a GPU's driver may be slow to start. Only after this time do they hang.
+/// A write may wait behind a job's, and a GPU's driver may be slow to start. Only after this time do they count as
+/// hung.
 const LONGEST_WAIT: Duration = Duration::from_mins(5);
 
 /// What one check gave, with the words for people.
@@ -42,13 +43,13 @@ const LONGEST_WAIT: Duration = Duration::from_mins(5);
 pub(crate) enum Verdict {
     Passed(String),
     Failed(String),
-    /// Something kept it from looking. That is no fault, and no repair.
+    /// Something prevented the check. That is neither a fault nor a repair.
     NotRun(String),
-    /// The machine has nothing for it to look at.
+    /// The machine has nothing for this check to examine.
     NotApplicable(String),
 }
 
-/// By the name of the check.
+/// The verdicts, by the name of the check.
 pub(crate) type Verdicts = BTreeMap<String, Verdict>;
 
 /// The hardware errors since the machine started, by a name that tells their kind and their part.
@@ -63,7 +64,7 @@ pub(crate) struct Checked {
 }
 
 impl Checked {
-    /// A verdict's words may change from one look to the next, and that is no news.
+    /// Whether the verdict has changed. Its words may change from one check to the next, and that does not count.
     pub(crate) fn differs_from(&self, other: &Self) -> bool {
         let outline = |checked: &Self| {
             let kinds = checked.verdicts.iter().map(|(name, it)| (name.clone(), discriminant(it)));
@@ -119,7 +120,7 @@ pub(crate) fn run_once(settings: &Settings, scratch: Option<PathBuf>) -> Result<
     Ok(Checker::new(settings, scratch, Timeouts::FOR_ONE_LOOK)?.look())
 }
 
-/// What one look at the hardware gives.
+/// One reading of the hardware.
 struct HardwareReading {
     inventory: Result<Inventory>,
     verdicts: Verdicts,
@@ -141,7 +142,7 @@ struct Checker {
     scratch: Option<PathBuf>,
     file_systems: Vec<FileSystem>,
     hardware: Probe<HardwareReading>,
-    /// The verdicts of the last look at the hardware that ended, and since when the next has not.
+    /// The verdicts of the last finished reading of the hardware, and since when the next reading has been running.
     hardware_verdicts: Verdicts,
     waiting_since: Option<Instant>,
     gpu_errors: ErrorCounts,
@@ -195,7 +196,7 @@ impl Checker {
 
     fn look(&mut self) -> Checked {
         let Settings { commands, timeout, .. } = &self.settings;
-        // All at once, so that many checks that hang take no longer than one.
+        // Run all the checks at once, so that many that hang take no longer than one.
         let mut verdicts: Verdicts = std::thread::scope(|scope| {
             let of_mounts = self.file_systems.iter_mut().map(|mount| scope.spawn(|| mount.check()));
             let of_site = commands
@@ -238,8 +239,8 @@ impl Checker {
     }
 }
 
-/// Fills in what cannot be read at the moment, so that a GPU that falls idle or a scratch folder that hangs is no news.
-/// A link that has just been switched on gets until the next check to come up.
+/// Fills in what cannot be read at the moment, so that a GPU that falls idle or a scratch folder that hangs is not
+/// reported as a change. A link that has just been switched on gets until the next check to come up.
 fn with_last_known(mut inventory: Inventory, last: &Inventory) -> Inventory {
     inventory.scratch = inventory.scratch.or_else(|| last.scratch.clone());
     for link in inventory.pcie.iter_mut().filter(|link| link.lanes.is_none()) {

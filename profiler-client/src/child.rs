@@ -50,7 +50,7 @@ pub(crate) struct Output {
 }
 
 impl Output {
-    /// The end of its errors, or else of its output, as the end of a sentence.
+    /// The end of the child's standard error, or else of its output, as the end of a sentence.
     pub(crate) fn last_words(&self) -> String {
         let text = if self.stderr.trim().is_empty() { &self.stdout } else { &self.stderr };
         let mut lines: Vec<String> = last_lines(text)
@@ -80,7 +80,7 @@ impl Captured {
         Self::start_keeping(command, usize::MAX)
     }
 
-    /// Keeps only the last so many bytes of its output and of its errors.
+    /// Starts a child, and keeps only this many of the last bytes of its output and of its errors.
     pub(crate) fn start_keeping(command: &mut Command, bytes: usize) -> io::Result<Self> {
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let (stdout, stderr) =
@@ -96,7 +96,7 @@ impl Captured {
         matches!(self.child.try_wait(), Ok(None))
     }
 
-    /// Waits for it to end, and says whether it did so in time.
+    /// Waits for the child to end, and returns whether it did so in time.
     pub(crate) fn ends_within(&mut self, timeout: Duration) -> bool {
         let started = Instant::now();
         while self.is_running() && started.elapsed() < timeout {
@@ -105,13 +105,13 @@ impl Captured {
         !self.is_running()
     }
 
-    /// Ends it, unless it has ended.
+    /// Kills the child, unless it has ended.
     pub(crate) fn kill(&mut self) {
         self.child.kill().ok();
         self.ends_within(KILL_TIMEOUT);
     }
 
-    /// For a child that has ended, or has been killed.
+    /// The output of a child that has ended, or has been killed.
     pub(crate) fn output(mut self) -> io::Result<Output> {
         let status = self
             .child

@@ -102,7 +102,7 @@ impl Cli {
     }
 }
 
-/// The command worked, and the hardware did not.
+/// The exit status that says that the command worked, and found a fault.
 fn bad_news_if(has_failed: bool) -> ExitCode {
     if has_failed { ExitCode::from(3) } else { ExitCode::SUCCESS }
 }

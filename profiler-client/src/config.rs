@@ -22,7 +22,7 @@ pub(crate) struct Config {
     pub(crate) node: Option<NodeName>,
     pub(crate) scratch: Option<PathBuf>,
     pub(crate) state_dir: Option<PathBuf>,
-    /// For Slurm snapshots, which a node's own token may not send.
+    /// The token for Slurm snapshots, which a node's own token may not send.
     pub(crate) collector_token_file: Option<PathBuf>,
     pub(crate) agent: Agent,
     pub(crate) benchmarks: crate::benchmark::SiteBenchmarks,
@@ -42,7 +42,8 @@ pub(crate) struct Config {
 pub(crate) struct Agent {
     interval: f64,
     pub(crate) spool_mib: u64,
-    /// By default half a core, or 4% of the cores if that is more.
+    /// The node is quiet while fewer cores than this are in use. By default that is half a core, or 4% of the cores if
+    /// that is more.
     pub(crate) quiet_cores: Option<f64>,
     /// Whether to name users and programs even where the site hides them.
     pub(crate) share_names: bool,

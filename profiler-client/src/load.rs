@@ -45,11 +45,11 @@ pub(crate) struct Sampler {
     meter: power::Meter,
     thermometers: Thermometers,
     pub(crate) overheating: Overheating,
-    /// A driver may be loaded at any time, so its sensors are looked for again and again.
+    /// A driver may be loaded at any time, so its sensors are looked for at intervals.
     sensors_found_at: Instant,
 }
 
-/// Three decimals say all that a sample knows, and keep it small.
+/// Rounds to three decimals, which is all the precision that a sample has, and keeps it small.
 fn round(value: f64) -> f64 {
     (value * 1e3).round() / 1e3
 }

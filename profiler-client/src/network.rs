@@ -35,7 +35,7 @@ const BUSY_SHARE: f64 = 0.1;
 pub(crate) struct Settings {
     pub(crate) enabled: bool,
     ports: Ports,
-    /// By default, the one that leads to the server.
+    /// The network interface to test. By default it is the one that leads to the server.
     interface: Option<String>,
 }
 
@@ -97,7 +97,7 @@ impl Tester {
         tester
     }
 
-    /// An answer that takes longer than `patience` is collected by a later call.
+    /// Looks up the interface. An answer that takes longer than `patience` is collected by a later call.
     fn find_interface(&mut self, patience: Duration) {
         let (name, remote) = (self.settings.interface.clone(), self.remote.clone());
         let find = move || Interface::find(name.as_deref(), remote.server());
@@ -141,7 +141,7 @@ impl Tester {
         self.found_at = None;
     }
 
-    /// Says once that its part in a test is over.
+    /// Returns true once, when the node's part in a test is over.
     pub(crate) fn has_just_ended(&mut self) -> bool {
         self.test.take_if(|(thread, _)| thread.is_finished()).is_some()
     }
@@ -162,7 +162,7 @@ fn take_turns(
     info!("taking part in a network test, at {}", interface.address);
     let mut request =
         TurnRequest { node, address: interface.address, mtu: interface.mtu, progress: None };
-    // Dropping it closes the port.
+    // Dropping the listener closes the port.
     let mut listener = None::<Listener>;
     while !must_leave.load(Ordering::Relaxed) {
         let (secret, peer) = match remote.network_task(&request)? {
@@ -198,7 +198,7 @@ fn take_turns(
     Ok(())
 }
 
-/// The server's word alone must not make the agent connect to some other service.
+/// Checks the peer's address and port, so that the server alone cannot make the agent connect to some other service.
 fn check_peer(peer: SocketAddr, Ports(ports): &Ports) -> Result<()> {
     ensure!(
         ports.contains(&peer.port()),

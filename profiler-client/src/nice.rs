@@ -53,7 +53,7 @@ pub(crate) struct PriorityEnforcer {
     accounts: Accounts,
     undo_log: UndoLog,
     journal: Journal,
-    /// What was last said of each process, so that it is said once.
+    /// The last message about each process, so that it is logged only once.
     said: HashMap<(u32, u64), String>,
 }
 
@@ -90,7 +90,7 @@ impl PriorityEnforcer {
         })
     }
 
-    /// Watches for `time`, then acts on what was busy, and returns what is news.
+    /// Watches for `time`, then acts on the processes that were busy, and returns the new actions.
     pub(crate) fn pass(&mut self, time: Duration) -> Result<Vec<Action>> {
         std::thread::sleep(time);
         self.processes.refresh(&self.root);
@@ -163,7 +163,8 @@ impl PriorityEnforcer {
     }
 }
 
-/// Says what was done, or would be. `None` if the process ranks low enough already.
+/// Lowers a process, and describes what was done or would be. It returns `None` if the process ranks low enough
+/// already.
 fn lower(
     process: &Process,
     snapshot: &ProcessSnapshot,

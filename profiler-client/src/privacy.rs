@@ -10,7 +10,7 @@ use crate::slurm::SiteConfig;
 
 const MOUNTS_KEPT_FOR: Duration = Duration::from_mins(1);
 
-/// A sample waits no longer for Slurm. Until it has answered, there are no names.
+/// How long a sample waits for Slurm's settings. Until Slurm has answered, no names are sent.
 const SLURM_PATIENCE: Duration = Duration::from_millis(500);
 
 /// Stands for the members of the groups that own nodes, whose totals are still sent.

@@ -1,4 +1,4 @@
-//! The processes of a node, and how much CPU each used between two looks.
+//! The processes of a node, and how much CPU each used between two scans.
 
 mod accounting;
 mod idle;
@@ -16,7 +16,7 @@ pub(crate) use idle::CpuClocks;
 const KERNEL_THREAD: u64 = 0x0020_0000;
 const FORKED_WITHOUT_EXEC: u64 = 0x40;
 
-/// Deeper than any real tree. A loop can arise only from a PID that is used again.
+/// A bound on a process tree's depth that no real tree reaches. A loop can arise only from a PID that is used again.
 const DEEPEST_TREE: usize = 256;
 
 /// What `proc/PID/stat` says. A process is its PID and start time, since PIDs are used again.
@@ -39,9 +39,9 @@ pub(crate) struct Process {
     /// The process is a zombie, which waits only for its parent to notice.
     has_ended: bool,
     own_ticks: u64,
-    /// Of the children that it has waited for.
+    /// The ticks of the children that the process has waited for.
     reaped_ticks: u64,
-    /// Since the last look, with the children that came and went meanwhile.
+    /// The ticks since the last scan, including those of children that came and went meanwhile.
     pub(crate) recent_ticks: u64,
 }
 
@@ -89,7 +89,7 @@ impl Process {
 #[derive(Default)]
 pub(crate) struct Processes {
     living: HashMap<u32, Process>,
-    /// The processes that another user's process has reaped since the last look, with their last ticks.
+    /// The processes that another user's process has reaped since the last scan, with their last ticks.
     ended: Vec<Process>,
     /// The processes that have gone, and whose time has yet to show in any other's.
     unclaimed: Vec<Process>,
@@ -121,13 +121,13 @@ impl Processes {
         self.living.get(&pid).filter(|process| process.start == start)
     }
 
-    /// Looks again. In the very first look, `recent_ticks` are those of whole lives.
+    /// Scans the processes again. In the very first scan, `recent_ticks` are those of whole lives.
     pub(crate) fn refresh(&mut self, root: &Dir) {
         self.refresh_unless(root, |_| false);
     }
 
-    /// Looks again on the live machine, without reading about the processes that have not run. What others can do to such a
-    /// process, such as changing its priority, shows only later.
+    /// Scans the processes again on the live machine, without reading about the processes that have not run. What
+    /// others can do to such a process, such as changing its priority, shows only later.
     pub(crate) fn refresh_cheaply(&mut self, clocks: &mut CpuClocks) {
         clocks.begin_look();
         self.refresh_unless(&Dir::live(), |pid| clocks.has_been_idle(pid));

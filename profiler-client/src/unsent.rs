@@ -9,7 +9,7 @@ use profiler_core::profile::Profile;
 use crate::state;
 use crate::uplink::Uplink;
 
-/// The folder in which they wait.
+/// The folder in which the profiles wait.
 pub(crate) struct Unsent(pub(crate) PathBuf);
 
 impl Unsent {
@@ -21,7 +21,7 @@ impl Unsent {
         state::write(&path, profile).map(|()| path)
     }
 
-    /// Sends them, oldest first. One that the server will never take is set aside.
+    /// Sends the profiles, oldest first. A profile that the server will never take is set aside.
     pub(crate) fn deliver(&self, uplink: &dyn Uplink) -> Vec<Delivery> {
         let deliver = |path: PathBuf| {
             let set_aside = || fs::rename(&path, path.with_extension("refused"));

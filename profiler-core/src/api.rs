@@ -136,11 +136,11 @@ pub enum NodeAction {
     Accept,
     Reprofile,
     Retire,
-    /// Takes them out of service, and silences them.
+    /// Takes the nodes out of service, and silences their alerts.
     Maintenance,
-    /// Ends their maintenance or their retirement.
+    /// Ends the nodes' maintenance or their retirement.
     Return,
-    /// Takes them out of service, and runs them at full load for the `period`.
+    /// Takes the nodes out of service, and runs them at full load for the `period`.
     BurnIn,
     StopBurnIn,
     /// Deletes retired nodes, with their profiles.

@@ -1,6 +1,4 @@
-//! Checks on what clients send. Each bound is well above what a real machine reports.
-//!
-//! `docs/reference.md` lists them all.
+//! Checks on what clients send. Each bound is well above what a real machine reports, and a refusal names it.
 
 use std::ops::RangeInclusive;
 
@@ -8,16 +6,16 @@ use chrono::Datelike;
 
 use crate::Time;
 
-/// Of a name, a unit, a model or a version.
+/// The most bytes in a name, a unit, a model or a version.
 pub(crate) const MAX_NAME_BYTES: usize = 256;
 
-/// Of a path, a reason or a message.
+/// The most bytes in a path, a reason or a message.
 pub(crate) const MAX_MESSAGE_BYTES: usize = 4096;
 
-/// Of any amount of memory, or any rate in bytes a second: 1 PiB.
+/// The largest amount of memory, or rate in bytes a second: 1 PiB.
 const MAX_BYTES: u64 = 1 << 50;
 
-/// Of any number of CPUs or cores.
+/// The largest number of CPUs or cores.
 pub(crate) const MAX_CORES: f64 = 1e6;
 
 /// A value that is beyond its bound. The message names the field and the bound.

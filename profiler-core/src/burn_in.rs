@@ -35,7 +35,7 @@ pub struct BurnInOrder {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct BurnInReadiness {
-    /// Why it would refuse one now.
+    /// Why the agent would refuse a burn-in now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub obstacle: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -46,13 +46,13 @@ pub struct BurnInReadiness {
 #[schema(example = json!({"node": "example-node", "passed": true, "started_at": "2026-01-31T12:00:00Z", "wanted_s": 60, "seconds": 60}))]
 pub struct BurnIn {
     pub node: NodeName,
-    /// Whether it ran to its end with no failure.
+    /// Whether the burn-in ran to its end with no failure.
     pub passed: bool,
     #[serde(default)]
     pub failures: Vec<String>,
-    /// Why it was refused, or ended early with no verdict.
+    /// Why the burn-in was refused, or ended early with no verdict.
     pub stopped: Option<String>,
-    /// Of the order that it answers. Null if it was run by hand.
+    /// The time of the order that this burn-in answers. Null if it was run by hand.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub ordered_at: Option<Time>,
     #[schema(value_type = String, format = DateTime)]
@@ -60,20 +60,20 @@ pub struct BurnIn {
     pub wanted_s: f64,
     /// How long the full load lasted.
     pub seconds: f64,
-    /// Sustained operations a second.
+    /// Each CPU's sustained operations a second.
     #[serde(default)]
     pub cpus: Vec<CpuSpeed>,
-    /// Sustained GFLOP/s in single precision.
+    /// Each GPU's sustained GFLOP/s in single precision.
     #[serde(default)]
     pub gpus: Vec<GpuSpeed>,
     #[serde(default)]
     pub memory_tested_bytes: u64,
-    /// Written and read back.
+    /// The bytes that were written to the disk and read back.
     #[serde(default)]
     pub disk_tested_bytes: u64,
     #[serde(default)]
     pub over_time: Vec<BurnInPoint>,
-    /// What it could not test.
+    /// What the burn-in could not test.
     #[serde(default)]
     pub notes: Vec<String>,
 }
@@ -96,7 +96,7 @@ pub struct BurnInPoint {
     pub at_s: f64,
     /// Operations a second, of all the CPUs.
     pub speed: f64,
-    /// Of the hottest sensor.
+    /// The temperature of the hottest sensor.
     pub celsius: Option<f64>,
     /// Whether heat or a CPU quota held a CPU back.
     pub throttled: bool,
@@ -123,7 +123,7 @@ impl BurnIn {
         }
     }
 
-    /// For one whose own account is lost: it is taken to have run until this time.
+    /// Marks a burn-in whose own report is lost as having run until this time.
     pub fn until(self, time: Time) -> Self {
         let seconds = (time - self.started_at).as_seconds_f64().max(0.0).min(self.wanted_s);
         Self { seconds, ..self }
@@ -172,9 +172,9 @@ impl BurnIn {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct BurnInStatus {
     pub name: NodeName,
-    /// Present until its burn-in has ended.
+    /// The order, until its burn-in has ended.
     pub order: Option<BurnInOrder>,
-    /// Null while its agent is not running one, or is offline.
+    /// How long the burn-in has run. Null while the agent is not running one, or is offline.
     pub running_for_s: Option<f64>,
     pub latest: Option<BurnIn>,
 }

@@ -1,4 +1,4 @@
-//! Chooses which degraded nodes go out of service, when only so many may.
+//! Chooses which degraded nodes go out of service, when only a limited number may.
 
 /// A node that is out gives up its place only to one that is worse by this much. Two runs on one node differ by
 /// less, so nodes that are about equally slow do not take turns.
@@ -6,12 +6,12 @@ const DISPLACING_MARGIN: f64 = 0.1;
 
 pub struct Candidate<T> {
     pub node: T,
-    /// The largest share of its speed or hardware that it lacks. It is 1 for a failed check or benchmark.
+    /// The largest share of its speed or hardware that the node lacks. It is 1 for a failed check or benchmark.
     pub shortfall: f64,
     pub is_out: bool,
 }
 
-/// How many of so many nodes may be taken out of service at once. A small cluster may spare one.
+/// How many of this many nodes may be taken out of service at once. A small cluster may spare one.
 pub fn most_out_of_service(share: f64, nodes: usize) -> usize {
     // The small addition keeps a product such as 0.29 * 100 from falling just short of 29.
     ((share * nodes as f64 + 1e-9) as usize).max(usize::from(share > 0.0))

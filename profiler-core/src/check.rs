@@ -15,7 +15,7 @@ pub const MAX_PROBLEMS: usize = 100;
 #[schema(example = json!({"node": "example-node", "inventory": {}}))]
 pub struct CheckReport {
     pub node: NodeName,
-    /// The hardware that it has now. The server remembers what it had.
+    /// The hardware that the node has now. The server remembers what it had.
     pub inventory: Inventory,
     /// What is wrong, by the name of the check that found it.
     #[serde(default)]

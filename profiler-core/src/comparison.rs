@@ -16,7 +16,7 @@ pub struct Comparison {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct KindComparison {
     pub name: String,
-    /// How many of its nodes have profiles on each side.
+    /// How many of the kind's nodes have profiles on each side.
     pub nodes_before: usize,
     pub nodes_after: usize,
     pub metrics: Vec<MetricChange>,
@@ -33,7 +33,7 @@ pub struct MetricChange {
     pub unit: String,
     pub before: f64,
     pub after: f64,
-    /// Of the score, as a fraction: -0.1 is 10% less.
+    /// The change of the score, as a fraction: -0.1 is 10% less.
     pub change: f64,
     /// The largest change that noise would explain, as a fraction.
     pub noise: f64,

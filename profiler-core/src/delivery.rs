@@ -13,7 +13,7 @@ use crate::node::Fact;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Specification {
-    /// In TOML.
+    /// The specification, in TOML.
     #[schema(example = "cores = 2")]
     pub spec: String,
 }
@@ -79,7 +79,7 @@ pub struct NodeVerdict {
     pub scored_at: Option<Time>,
     /// The node's worst recent score in each metric that has a bound.
     pub scores: BTreeMap<Metric, f64>,
-    /// The failure that stands, or else its longest pass.
+    /// The failed burn-in that stands, or else the node's longest passing one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub burn_in: Option<BurnIn>,
 }

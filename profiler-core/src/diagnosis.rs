@@ -15,18 +15,18 @@ pub struct Diagnosis {
     /// The node's name. For a kind of machine that has slowed down together, a host list.
     pub name: String,
     pub confirmed: bool,
-    /// The worst of it in a few plain words, such as `One GPU is slow`.
+    /// The worst fault in a few plain words, such as `One GPU is slow`.
     #[serde(default)]
     pub headline: String,
     /// What is wrong, by how much, and against what.
     pub problem: String,
     #[schema(value_type = Option<String>, format = DateTime)]
     pub since: Option<Time>,
-    /// Null where the evidence shows none.
+    /// The likely cause. Null where the evidence shows none.
     pub cause: Option<String>,
-    /// What will clear it.
+    /// What will clear the finding.
     pub remedy: String,
-    /// Whether it still takes work only because as many nodes as allowed are tainted or drained already.
+    /// Whether the node still takes work only because as many nodes as allowed are tainted or drained already.
     #[serde(default)]
     pub spared: bool,
 }

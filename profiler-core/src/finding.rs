@@ -11,7 +11,7 @@ use crate::name::NodeName;
 pub struct Finding {
     pub node: NodeName,
     pub kind: FindingKind,
-    /// `None` where it is not about a benchmark.
+    /// The benchmark's metric, or `None` where the finding is not about a benchmark.
     #[serde(flatten, with = "under_both_names")]
     #[schema(value_type = MetricFields, inline)]
     pub metric: Option<Metric>,
@@ -19,10 +19,10 @@ pub struct Finding {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schema(value_type = Vec<String>)]
     pub other_metrics: Vec<Metric>,
-    /// Whether enough runs in a row have shown it. It then makes the node `degraded`, unless it is
+    /// Whether enough runs in a row have shown the fault. The finding then makes the node `degraded`, unless it is
     /// about a whole kind of machine.
     pub confirmed: bool,
-    /// How many runs have shown it.
+    /// How many runs have shown the fault.
     pub runs: usize,
     /// For a confirmed finding of a benchmark, how many more good runs in a row would clear it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -32,14 +32,14 @@ pub struct Finding {
     pub value: f64,
     pub expected: f64,
     pub evidence: String,
-    /// When the first run that showed it was taken.
+    /// When the first run that showed the fault was taken.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub since: Option<Time>,
-    /// For a finding of the profiles, when a run last showed anything of it, good or bad.
+    /// For a finding from profiles, when a run last tested for the fault, with a good or a bad result.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>, format = DateTime)]
     pub tested_at: Option<Time>,
-    /// Whether the node has had a profile since then, which could not test it.
+    /// Whether the node has had a profile since `tested_at` that could not test for the fault.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub untested: bool,
     /// The check that failed, the device that is slow, or the kind of machine that has slowed down.
@@ -54,12 +54,12 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// Whether a network test, and no profile, confirms or clears it.
+    /// Whether a network test, and no profile, confirms or clears the finding.
     pub fn is_about_network(&self) -> bool {
         self.metric.is_some_and(|metric| metric.part() == Part::Network)
     }
 
-    /// Whether the node's next profiles will confirm or clear it.
+    /// Whether the node's next profiles will confirm or clear the finding.
     pub fn is_suspicion(&self) -> bool {
         !self.confirmed && !self.untested && !self.is_about_network()
     }
@@ -120,7 +120,7 @@ impl Area {
 /// The API shows a finding's metric under two names.
 #[derive(Serialize, Deserialize, ToSchema)]
 struct MetricFields {
-    /// Null unless it is about a benchmark. It may be built in or the site's own.
+    /// The benchmark's metric, built in or the site's own. Null unless the finding is about a benchmark.
     #[schema(value_type = Option<String>)]
     metric: Option<Metric>,
     /// The same as `metric`.
@@ -169,7 +169,7 @@ pub enum FindingKind {
 }
 
 impl FindingKind {
-    /// Whether it says that one node is slow.
+    /// Whether this kind of finding says that one node is slow.
     pub const fn is_of_speed(self) -> bool {
         matches!(
             self,

@@ -21,15 +21,15 @@ pub struct Group {
     /// The score for each usable CPU, in the metrics that all the CPUs share. Their tiers rank this.
     #[serde(default)]
     pub per_cpu: BTreeMap<Metric, f64>,
-    /// The mean of its nodes' usable CPUs.
+    /// The mean number of usable CPUs of the group's nodes.
     #[serde(default)]
     pub cpus: Option<f64>,
     #[serde(default)]
     pub has_gpus: bool,
-    /// What steering ranks it by: the speed of one of its CPUs, over that of the fastest tenth of all CPUs.
+    /// What steering ranks the group by: the speed of one of its CPUs, over that of the fastest tenth of all CPUs.
     #[serde(default)]
     pub speed: Option<f64>,
-    /// How many taints steering gives its Kubernetes Nodes, from 0 to 4.
+    /// How many taints steering gives the group's Kubernetes Nodes, from 0 to 4.
     #[serde(default)]
     pub step: u8,
 }
@@ -49,9 +49,9 @@ impl Group {
 pub struct GroupSummary {
     /// The group's kinds of machine, commonest first.
     pub hardware: Vec<KindCount>,
-    /// How far its members differ, as a standard deviation over the score.
+    /// How far the group's members differ, as a standard deviation over the score.
     pub spread: BTreeMap<Metric, f64>,
-    /// How many times faster it is than the slowest group in each metric.
+    /// How many times faster the group is than the slowest group in each metric.
     pub times_slowest: BTreeMap<Metric, f64>,
 }
 
@@ -72,7 +72,7 @@ pub struct Fit {
 }
 
 impl Fit {
-    /// The limits are Kaufman and Rousseeuw's.
+    /// The silhouette in words, by the limits of Kaufman and Rousseeuw.
     pub fn in_words(&self) -> Option<&'static str> {
         Some(match self.silhouette? {
             0.7.. => "the groups are clearly apart",
@@ -97,7 +97,7 @@ pub struct Groups {
     pub fit: Fit,
     /// Fastest first.
     pub groups: Vec<Group>,
-    /// By the group's name.
+    /// Each group's summary, by its name.
     #[serde(default)]
     #[schema(value_type = BTreeMap<String, GroupSummary>)]
     pub summaries: BTreeMap<GroupName, GroupSummary>,

@@ -11,7 +11,7 @@ use crate::name::GroupName;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct HardwareReport {
-    /// The metric that ranks them.
+    /// The metric that ranks the kinds.
     #[schema(value_type = Option<String>)]
     pub metric: Option<Metric>,
     /// The kinds with a price come first, best value first. The others follow, fastest first.
@@ -25,17 +25,17 @@ pub struct HardwareReport {
 pub struct MachineKind {
     /// The kind's instance type, or else its hardware.
     pub name: String,
-    /// How many are in service.
+    /// How many of the kind's nodes are in service.
     pub nodes: usize,
     pub retired: usize,
     pub usable_cores: Option<f64>,
-    /// The groups that its nodes are in, commonest first.
+    /// The groups that the kind's nodes are in, commonest first.
     pub groups: Vec<GroupName>,
-    /// The median of its nodes' reliable baselines, those of retired nodes too.
+    /// The median of the kind's nodes' reliable baselines, those of retired nodes too.
     pub scores: BTreeMap<Metric, f64>,
-    /// How far its nodes differ, as a standard deviation over the score.
+    /// How far the kind's nodes differ, as a standard deviation over the score.
     pub spread: BTreeMap<Metric, f64>,
-    /// Of one node for an hour.
+    /// The price of one node for an hour.
     pub price: Option<f64>,
     /// The score in the ranking metric, over the price.
     pub speed_per_price: Option<f64>,
@@ -48,10 +48,10 @@ pub struct Price {
     /// The name of a kind of machine, or of a group.
     #[schema(example = "m7i.2xlarge")]
     pub name: String,
-    /// Of one node for an hour, in any one currency.
+    /// The price of one node for an hour, in any one currency.
     #[schema(example = 0.4)]
     pub price: f64,
-    /// For a kind whose nodes have no inventory.
+    /// The cores of one node, for a kind whose nodes have no inventory.
     pub cores: Option<f64>,
 }
 

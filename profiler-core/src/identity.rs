@@ -41,7 +41,7 @@ impl MachineIdentity {
         }
     }
 
-    /// `None` if the two have nothing that can be compared.
+    /// Whether both are the same machine, or `None` if they have nothing that can be compared.
     pub fn is_same_as(&self, other: &Self) -> Option<bool> {
         let equal = |a: &Option<String>, b: &Option<String>| Some(a.as_ref()? == b.as_ref()?);
         let (own, others) = (&self.hardware_addresses, &other.hardware_addresses);
@@ -62,7 +62,7 @@ impl MachineIdentity {
 mod tests {
     use super::*;
 
-    /// From its machine id, its serial number and its cards, with `-` for what it lacks.
+    /// An identity from a machine id, a serial number and network cards, with `-` for what it lacks.
     fn machine(words: &str) -> MachineIdentity {
         let mut inventory = Inventory::default();
         let mut words = words.split(' ').map(|word| (word != "-").then(|| word.to_owned()));

@@ -138,7 +138,7 @@ pub struct MemoryModule {
     pub kind: Option<String>,
     /// The rated speed, in megatransfers a second.
     pub speed_mts: Option<u32>,
-    /// The speed at which it runs.
+    /// The speed at which the module runs.
     pub configured_speed_mts: Option<u32>,
     pub width_bits: Option<u16>,
 }
@@ -151,10 +151,10 @@ pub struct Disk {
     pub size_bytes: Option<u64>,
     /// `nvme`, `ssd`, `hdd` or `virtual`.
     pub kind: Option<String>,
-    /// Whether it is attached by USB or over a network, and so may come and go.
+    /// Whether the disk is attached by USB or over a network, and so may come and go.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub detachable: Option<bool>,
-    /// The PCI address of its controller.
+    /// The PCI address of the disk's controller.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub controller: Option<String>,
 }
@@ -167,7 +167,7 @@ pub struct Scratch {
     pub file_system: String,
     /// What is mounted, such as `/dev/nvme0n1p2` or `filer:/export`.
     pub device: String,
-    /// The disks beneath it, through partitions, RAID and LVM.
+    /// The disks beneath the file system, through partitions, RAID and LVM.
     pub disks: Vec<String>,
     pub model: Option<String>,
 }
@@ -177,10 +177,10 @@ pub struct Scratch {
 pub struct Link {
     pub name: String,
     pub up: bool,
-    /// Whether it is down because an admin has set it so.
+    /// Whether the link is down because an admin has set it so.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub switched_off: bool,
-    /// Whether it is down so soon after it was switched on that it may still be training.
+    /// Whether the link is down so soon after it was switched on that it may still be training.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub starting: bool,
     pub speed_mbps: Option<u32>,
@@ -243,7 +243,7 @@ pub struct PcieLink {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum DeviceKind {
-    /// Or another accelerator.
+    /// A GPU or another accelerator.
     Gpu,
     DiskController,
     NetworkCard,
@@ -261,7 +261,7 @@ pub enum DeviceState {
     Lent,
     /// A GPU in MIG mode.
     Split,
-    /// Or an InfiniBand card whose driver shows no port.
+    /// The device has no driver, or is an InfiniBand card whose driver shows no port.
     NoDriver,
     /// A state that a later release added.
     #[serde(other)]

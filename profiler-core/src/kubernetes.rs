@@ -1,4 +1,4 @@
-//! The labeller's account of itself.
+//! The labeller's report of its own state.
 
 use std::collections::BTreeMap;
 
@@ -11,10 +11,10 @@ use crate::name::NodeName;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct LabellerReport {
-    /// When its labels were last compared with a Kubernetes that answered.
+    /// When the labels were last compared with a Kubernetes that answered.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub checked_at: Option<Time>,
-    /// How long ago that was, by the server's clock.
+    /// How long ago `checked_at` was, by the server's clock.
     pub checked_ago_s: Option<i64>,
     /// A change to more than this share of the labelled Nodes waits for an admin.
     pub max_change_share: Option<f64>,
@@ -54,13 +54,13 @@ pub struct LabellerReport {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Steering {
-    /// Whether the Nodes get its taints.
+    /// Whether the Nodes get steering's taints.
     pub is_on: bool,
-    /// Why they do not, or would not, although `labels.steer` is true.
+    /// Why the Nodes get no taints, or would get none, although `labels.steer` is true.
     pub obstacle: Option<String>,
-    /// In the order in which Pods fill them.
+    /// The steps, in the order in which Pods fill them.
     pub steps: Vec<SteeringStep>,
-    /// What it would gain at some loads, if Pods kept to that order.
+    /// What steering would gain at some loads, if Pods kept to that order.
     pub forecast: Vec<Forecast>,
 }
 
@@ -69,7 +69,7 @@ pub struct Steering {
 pub struct SteeringStep {
     pub taints: u8,
     pub nodes: usize,
-    /// The mean speed of their CPUs, over that of the whole cluster's.
+    /// The mean speed of the Nodes' CPUs, over that of the whole cluster's.
     pub speed: Option<f64>,
     /// The Nodes' groups, or `(degraded)`, `(out of service)`, `(suspect)`, `(behind their group)` or `(not profiled)`.
     pub kinds: Vec<String>,
@@ -79,12 +79,12 @@ pub struct SteeringStep {
 pub struct Forecast {
     /// The share of the CPUs that Pods request.
     pub load: f64,
-    /// How much faster their CPUs are than with blind placement, as a fraction.
+    /// How much faster the Pods' CPUs are than with blind placement, as a fraction.
     pub gain: f64,
 }
 
 impl LabellerReport {
-    /// Whether its counts and lists are of the present. They are unknown while Kubernetes cannot be read.
+    /// Whether the report's counts and lists are of the present. They are unknown while Kubernetes cannot be read.
     pub fn has_counts(&self) -> bool {
         self.checked_at.is_some() && self.unreachable.is_none()
     }
@@ -110,7 +110,7 @@ pub struct Pause {
 pub enum PauseCause {
     /// An admin has removed the labels.
     Pruned,
-    /// Something else keeps changing them back.
+    /// Something else keeps changing the labels back.
     Contested,
     /// The database belongs to another cluster.
     OtherCluster,
@@ -131,7 +131,7 @@ pub struct NodePatch {
     /// What becomes of the start-up taint; absent leaves it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gate: Option<Gate>,
-    /// How many of steering's taints it is to have; absent leaves them.
+    /// How many of steering's taints the Node is to have; absent leaves them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub steer: Option<u8>,
 }
@@ -140,12 +140,12 @@ pub struct NodePatch {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct SharedChange {
-    /// The group label that they have now, or else are to get.
+    /// The group label that the Nodes have now, or else are to get.
     pub group: Option<String>,
     pub count: usize,
     /// A host list.
     pub nodes: String,
-    /// The patch of each, without a Node's name.
+    /// The patch for each of the Nodes, without its name.
     pub patch: NodePatch,
     /// The present values of the labels that the patch changes or removes.
     pub was: BTreeMap<String, String>,

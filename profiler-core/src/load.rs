@@ -55,7 +55,7 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// The reading of its hottest sensor.
+    /// The reading of the node's hottest sensor.
     pub fn hottest_celsius(&self) -> Option<f64> {
         self.celsius.values().copied().reduce(f64::max)
     }
@@ -75,13 +75,13 @@ pub struct GpuUse {
     /// The GPU's PCI address.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
-    /// Who has a compute process on it. One that the agent cannot see is `unknown`.
+    /// The users who have a compute process on the GPU. A user whom the agent cannot see is `unknown`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub users: Vec<String>,
 }
 
 impl GpuUse {
-    /// A desktop stays below both of these.
+    /// A GPU is busy from this utilisation, or from the memory use below. A desktop stays under both.
     const BUSY_UTILISATION: f64 = 0.1;
     const BUSY_MEMORY_BYTES: u64 = 2 << 30;
 
@@ -115,7 +115,7 @@ pub struct UserUse {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Power {
     pub measured_watts: Option<f64>,
-    /// From load, for what no meter covers.
+    /// The watts that are estimated from load, for what no meter covers.
     pub estimated_watts: Option<f64>,
     /// What the figures stand for, such as `CPU packages and memory (RAPL)`.
     pub covers: String,
@@ -137,7 +137,7 @@ pub struct Action {
     pub pid: u32,
     pub program: String,
     pub cpu_percent: f64,
-    /// False if it was only reported.
+    /// False if the action was only reported.
     pub enforced: bool,
     pub outcome: String,
 }
@@ -146,7 +146,7 @@ pub struct Action {
 #[schema(example = json!({"node": "example-node", "samples": [{"taken_at": "2026-01-31T12:00:00Z", "seconds": 5, "usable_cores": 8, "cores_used": 2}]}))]
 pub struct LoadReport {
     pub node: NodeName,
-    /// By the node's clock. The server corrects the other times by how far off it is.
+    /// When the report was sent, by the node's clock. The server corrects the other times by how far off that is.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub sent_at: Option<Time>,
     #[serde(default)]
@@ -165,22 +165,22 @@ pub struct AgentState {
     pub owners: Vec<String>,
     /// A fingerprint of the hardware and the benchmarks' versions. Null if the agent takes no profiles.
     pub profile_basis: Option<String>,
-    /// Another machine than the one that was profiled is profiled at once.
+    /// The machine's identity. A machine other than the one that was profiled is profiled at once.
     #[serde(flatten)]
     pub machine: MachineIdentity,
-    /// The `digest` of the last report of its checks that the server took.
+    /// The `digest` of the last report of the checks that the server took.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub checks_digest: Option<String>,
-    /// Why it cannot start a profile now.
+    /// Why the agent cannot start a profile now.
     pub obstacle: Option<String>,
     /// Whether a profile is running, which keeps the node's turn.
     pub profiling: bool,
     /// How long the site's own benchmarks may add to a profile.
     pub site_benchmarks_s: f64,
-    /// Whether its disk benchmarks run on storage that other nodes may use too.
+    /// Whether the node's disk benchmarks run on storage that other nodes may use too.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub shared_scratch: bool,
-    /// Whether it runs `slurmd`, and has not been without a job for a whole minute.
+    /// Whether the node runs `slurmd`, and has not been without a job for a whole minute.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_between_jobs: bool,
     /// Whether a CPU, or a GPU, has been throttled for heat for minutes.
@@ -188,10 +188,10 @@ pub struct AgentState {
     pub cpu_overheats: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub gpu_overheats: bool,
-    /// Absent unless its configuration allows network tests.
+    /// Absent unless the agent's configuration allows network tests.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub network: Option<Readiness>,
-    /// Absent if it takes no burn-ins.
+    /// Absent if the agent takes no burn-ins.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub burn_in: Option<BurnInReadiness>,
 }
@@ -232,7 +232,7 @@ pub struct LoadReply {
     pub wants_checks: bool,
     /// Whether no new work comes to the node, so that a profile need not wait out an earlier pause.
     pub is_set_aside: bool,
-    /// The burn-in that it should be running. Any other is to stop.
+    /// The burn-in that the agent should be running. Any other is to stop.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub burn_in: Option<BurnInOrder>,
 }

@@ -197,12 +197,12 @@ impl Metric {
         self.built_in_spec().is_some()
     }
 
-    /// Whether every node has it: those of the CPU, the memory and the disk.
+    /// Whether every node has this metric, as it has those of the CPU, the memory and the disk.
     pub fn is_basic(self) -> bool {
         matches!(self.part(), Part::Cpu | Part::Memory | Part::Disk)
     }
 
-    /// Whether it is measured on all the CPUs together, so that a job gets the share of the CPUs that it has.
+    /// Whether the metric is measured on all the CPUs together, so that a job gets the share of the CPUs that it has.
     pub fn is_shared_by_cpus(self) -> bool {
         matches!(self, Self::CpuMulti | Self::CpuFlops | Self::MemBandwidth)
     }

@@ -14,9 +14,9 @@ use crate::profile::SCORE_RANGE;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Readiness {
-    /// Why it could not.
+    /// Why the agent could not take part.
     pub obstacle: Option<String>,
-    /// The nominal speed of the link that it would use.
+    /// The nominal speed of the link that the agent would use.
     pub link_mbps: Option<u32>,
 }
 
@@ -25,11 +25,11 @@ pub struct Readiness {
 #[schema(example = json!({"node": "example-node", "address": "192.0.2.1"}))]
 pub struct TurnRequest {
     pub node: NodeName,
-    /// Where its partners can reach it.
+    /// Where the node's partners can reach it.
     #[schema(value_type = String, example = "192.0.2.1")]
     pub address: IpAddr,
     pub mtu: Option<u32>,
-    /// What came of its last task.
+    /// The outcome of the agent's last task.
     pub progress: Option<Progress>,
 }
 
@@ -73,11 +73,11 @@ pub enum Step {
 /// One pair's figures, as the node that connected saw them.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Measurement {
-    /// In MB/s.
+    /// The rate that the node sent at, in MB/s.
     pub sent: f64,
-    /// In MB/s.
+    /// The rate that the node received at, in MB/s.
     pub received: f64,
-    /// In microseconds.
+    /// The round trip, in microseconds.
     pub round_trip: f64,
 }
 
@@ -102,7 +102,7 @@ pub enum Task {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct TestRequest {
-    /// All, if it is empty.
+    /// The nodes to test. An empty list means all.
     #[schema(example = json!([]))]
     pub nodes: Vec<NodeName>,
 }
@@ -113,10 +113,10 @@ pub struct TestRequest {
 pub struct NetworkTest {
     #[schema(value_type = Option<String>, format = DateTime)]
     pub started_at: Option<Time>,
-    /// Null while it runs.
+    /// Null while the test runs.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub finished_at: Option<Time>,
-    /// Why it ended early, if it did.
+    /// Why the test ended early, if it did.
     pub interrupted: Option<String>,
     /// How many nodes have yet to be tested.
     pub remaining: usize,
@@ -135,18 +135,18 @@ impl NetworkTest {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct NodeResult {
     pub name: NodeName,
-    /// In MB/s: the best over its partners, in the worse direction. Null if it reached none.
+    /// In MB/s: the best over the node's partners, in the worse direction. Null if it reached none.
     pub net_bandwidth: Option<f64>,
     /// In microseconds: the shortest round trip to any partner.
     pub net_latency: Option<f64>,
     /// In MB/s, with the partner that gave `net_bandwidth`.
     pub sent: Option<f64>,
     pub received: Option<f64>,
-    /// The nominal speed of its link.
+    /// The nominal speed of the node's link.
     pub link_mbps: Option<u32>,
     pub mtu: Option<u32>,
     pub partners: usize,
-    /// Why it is a suspect.
+    /// Why the node is a suspect.
     pub suspicion: Option<String>,
 }
 

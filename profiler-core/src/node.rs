@@ -26,7 +26,8 @@ pub struct Node {
     pub suite: Option<String>,
     #[schema(value_type = Option<String>, format = DateTime)]
     pub profiled_at: Option<Time>,
-    /// When its latest whole profile that met no other work was taken. An import does not count for a node that has a client.
+    /// When the node's latest whole profile that met no other work was taken. An import does not count for a node that
+    /// has a client.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>, format = DateTime)]
     pub tested_at: Option<Time>,
@@ -47,10 +48,10 @@ pub struct Node {
     pub labels: Arc<Labels>,
     #[serde(default)]
     pub findings: Vec<Finding>,
-    /// Why a check of its agent could not run, by the check's name.
+    /// Why a check of the node's agent could not run, by the check's name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub unchecked: BTreeMap<String, String>,
-    /// What is wrong with it that an admin has accepted.
+    /// The node's faults that an admin has accepted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub accepted: Vec<String>,
     /// When the node last began a new baseline, and so was free to change groups.
@@ -62,27 +63,27 @@ pub struct Node {
     /// The machines that have lately reported under this name, where there is more than one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub claimed_by: Vec<String>,
-    /// The `node.kubernetes.io/instance-type` of its Kubernetes Node.
+    /// The `node.kubernetes.io/instance-type` of the node's Kubernetes Node.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instance_type: Option<String>,
-    /// How many of its latest profiles in a row were taken while it was busy.
+    /// How many of the latest profiles in a row were taken while the node was busy.
     #[serde(default)]
     pub busy_runs: u32,
-    /// Whether it differs from others of its kind in too few runs to be sure, and so is profiled again soon.
+    /// Whether the node differs from others of its kind in too few runs to be sure, and so is profiled again soon.
     #[serde(default)]
     pub wants_repeat: bool,
-    /// How its latest run falls well below its instance type, if it does.
+    /// How the node's latest run falls well below its instance type, if it does.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub below_type: Option<String>,
 }
 
 impl Node {
-    /// Whether its labels come from its instance type or its twins.
+    /// Whether the node's labels come from its instance type or its twins.
     pub fn is_provisional(&self) -> bool {
         self.labels.contains_key(crate::label::PROVISIONAL)
     }
 
-    /// Whether its CPUs are clearly slower than its group's, whether or not that is confirmed.
+    /// Whether the node's CPUs are clearly slower than its group's, whether or not that is confirmed.
     pub fn is_behind_its_group(&self) -> bool {
         let is_behind = |metric| self.scores.get(metric).is_some_and(|own| own.labelled.is_some());
         [Metric::CpuSingle, Metric::CpuMulti].iter().any(is_behind)
@@ -139,12 +140,13 @@ pub struct NodeScore {
     pub unit: String,
     /// The baseline: what the node ordinarily scores, and is grouped by.
     pub normal: f64,
-    /// The median of its twins' baselines, where there are at least three.
+    /// The median of the twins' baselines, where there are at least three.
     pub twins: Option<f64>,
-    /// The score that its labels give, while it is clearly slower than its group. Otherwise they give the group's.
+    /// The score that the node's labels give, while it is clearly slower than its group. Otherwise they give the
+    /// group's score.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub labelled: Option<f64>,
-    /// The smallest fall from its baseline that would be a finding, as a share of the speed.
+    /// The smallest fall from the baseline that would be a finding, as a share of the speed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub smallest_slowdown: Option<f64>,
     /// When `value` was measured.
@@ -173,7 +175,7 @@ pub struct NodeDetail {
     #[serde(flatten)]
     pub node: Node,
     pub inventory: Option<Inventory>,
-    /// Whether it has had no reliable profile lately.
+    /// Whether the node has had no reliable profile lately.
     #[serde(default)]
     pub unverified: bool,
     pub out_of_service: Option<OutOfService>,
@@ -186,7 +188,7 @@ pub struct NodeDetail {
     /// The node's findings in words, as `/findings` gives them.
     #[serde(default)]
     pub diagnoses: Vec<Diagnosis>,
-    /// Why it has each label, in plain words.
+    /// Why the node has each label, in plain words.
     pub reasons: BTreeMap<String, String>,
     /// The latest changes, newest first.
     pub changes: Vec<LabelChange>,

@@ -29,7 +29,7 @@ pub struct Profile {
     /// The set of benchmarks. Scores of different suites are never compared.
     #[schema(example = "imported")]
     pub suite: String,
-    /// Only an import may leave it out.
+    /// When the profile was taken. Only an import may leave it out.
     #[schema(value_type = Option<String>, format = DateTime, example = "2026-01-31T12:00:00Z")]
     pub taken_at: Option<Time>,
     /// Whether this was a long run, whose disk scores are not compared with a short one's.
@@ -109,7 +109,7 @@ impl Profile {
         }
     }
 
-    /// Each benchmark that it mentions. A failure outweighs a score of the same metric, and a score a skip.
+    /// Each benchmark that the profile mentions. A failure outweighs a score of the same metric, and a score a skip.
     pub fn outcomes(&self) -> impl Iterator<Item = (Metric, Outcome<'_>)> {
         let cause = |metric| self.causes.get(&metric).copied();
         let skipped = self
@@ -134,7 +134,7 @@ impl Profile {
             .or(self.cpus)
     }
 
-    /// Whether it is the result of a network test, and says nothing of the rest of the node.
+    /// Whether the profile is the result of a network test, and says nothing of the rest of the node.
     pub fn is_network_test(&self) -> bool {
         let mut metrics = self.scores.keys().chain(self.failed.keys());
         self.inventory.is_none() && metrics.all(|metric| metric.part() == Part::Network)
@@ -176,7 +176,7 @@ pub struct Score {
     pub spread: Option<f64>,
     #[serde(default)]
     pub warnings: Vec<Warning>,
-    /// How it was measured, such as `avx512` or `io_uring`.
+    /// How the score was measured, such as `avx512` or `io_uring`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub method: Option<String>,
     /// Each device's own value, where there are several. The score is that of the worst GPU, or the sum of the sockets.
@@ -200,9 +200,9 @@ pub struct DeviceScore {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct GpuState {
-    /// Why its clocks were lowered, such as `sw_power_cap` or `hw_thermal_slowdown`.
+    /// Why the GPU's clocks were lowered, such as `sw_power_cap` or `hw_thermal_slowdown`.
     pub throttle_reasons: Vec<String>,
-    /// Of its memory, since the driver was loaded.
+    /// The uncorrected errors in the GPU's memory since the driver was loaded.
     pub uncorrected_errors: Option<u64>,
     pub pcie_generation: Option<u32>,
     pub pcie_lanes: Option<u32>,
@@ -231,7 +231,7 @@ impl Score {
         self.warnings.iter().any(|warning| warning.kind == kind)
     }
 
-    /// Whether it is unreliable: it says more about the circumstances of the run than about the node.
+    /// Whether the score is unreliable: it says more about the circumstances of the run than about the node.
     pub fn is_spoilt(&self) -> bool {
         self.warnings.iter().any(|warning| warning.kind.spoils())
     }
@@ -267,8 +267,8 @@ pub enum WarningKind {
 }
 
 impl WarningKind {
-    /// Whether it makes a score unreliable. Throttling and steal time do not, since work on that node
-    /// would meet them too.
+    /// Whether this warning makes a score unreliable. Throttling and steal time do not, since work on that node would
+    /// meet them too.
     pub fn spoils(self) -> bool {
         matches!(
             self,

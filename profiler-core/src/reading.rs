@@ -16,7 +16,7 @@ pub struct Reading {
     #[serde(default)]
     #[schema(example = "celsius")]
     pub unit: String,
-    /// By default, when it arrives. A repeat is recognised only if it has a time.
+    /// When the reading was taken; by default, when it arrives. A repeat is recognised only if it has a time.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub taken_at: Option<Time>,
 }

@@ -6,24 +6,24 @@ use utoipa::ToSchema;
 use crate::Time;
 use crate::burn_in::BurnInOrder;
 
-/// In characters.
+/// The most characters in the reason for a maintenance.
 pub const LONGEST_REASON: usize = 200;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct OutOfService {
     pub state: OutState,
-    /// When it came into this state.
+    /// When the node came into this state.
     #[schema(value_type = String, format = DateTime)]
     pub since: Time,
     pub reason: String,
-    /// The admin who took it out for maintenance. Null if a fault took it out.
+    /// The admin who took the node out for maintenance. Null if a fault took it out.
     pub by: Option<String>,
-    /// When its maintenance should be over.
+    /// When the maintenance should be over.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub until: Option<Time>,
-    /// Whether that time has passed.
+    /// Whether `until` has passed.
     pub overrun: bool,
-    /// The burn-in that its maintenance is for.
+    /// The burn-in that the maintenance is for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub burn_in: Option<BurnInOrder>,
 }
@@ -61,7 +61,7 @@ impl OutOfService {
         }
     }
 
-    /// Whether an admin took it out. No cap applies to such a node.
+    /// Whether an admin took the node out. No cap applies to such a node.
     pub const fn is_planned(&self) -> bool {
         self.by.is_some()
     }
@@ -99,9 +99,9 @@ impl OutOfService {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct WantedTest {
     pub urgency: Urgency,
-    /// The time since its last profile; 0 if it has none.
+    /// The time since the node's last profile; 0 if it has none.
     pub age_s: f64,
-    /// Whether its agent is taking the profile now.
+    /// Whether the node's agent is taking the profile now.
     pub is_running: bool,
 }
 

@@ -72,12 +72,12 @@ pub struct Pool {
 }
 
 impl Pool {
-    /// The partitions whose nodes and jobs belong to it.
+    /// The partitions whose nodes and jobs belong to the pool.
     pub fn partitions(&self) -> &[String] {
         if self.members.is_empty() { std::slice::from_ref(&self.name) } else { &self.members }
     }
 
-    /// Whether a node or job in these partitions belongs to it.
+    /// Whether a node or job in these partitions belongs to the pool.
     pub fn holds(&self, partitions: &[String]) -> bool {
         partitions.iter().any(|partition| self.partitions().contains(partition))
     }
@@ -94,22 +94,22 @@ pub struct SlurmNode {
     pub partitions: Vec<String>,
     #[serde(flatten)]
     pub resources: Resources,
-    /// The finding for which we have drained it. Null if it is not drained, or not by us.
+    /// The finding for which we have drained the node. Null if it is not drained, or not by us.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub drained_for: Option<String>,
-    /// Whether Slurm has powered it down to save energy, or is powering it down or up.
+    /// Whether Slurm has powered the node down to save energy, or is powering it down or up.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub powered_down: bool,
-    /// Whether it is in a maintenance reservation.
+    /// Whether the node is in a maintenance reservation.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub in_maintenance: bool,
-    /// Whether a reservation of ours empties it for its test.
+    /// Whether a reservation of ours empties the node for its test.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub reserved_for_test: bool,
 }
 
 impl SlurmNode {
-    /// The names under which its agent may report.
+    /// The names under which the node's agent may report.
     pub fn names(&self) -> impl Iterator<Item = &String> {
         std::iter::once(&self.name).chain(&self.host)
     }
@@ -121,7 +121,8 @@ impl SlurmNode {
 pub struct FleetHealth {
     /// The degraded nodes, each with what is wrong.
     pub degraded: BTreeMap<String, String>,
-    /// For each of them, the largest share of its speed or hardware that it lacks: 1 for a failed check or benchmark.
+    /// For each degraded node, the largest share of its speed or hardware that it lacks: 1 for a failed check or
+    /// benchmark.
     pub shortfalls: BTreeMap<String, f64>,
     /// The nodes that an admin has taken out of service, each with the reason.
     pub maintenance: BTreeMap<String, String>,

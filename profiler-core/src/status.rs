@@ -19,13 +19,14 @@ pub struct NodeStatus {
     pub name: NodeName,
     pub group: Option<GroupName>,
     pub health: Option<Health>,
-    /// When the oldest of its present reliable scores was measured.
+    /// When the oldest of the node's present reliable scores was measured.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub measured_at: Option<Time>,
-    /// Whether that is over twice `profiles.every` ago, or it has no such score, so that nothing vouches for it.
+    /// Whether `measured_at` is over twice `profiles.every` ago, or the node has no reliable score, so that its health
+    /// is not known.
     pub unverified: bool,
     pub state: State,
-    /// By the server's clock; null if it has never reported its load.
+    /// When the node last reported its load, by the server's clock; null if it never has.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub seen_at: Option<Time>,
     pub silent_for_s: Option<f64>,
@@ -37,11 +38,11 @@ pub struct NodeStatus {
     pub memory_free_bytes: Option<u64>,
     pub users: Vec<UserUse>,
     pub logged_in: Vec<String>,
-    /// Whether its agent may not see or may not name other users' processes, so that they are unknown.
+    /// Whether the node's agent may not see or may not name other users' processes, so that they are unknown.
     #[serde(default)]
     pub users_hidden: bool,
     pub gpus: Vec<GpuUse>,
-    /// How many of those nobody uses.
+    /// How many of the GPUs nobody uses.
     pub free_gpus: usize,
     pub power: Option<Power>,
     /// The temperature of the node's hottest sensor.
@@ -49,20 +50,20 @@ pub struct NodeStatus {
     pub owners: Vec<String>,
     /// The node's latest scores, where it is grouped on them.
     pub scores: BTreeMap<Metric, f64>,
-    /// The metrics among those whose score is unreliable, such as one that was taken beside other work.
+    /// The metrics in `scores` whose score is unreliable, such as one that was taken beside other work.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unreliable: Vec<Metric>,
     pub overdue: Option<Overdue>,
     /// Whether more than one agent reports under this name, so that the figures are now one's and now another's.
     #[serde(default)]
     pub name_shared: bool,
-    /// Whether Slurm has it as drained or draining, whoever did that, or in a maintenance reservation.
+    /// Whether Slurm has the node as drained or draining, whoever did that, or in a maintenance reservation.
     #[serde(default)]
     pub drained: bool,
-    /// Whether its Kubernetes Node is cordoned, or is being removed.
+    /// Whether the node's Kubernetes Node is cordoned, or is being removed.
     #[serde(default)]
     pub cordoned: bool,
-    /// Whether a reservation of ours empties it for its test.
+    /// Whether a reservation of ours empties the node for its test.
     #[serde(default)]
     pub reserved_for_test: bool,
     pub out_of_service: Option<OutOfService>,
@@ -84,7 +85,7 @@ impl NodeStatus {
         self.scores.get(&Metric::CpuSingle).copied()
     }
 
-    /// Whether this user has processes or a terminal on it.
+    /// Whether this user has processes or a terminal on the node.
     pub fn has_user(&self, name: &str) -> bool {
         let on_gpus = self.gpus.iter().flat_map(|gpu| &gpu.users);
         let working = self.users.iter().map(|user| &user.name);
@@ -201,7 +202,7 @@ pub struct Overdue {
 pub struct PickQuery {
     /// Free cores that the job needs on each node; by default 1.
     pub cores: Option<u32>,
-    /// Free memory that it needs on each node.
+    /// Free memory that the job needs on each node.
     #[param(example = "1G")]
     pub memory: Option<String>,
     pub gpus: Option<usize>,
@@ -239,7 +240,7 @@ pub struct Candidate {
     pub free_gpus: usize,
     /// What the job can expect there, in the metric's unit; by default, for each core.
     pub expected: Option<f64>,
-    /// Whether that rests on a score that is unreliable.
+    /// Whether `expected` rests on a score that is unreliable.
     #[serde(default)]
     pub unreliable: bool,
     pub reason: String,

@@ -1,6 +1,6 @@
 //! Numbers, sizes, durations and other people's text, written for a reader.
 
-/// `value` rounded to so many significant figures.
+/// `value` rounded to this many significant figures.
 pub fn significant(value: f64, figures: usize) -> f64 {
     format!("{value:.*e}", figures.saturating_sub(1)).parse().unwrap_or(value)
 }

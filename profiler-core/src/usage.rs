@@ -87,7 +87,7 @@ pub struct Use {
     pub gpu_hours_allocated: Option<f64>,
     /// For the total: what was kept from jobs while nodes were emptied and tested. Null if nothing was.
     pub core_hours_for_tests: Option<f64>,
-    /// The share of the period for which any of its nodes reported use and power.
+    /// The share of the period for which any of the row's nodes reported use and power.
     pub coverage: Option<f64>,
     /// The share of the period for which Slurm's allocation is known.
     pub slurm_coverage: Option<f64>,
@@ -96,11 +96,11 @@ pub struct Use {
 /// How well work was placed. Each speed is `cpu_multi` for one usable CPU, as a mean over the CPU time that was used.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Placement {
-    /// Of the CPUs that work ran on.
+    /// The speed of the CPUs that work ran on.
     pub speed: f64,
-    /// Had it been spread evenly over all the CPUs.
+    /// The speed if the work had been spread evenly over all the CPUs.
     pub blind_speed: f64,
-    /// Had it filled the fastest CPUs first.
+    /// The speed if the work had filled the fastest CPUs first.
     pub best_speed: f64,
     /// How far `speed` and `best_speed` are above `blind_speed`, as fractions.
     pub gain: f64,
@@ -115,9 +115,9 @@ pub struct Share {
     pub name: String,
     pub cores_owned: f64,
     pub cores_used: f64,
-    /// Of the cluster's cores.
+    /// The group's share of the cluster's cores.
     pub share_owned: Option<f64>,
-    /// Of all the cores in use.
+    /// The group's share of all the cores in use.
     pub share_used: Option<f64>,
 }
 

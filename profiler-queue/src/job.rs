@@ -47,7 +47,7 @@ pub struct Request {
 pub struct Job {
     pub id: String,
     pub request: Request,
-    /// On a node of average speed.
+    /// The run time on a node of average speed.
     pub run: Seconds,
 }
 

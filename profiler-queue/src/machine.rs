@@ -8,7 +8,7 @@ const MOST_UNIFORM_NODES: i64 = 256;
 #[derive(Clone, Copy, Debug)]
 pub struct Node {
     pub size: Size,
-    /// Of one core, in any unit.
+    /// The speed of one core, in any unit.
     pub speed: f64,
 }
 

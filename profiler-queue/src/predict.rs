@@ -26,7 +26,7 @@ impl Predictor {
         }
     }
 
-    /// The mean of the last two like it (Tsafrir, Etsion and Feitelson, 2007), and never above its limit.
+    /// The mean of the last two jobs like this one (Tsafrir, Etsion and Feitelson, 2007), and never above its limit.
     ///
     /// The mean is geometric, since run times scatter over orders of magnitude.
     pub(crate) fn predict(&self, request: &Request) -> Seconds {

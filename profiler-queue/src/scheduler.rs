@@ -24,10 +24,10 @@ pub struct Stint {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outcome {
-    /// More than one if it was preempted.
+    /// The job's stints: more than one if it was preempted.
     pub stints: Vec<Stint>,
     pub migrations: u32,
-    /// The latest start that the policy first promised it, if it made a promise.
+    /// The latest start that the policy first promised the job, if it made a promise.
     pub promised: Option<Seconds>,
     /// Whether the policy skipped a rebuild of its plan while this job was the newest.
     pub was_rationed: bool,
@@ -49,13 +49,13 @@ impl Outcome {
 
 #[derive(Clone, Default)]
 struct Progress {
-    /// Seconds of the average core, as of the start of its present stint.
+    /// The work that is left, in seconds of the average core, as of the start of the present stint.
     work_left: f64,
     /// Seconds in stints that have ended.
     ran: Seconds,
     speed: f64,
     prediction: Seconds,
-    /// While it runs, when a policy should expect it to end.
+    /// When a policy should expect the job to end, while it runs.
     expected_end: Seconds,
 }
 
@@ -70,7 +70,7 @@ pub(crate) struct Scheduler<'a> {
     free_by_node: Vec<Size>,
     submitted: usize,
     waiting: BTreeSet<JobId>,
-    /// By real end.
+    /// The running jobs, by their real end.
     running: BTreeSet<(Seconds, JobId)>,
     /// The running jobs again, by expected end.
     expected: BTreeMap<(Seconds, JobId), Size>,
@@ -158,7 +158,7 @@ impl Scheduler<'_> {
         self.submitted
     }
 
-    /// In order of submission, the preempted among them.
+    /// The waiting jobs in order of submission, including the preempted ones.
     pub(crate) fn waiting(&self) -> &BTreeSet<JobId> {
         &self.waiting
     }
@@ -171,12 +171,12 @@ impl Scheduler<'_> {
         self.request(job).size
     }
 
-    /// How long it has run, in stints that have ended.
+    /// How long the job has run, in stints that have ended.
     pub(crate) fn ran(&self, job: JobId) -> Seconds {
         self.progress[job].ran
     }
 
-    /// As predicted when it was submitted.
+    /// The run time that was predicted when the job was submitted.
     pub(crate) fn predicted(&self, job: JobId) -> Seconds {
         self.progress[job].prediction
     }
@@ -251,7 +251,7 @@ impl Scheduler<'_> {
         nodes
             .iter()
             .for_each(|&(node, part)| self.free_by_node[node] = self.free_by_node[node] - part);
-        // Preempted and at once given the same nodes, it has never stopped.
+        // A job that is preempted and at once given the same nodes has never stopped.
         let unbroken = outcome.stints.pop_if(|last| last.end == self.now && last.nodes == nodes);
         let start = unbroken.map_or(self.now, |last| last.start);
         progress.work_left += (self.now - start) as f64 * progress.speed;

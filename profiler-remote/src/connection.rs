@@ -29,7 +29,7 @@ pub struct Connection {
     /// Trust the certificates in this PEM file instead of the system's
     #[arg(long, env = "PROFILER_CA_FILE", value_name = "FILE", global = true)]
     pub ca_file: Option<PathBuf>,
-    /// Not a flag, since every user can read a process's arguments.
+    /// The token. It is not a flag, since every user can read a process's arguments.
     #[arg(skip)]
     pub token: Option<String>,
 }
@@ -41,7 +41,7 @@ pub(crate) enum Token {
     /// A local server's admin token, which may belong to another server than the one asked.
     Found {
         token: String,
-        /// Of the token's file. It is sent only while this user or root listens on the port.
+        /// The owner of the token's file. The token is sent only while this user or root listens on the port.
         owner: u32,
         port: u16,
     },

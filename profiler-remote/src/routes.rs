@@ -121,7 +121,7 @@ impl Remote {
         self.post(&format!("groups/{old}/rename"), &Rename { name })
     }
 
-    /// Does it to all the nodes in one step, or to none.
+    /// Applies the action to all the nodes in one step, or to none.
     pub fn act_on_nodes(&self, command: &NodeCommand) -> Result<Done, Error> {
         self.post("node-commands", command)
     }
@@ -157,7 +157,7 @@ impl Remote {
         self.get("webhooks", &[])
     }
 
-    /// Sends a test message to each, and says how that went.
+    /// Sends a test message to each webhook, and returns the results.
     pub fn test_webhooks(&self) -> Result<Webhooks, Error> {
         self.post("webhooks/test", &())
     }
@@ -221,7 +221,7 @@ impl Remote {
         self.get("pick", &query_of(job, ["cores", "memory", "gpus", "for", "count", "groups"]))
     }
 
-    /// The newest, up to `limit`.
+    /// The newest actions, up to `limit`.
     pub fn actions(&self, limit: usize) -> Result<ActionPage, Error> {
         self.get("actions", &[("limit", limit.to_string())])
     }

@@ -80,7 +80,7 @@ impl Ran {
         }
     }
 
-    /// Its output, which must be that of a success.
+    /// The output of the program, which must have succeeded.
     #[track_caller]
     pub fn ok(self) -> String {
         assert_eq!(self.code, Some(0), "{self:#?}");

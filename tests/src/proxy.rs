@@ -64,7 +64,7 @@ impl Proxy {
         state.open.drain(..).for_each(|stream| drop(stream.shutdown(Shutdown::Both)));
     }
 
-    /// How many there have been since the last `set`.
+    /// How many connections there have been since the last `set`.
     pub fn connections(&self) -> usize {
         self.state.lock().unwrap().connections
     }

@@ -10,7 +10,7 @@ use serde_json::Value;
 #[derive(Default)]
 struct State {
     refuses: AtomicBool,
-    /// It hangs up on a body that is longer than this, and refuses one that holds this word.
+    /// The receiver hangs up on a body that is longer than this, and refuses one that holds this word.
     limits: Mutex<Option<(usize, &'static str)>>,
     taken: Mutex<Vec<Value>>,
 }

@@ -96,7 +96,7 @@ impl Server {
         Self::launch(self.home.clone(), self.database_url.clone(), self.args.clone(), "127.0.0.1:0")
     }
 
-    /// Kills it, and starts it again at the same address.
+    /// Kills the server, and starts it again at the same address.
     pub fn restart(&mut self) {
         self.process.kill();
         let address = self.url.split_once("://").unwrap().1;

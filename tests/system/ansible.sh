@@ -86,7 +86,7 @@ expect "changes that --check foresees" "$(changes checked)" "changed=0"
 
 profiles() { on_host h1 "cd / && runuser -u postgres -- psql -At profiler -c 'SELECT count(*) FROM profiles'"; }
 on_host h1 "sudo profiler --token-file /var/lib/cluster-profiler-server/admin-token reprofile h1"
-# Each look over SSH makes the host busy, so it is left alone for long enough between them.
+# Each poll over SSH makes the host busy, so the polls are far apart.
 has_three() { sleep 20 && on_host h1 journalctl -u profiler-agent >"$WORK/agent.log" && [ "$(profiles)" = 3 ]; }
 eventually "the sandboxed agent takes a profile" has_three
 expect "it has every score" "$(as_user export json | jq -c '.profiles[-1] | [(.scores | length), .inventory.scratch.path]')" '[10,"/scratch/cluster-profiler"]'

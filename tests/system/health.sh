@@ -5,7 +5,7 @@ if [ -z "${IN_NAMESPACE:-}" ]; then IN_NAMESPACE=1 exec unshare --mount bash "$0
 source tests/system/common.sh
 need_debian slurmctld slurmd slurm-client munge
 start_hosts 1
-# The looks are far apart, so that they do not make the host busy.
+# The polls are far apart, so that they do not make the host busy.
 WAIT_TIMEOUT=240 PAUSE=1.5
 PROFILER_TOKEN=$(openssl rand -hex 16)
 export PROFILER_TOKEN PROFILER_ADMIN_TOKEN=$PROFILER_TOKEN PROFILER_SERVER=http://10.77.0.1:8080
@@ -52,7 +52,7 @@ eventually "no more than the share is drained" grep -q 'n3 is degraded, but max_
 beside_hosts scontrol update NodeName=n3 State=DRAIN Reason=maintenance
 umount "$WORK/home"
 mount -o remount,rw "$WORK/scratch"
-# Its agent takes no profile, so an admin vouches for it.
+# The node's agent takes no profile, so an admin returns it without a test.
 eventually "a repaired node awaits its test" sh -c "'$ROOT/tests/rigs/hosts.sh' exec '$WORK/hosts' profiler events | grep -q 'n2 returns with its next'"
 beside_hosts profiler return n2 --now
 eventually "a repaired node is resumed" slurm_shows n2 'idle none'

@@ -5,7 +5,7 @@ source tests/system/common.sh
 need_debian etcd-server postgresql curl openssl openssh-client iproute2 jq socat mmdebstrap e2fsprogs buildah debootstrap
 need_conda kubernetes-server kubernetes-client kubernetes-node kubernetes-helm coredns
 need_qemu
-# The looks are far apart, so that they do not make the Nodes busy.
+# The polls are far apart, so that they do not make the Nodes busy.
 WAIT_TIMEOUT=420 PAUSE=5
 export HELM_CACHE_HOME=$WORK/helm HELM_CONFIG_HOME=$WORK/helm HELM_DATA_HOME=$WORK/helm
 export PROFILER_TEST_KUBECONFIG=$TOOLS/kubelet/kubeconfig

@@ -10,7 +10,7 @@ use profiler_core::node::{Node, Standing};
 
 use super::events;
 
-/// Why the steps of a pass let something move that would otherwise have stayed.
+/// Why the steps of a pass allowed a label to change that would otherwise have been held steady.
 #[derive(Default)]
 pub(super) struct Reasons {
     /// Why the whole fleet was grouped and ranked afresh.
@@ -73,7 +73,7 @@ fn of_health(node: &Node, is_accepted: bool) -> String {
 }
 
 impl Reasons {
-    /// The reason for a change of its group, a tier or a score. A failed benchmark comes before any other.
+    /// The reason for a change of the node's group, a tier or a score. A failed benchmark comes before any other.
     fn of_speed(&self, key: &str, before: &Node, after: &Node) -> String {
         let metrics = [before, after]
             .into_iter()

@@ -12,7 +12,7 @@ use profiler_core::text::join;
 use crate::History;
 use crate::lifecycle::Happening;
 
-/// An acceptance has an event of its own, so what ends with one is not logged again.
+/// An acceptance has an event of its own, so a finding that ends by an acceptance is not logged again.
 pub(super) fn between(before: Option<&Node>, after: &Node, history: &History) -> Vec<NewEvent> {
     let (name, is_accepted) = (&after.name, history.is_just_accepted);
     let earlier = before.map_or(&[][..], |node| &node.findings);
@@ -50,7 +50,7 @@ pub(super) fn between(before: Option<&Node>, after: &Node, history: &History) ->
             add(EventKind::FindingConfirmed, format!("{name}: confirmed: {}.", finding.evidence));
         }
     }
-    // What begins during maintenance is logged, and raises no alert.
+    // A finding that opens during maintenance is logged, and raises no alert.
     let maintenance =
         history.out_of_service.as_ref().filter(|out| out.state == OutState::Maintenance);
     let is_silenced = maintenance.is_some_and(|out| {
@@ -105,7 +105,7 @@ impl HealthChange {
         }
     }
 
-    /// `is_out` says whether our taint or drain, or its life cycle, keeps work from the node.
+    /// `is_out` says whether our taint or drain, or the node's life cycle, keeps work from the node.
     pub fn happening(self, is_out: bool) -> Happening<'static> {
         match self {
             Self::Degraded => Happening::Degraded,
@@ -135,13 +135,13 @@ pub(super) fn of_kinds(before: &[Finding], after: &[Finding]) -> Vec<NewEvent> {
     ended.chain(begun).collect()
 }
 
-/// What makes the node degraded. It is empty if nothing does.
+/// The evidence of the node's confirmed findings. It is empty if the node has none.
 pub fn confirmed_evidence(node: &Node) -> String {
     with_cause(diagnose(&node.findings))
 }
 
-/// The largest shortfall among its findings, which ranks it where only so many nodes may be out of service.
-/// Those that are not confirmed count only while none is.
+/// The largest shortfall among the node's findings, which ranks the node where only a few may be out of service.
+/// Unconfirmed findings count only while none is confirmed.
 pub fn worst_shortfall(node: &Node) -> f64 {
     let is_degraded = node.findings.iter().any(|finding| finding.confirmed);
     let counted = node.findings.iter().filter(|finding| finding.confirmed == is_degraded);

@@ -89,7 +89,7 @@ pub(super) fn form(
     }
 }
 
-/// Sets the group's scores. Those that it had `before` stay unless its members have clearly moved.
+/// Sets the group's scores. The scores from `before` stay unless its members have clearly moved.
 fn publish(
     group: &mut Group,
     before: Option<&Group>,
@@ -190,7 +190,7 @@ fn places(previous: &Assessment, members: &[Member], reasons: &mut Reasons) -> V
     members.iter().map(|member| place(member).unwrap_or(Place::New)).collect()
 }
 
-/// Whether the settled nodes of a cluster are others than those of the earlier group whose name it takes.
+/// Whether a cluster's settled nodes differ from those of the earlier group whose name it takes.
 fn is_reshaped(cluster: &Cluster, group: usize, places: &[Place]) -> bool {
     let settled = cluster
         .members
@@ -211,7 +211,7 @@ fn fastest_first(
         (cluster, levels)
     };
     let mut all: Vec<(Cluster, Levels)> = clusters.into_iter().map(with_levels).collect();
-    // By the first metric in the catalogue that tells them apart.
+    // Sort by the first metric in the catalogue that tells the clusters apart.
     all.sort_by_cached_key(|(cluster, levels)| {
         let slowness = settings.catalogue.metrics().map(|metric| {
             levels.get(&metric).map_or(i64::MAX, |level| (-level.speed * 1e9) as i64)

@@ -29,7 +29,7 @@ pub(super) struct TwinScores<'a>(HashMap<TwinKey<'a>, BTreeMap<&'a str, ByMetric
 /// By how much each kind of machine has slowed down together.
 pub(super) type CommonFalls = BTreeMap<String, BTreeMap<Metric, f64>>;
 
-/// The noise of the kind, and what it scores if there are enough twins to say.
+/// For each metric, the kind's noise, and its score if there are enough twins to give one.
 type ByMetric = BTreeMap<(Metric, Method), (f64, Option<Twins>)>;
 
 impl<'a> TwinScores<'a> {
@@ -121,7 +121,7 @@ fn twins_by_metric(
     by_metric.into_iter().filter_map(twins).collect()
 }
 
-/// Takes in the node's runs and acceptances since the last pass.
+/// Updates the node's health memory with its runs and acceptances since the last pass.
 pub(super) fn remember(
     mut memory: HealthMemory,
     subject: &Subject,
@@ -148,7 +148,7 @@ fn open_cases<'a>(
     subject.history.faults.open().chain(memory.tracker.open())
 }
 
-/// What its profiles show, and what its agent's checks have found. `before` is its last assessment.
+/// The findings from the node's profiles and from its agent's checks. `before` is the node's last assessment.
 pub(super) fn examine(
     subject: &Subject,
     memory: &HealthMemory,
@@ -156,7 +156,7 @@ pub(super) fn examine(
     next: &Assessment,
 ) -> Vec<Finding> {
     let History { check_findings: checked, settled_loss, .. } = subject.history;
-    // The checks are more up to date than a profile, so what they have seen of a loss decides.
+    // The checks are more recent than a profile, so they decide whether hardware is lost.
     let has_checked_loss = checked.iter().any(|finding| finding.kind == FindingKind::HardwareLost)
         || loss(subject).is_some_and(|loss| Some(&loss.evidence.text) == settled_loss.as_ref());
     let cases =
@@ -189,7 +189,7 @@ fn loss<'a>(subject: &Subject<'a>) -> Option<&'a Case> {
     subject.history.faults.open().find(|case| case.key.fault == Fault::HardwareLost)
 }
 
-/// What the slow runs themselves showed, and what changed on the node as they began.
+/// The likely cause of a slowdown: the slow runs' warnings, or what changed on the node as they began.
 fn cause(case: &Case, subject: &Subject, next: &Assessment) -> Option<String> {
     use WarningKind::{PowerSaving, SlowLink, StealTime, Throttled};
     let track = subject.track;

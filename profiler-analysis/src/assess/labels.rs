@@ -1,5 +1,5 @@
-//! Gives a node its labels: its group's as far as it keeps up with those, or until it has a reliable profile those of
-//! its kind.
+//! Gives a node its group's labels, lowered where the node is slow. A node with no reliable profile gets those of its
+//! kind.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -96,7 +96,7 @@ pub(super) fn lower_where_slow(
     let noise_of = |score: &MemberScore| next.settings.noise(score.metric).max(score.noise);
     let is_below_twins =
         |score: &MemberScore| is_well_below(score.speed - score.series.baseline, noise_of(score));
-    // One odd score proves little while most of the others for the same part are as they should be.
+    // One low score proves little while most other scores of the same hardware part are normal.
     let is_slow_part = |part| {
         let of_part = || member.scores.iter().filter(|score| score.metric.part() == part);
         2 * of_part().filter(|score| is_below_twins(score)).count() >= of_part().count()
@@ -105,7 +105,7 @@ pub(super) fn lower_where_slow(
         let is_slow_newcomer = is_below_twins(score) && is_slow_part(metric.part());
         let as_before = before.and_then(|node| node.scores.get(metric));
         let earlier = as_before.and_then(|score| score.labelled);
-        // Only a run of its own, or an admin, gives it its group's score back.
+        // Only a new run or an acceptance gives the node its group's score back.
         let has_no_news = earlier.is_some()
             && !series.accepted
             && before.is_some_and(|before| {

@@ -18,9 +18,9 @@ pub(super) struct Member<'a> {
     pub(super) history: &'a History,
     pub(super) track: &'a Track,
     pub(super) scores: Vec<MemberScore<'a>>,
-    /// A number that twins share.
+    /// An id that is equal for twins.
     pub(super) hardware: Option<usize>,
-    /// Whether a built-in benchmark has only ever run on it while it was busy.
+    /// Whether a built-in benchmark has only ever run while the node was busy.
     pub(super) has_busy_baseline: bool,
 }
 
@@ -28,10 +28,10 @@ pub(super) struct Member<'a> {
 pub(super) struct MemberScore<'a> {
     pub(super) metric: Metric,
     pub(super) series: &'a Series,
-    /// The score that it is grouped on: its baseline, or its twins' if it should stay with them.
+    /// The score that the node is grouped on: its baseline, or its twins' baseline if it should stay with them.
     pub(super) speed: f64,
     pub(super) follows_twins: bool,
-    /// What it and its twins have shown.
+    /// The noise that the node and its twins have shown.
     pub(super) noise: f64,
 }
 
@@ -49,7 +49,7 @@ impl Member<'_> {
         self.profiled_scores().all(|score| score.series.is_confirmed(next.settings.confirm_runs))
     }
 
-    /// Whether its few runs differ from its twins' by enough to be worth checking.
+    /// Whether the node's few runs differ from its twins' by enough to be worth repeating.
     pub(super) fn wants_repeat(&self, next: &Assessment) -> bool {
         self.profiled_scores().any(|score| {
             let noise = next.settings.noise(score.metric).max(score.noise);
@@ -100,7 +100,8 @@ impl<'a> Member<'a> {
 impl ScoreRules {
     fn drop_doubtful_scores(&self, member: &mut Member) {
         member.scores.retain(|MemberScore { metric, series, .. }| {
-            // Memory posing as a disk would push every real disk down a tier, even a busy one.
+            // A scratch folder in memory would push every real disk down a tier, so even a busy disk's score is
+            // preferred.
             let is_posing = series.has_warning(WarningKind::CachedStorage)
                 && self.on_real_disks.contains(metric);
             let is_outclassed = series.is_unreliable() && self.reliable.contains(metric);
@@ -108,7 +109,7 @@ impl ScoreRules {
         });
     }
 
-    /// Numbers the sets of twins, and learns what each scores.
+    /// Gives each set of twins an id, and estimates its speed and noise.
     fn learn_twins(&mut self, members: &mut [Member]) {
         let mut numbers = HashMap::new();
         let mut kinds = HashMap::<usize, BTreeMap<Metric, Vec<&Series>>>::new();

@@ -21,8 +21,7 @@ use crate::twins::shares_fall;
 #[serde(default)]
 pub struct HealthMemory {
     pub(super) tracker: Tracker,
-    /// The times of the node's latest profile, of its latest run of any kind, and of its latest acceptance, that have
-    /// been taken in.
+    /// The times of the latest profile, run of any kind, and acceptance that this memory has processed.
     pub(super) profiled_at: Option<Time>,
     pub(super) seen_until: Option<Time>,
     pub(super) accepted_at: Option<Time>,
@@ -35,7 +34,7 @@ pub struct HealthMemory {
 }
 
 impl HealthMemory {
-    /// For a node of which only the findings are known.
+    /// Rebuilds the memory of a node of which only the findings are stored.
     pub fn from_findings(node: &Node) -> Self {
         let times = node.scores.values().map(|score| score.taken_at).chain([node.profiled_at]);
         let Some(last_run_at) = times.max().flatten() else { return Self::default() };

@@ -15,7 +15,7 @@ use crate::settings::Example;
 /// The `group` labels that a new database has found in Kubernetes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Inheritance {
-    /// By the node's name, until the node is grouped.
+    /// The inherited name of each node's group, until the node is grouped.
     unclaimed: BTreeMap<String, GroupName>,
     claimed: BTreeSet<GroupName>,
 }
@@ -24,8 +24,8 @@ pub(super) struct Inheritance {
 type Wanted = BTreeMap<usize, GroupName>;
 
 impl Assessment {
-    /// Takes in the group that each node is labelled with. From the next pass on, such a name goes to the group of
-    /// the nodes that have it, and to no other.
+    /// Records the group that each node is labelled with. From the next pass on, such a name goes to the group of the
+    /// nodes that have it, and to no other.
     pub fn inherit(&mut self, unclaimed: BTreeMap<String, GroupName>) {
         if self.inheritance.is_none() {
             self.reserve_numbers(unclaimed.values());
@@ -38,7 +38,7 @@ impl Assessment {
     }
 
     pub(super) fn reserve_numbers<'a>(&mut self, names: impl Iterator<Item = &'a GroupName>) {
-        // Half the numbers are left, whatever a label says.
+        // Ignore a huge number in a label, so that half of the numbers always stay free.
         let numbers = names.filter_map(GroupName::number).filter(|number| *number < u32::MAX / 2);
         self.groups_named = numbers.fold(self.groups_named, u32::max);
     }

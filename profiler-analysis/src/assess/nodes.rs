@@ -28,7 +28,7 @@ pub(super) struct FleetContext<'a> {
     /// Each member, with the index of its group.
     members: HashMap<&'a NodeName, (Member<'a>, usize)>,
     twin_scores: TwinScores<'a>,
-    /// Of each node in service that has been profiled.
+    /// The health of each node in service that has been profiled.
     health: HashMap<&'a NodeName, HealthMemory>,
     labels: GroupLabels,
     repeats: RepeatRequests<'a>,
@@ -87,7 +87,7 @@ impl<'a> FleetContext<'a> {
         self.health.get(name)
     }
 
-    /// `next` is the assessment that came with this context, and `before` the node's last one.
+    /// `next` is the assessment that came with this context, and `before` the node's last assessment.
     pub(super) fn assess(
         &self,
         name: &'a NodeName,
@@ -150,7 +150,7 @@ impl<'a> FleetContext<'a> {
     }
 }
 
-/// Sets its health, and takes away the labels of the benchmarks that fail on it.
+/// Sets the node's health label, and removes the labels of the benchmarks that fail on it.
 fn label_health(node: &mut Node) {
     let is_degraded = node.findings.iter().any(|finding| finding.confirmed);
     let labels = Arc::make_mut(&mut node.labels);

@@ -51,7 +51,7 @@ impl PartCountsByFamily {
         Self(families)
     }
 
-    /// Tells `memory` what the subject's new profiles show. A suspicion is worked out afresh from all of them.
+    /// Records in `memory` what the subject's new profiles show. A suspicion is recomputed from all its profiles.
     pub(super) fn examine(
         &self,
         subject: &Subject,

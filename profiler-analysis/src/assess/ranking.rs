@@ -17,11 +17,11 @@ use crate::tiers;
 /// The parts of a group that has been split lie within this many units of noise of its score.
 const REDRAWN_WITHIN: f64 = 4.0;
 
-/// What keeps the ranking still while nodes come and go.
+/// The state that keeps tiers steady while nodes come and go.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct RankingMemory {
-    /// When the last node of each group left. It keeps its place in the ranking for a time.
+    /// When the last node of each group left. The group keeps its place in the ranking for a time.
     left_at: BTreeMap<GroupName, Time>,
     /// How far down tier 3 reaches in each metric.
     reaches: BTreeMap<Metric, Reach>,

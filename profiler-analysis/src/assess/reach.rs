@@ -4,18 +4,18 @@ use chrono::TimeDelta;
 use profiler_core::Time;
 use serde::{Deserialize, Serialize};
 
-/// For so long the nodes that have left are expected back. Most demand repeats within a week.
+/// How long the nodes that have left are expected back. Most demand repeats within a week.
 pub(super) const EXPECTED_BACK_FOR: TimeDelta = TimeDelta::days(7);
 
 const LEAST_SHARE_OF_CPUS: f64 = 0.1;
 
-/// Speeds are on the scale of `MetricSpec::speed`.
+/// The lower bound of the fastest class. Speeds are on the scale of `MetricSpec::speed`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Reach {
     /// The speed down to which the groups hold a tenth of the CPUs at present.
     needed: f64,
-    /// What was needed while a pool was shrinking or had shrunk, and when that last was. It is kept for a time,
-    /// since the pool may do so again. A fleet that only grows, as it does while it is first profiled, keeps nothing.
+    /// The bound that was needed while a pool had shrunk, and when it was last needed. It is kept for a time, since the
+    /// pool may shrink again. A fleet that only grows, as it does while it is first profiled, keeps no bound.
     held: Option<(f64, Time)>,
 }
 
@@ -43,7 +43,7 @@ impl Reach {
         })?;
         let held = earlier.and_then(|earlier| earlier.held);
         let held = held.filter(|(_, time)| now - *time < EXPECTED_BACK_FOR);
-        // Nodes have left and the line has moved: hold the lower of its two places.
+        // Nodes have left and the bound has moved: hold the lower of the old and the new bound.
         let moved = earlier
             .filter(|earlier| have_nodes_left && (earlier.needed - needed).abs() > noise)
             .map(|earlier| earlier.needed.min(needed));

@@ -18,7 +18,7 @@ pub(super) struct Level {
     pub(super) speed: f64,
     /// The median for each usable CPU, if the CPUs share the metric and are known.
     per_cpu: Option<f64>,
-    /// The noise that its typical member has shown.
+    /// The noise of the group's typical member.
     noise: f64,
     /// How far the median may be from the truth.
     uncertainty: f64,

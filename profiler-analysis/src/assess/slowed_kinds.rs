@@ -21,14 +21,14 @@ struct Fall<'a> {
     onsets: Vec<(&'a Subject<'a>, Time, usize)>,
 }
 
-/// `next` must already have its common falls.
+/// Finds the kinds that have slowed down. `next` must already have its common falls.
 pub(super) fn find<'a>(
     subjects: &[Subject<'a>],
     twin_scores: &TwinScores<'a>,
     previous: &Assessment,
     next: &Assessment,
 ) -> Vec<Finding> {
-    // Usually no kind has slowed down, and then the pass over the nodes can be spared.
+    // Usually no kind has slowed down, and then the loop over the nodes can be skipped.
     if next.common_falls.is_empty() {
         return Vec::new();
     }
@@ -106,8 +106,8 @@ fn middle<T: Ord + Copy>(values: impl Iterator<Item = T>) -> Option<T> {
     values.get(values.len() / 2).copied()
 }
 
-/// What changed as the fall began, if it changed on at least a third of the nodes. On the others,
-/// noise may have hidden which run was the first.
+/// The setting or software that changed as the fall began, if it changed on at least a third of the nodes. On the other
+/// nodes, noise may hide which run was the first slow one.
 fn common_change(fall: &Fall) -> Option<String> {
     let mut counts = BTreeMap::<&String, usize>::new();
     for change in fall.onsets.iter().filter_map(|(subject, time, _)| subject.track.change_at(*time))

@@ -17,7 +17,7 @@ use crate::tiers;
 const STEP: f64 = 1.15;
 const LAST_STEP: u8 = 4;
 
-/// Sets them for `next`'s groups, the dormant ones too.
+/// Sets the speed and the step of each of `next`'s groups, the dormant ones too.
 pub(super) fn assign(previous: &Assessment, next: &mut Assessment, turnover: Turnover) {
     let Some(metric) = deciding_metric(next) else { return };
     let (mut entries, noise) = (next.entries(metric), next.settings.noise(metric));

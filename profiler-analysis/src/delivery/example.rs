@@ -50,7 +50,7 @@ fn value(key: &str, reading: Reading, inventory: &Inventory) -> Option<String> {
 /// A bound lies this many standard deviations below the worst run, which is itself about one below the mean.
 const DEVIATIONS_BELOW_WORST: f64 = 2.0;
 
-/// The standard deviation of one run's speed. Too few runs cannot show it, so the spread within one stands in.
+/// The standard deviation of one run's speed. With too few runs, the spread within one run is used instead.
 fn deviation(metric: Metric, runs: &Runs, settings: &Settings) -> f64 {
     let spec = settings.spec(metric);
     let speeds = Vec::from_iter(runs.scores(metric).into_iter().map(|score| spec.speed(score)));

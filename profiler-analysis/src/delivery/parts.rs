@@ -7,7 +7,7 @@ use profiler_core::text::{bytes, join, number};
 /// The kernel and the firmware keep some memory: a share of it, and a fixed amount for a crash kernel.
 const MEMORY_KEPT_SHARE: f64 = 0.03;
 const MEMORY_KEPT_BYTES: f64 = 0.6 * (1u64 << 30) as f64;
-/// Where the modules can be read, the machine is a real one, and what it keeps is known more closely.
+/// The share that the kernel and firmware keep on a physical machine, which is one whose memory modules can be read.
 const KEPT_OF_MODULES_SHARE: f64 = 0.02;
 const KEPT_OF_MODULES_BYTES: f64 = 2.0 * (1u64 << 30) as f64;
 /// A disk that is sold as 960 GB may hold a little less.
@@ -54,7 +54,7 @@ impl Unit {
 pub(super) enum Reading {
     /// An amount, which must be at least what the specification asks for.
     Amount(Unit, fn(&Inventory) -> Option<f64>),
-    /// Each must hold the words that are asked for.
+    /// Texts, each of which must contain the words that are asked for.
     Texts(fn(&Inventory) -> Option<Vec<String>>),
 }
 
@@ -66,7 +66,7 @@ fn largest_disk(inventory: &Inventory) -> Option<&Disk> {
     fitted_disks(inventory)?.max_by_key(|disk| disk.size_bytes)
 }
 
-/// The least of some amounts, unless one is unknown.
+/// The smallest of the amounts, or `None` if any is unknown.
 fn least(amounts: impl Iterator<Item = Option<f64>>) -> Option<f64> {
     amounts.collect::<Option<Vec<f64>>>()?.into_iter().reduce(f64::min)
 }
@@ -162,7 +162,7 @@ impl Requirement {
         }
     }
 
-    /// What cannot be read does not pass.
+    /// How the inventory fails this requirement. A value that cannot be read fails.
     pub(super) fn failure(&self, inventory: Option<&Inventory>) -> Option<Shortfall> {
         let failure = |found: &str| Some(Shortfall::new(self.key, self.expected(), found));
         let Some(inventory) = inventory else {
@@ -197,7 +197,7 @@ impl Requirement {
     }
 }
 
-/// The least that Linux may show on this node, if it is to have so much memory.
+/// The least memory that Linux may show on a node that has the required amount.
 pub(super) fn least_memory(inventory: &Inventory, amount: f64) -> f64 {
     let of_modules = amount * (1.0 - KEPT_OF_MODULES_SHARE) - KEPT_OF_MODULES_BYTES;
     Unit::Memory.least(amount).max(module_bytes(inventory).map_or(0.0, |_| of_modules))

@@ -13,7 +13,7 @@ use crate::history::{FEWEST_RUNS_FOR_A_MEDIAN, Method};
 /// No more profiles than this count as recent.
 pub const RECENT_PROFILES: usize = 10;
 
-/// Newest first.
+/// A node's recent runs, newest first.
 pub(super) struct Runs<'a>(Vec<&'a Profile>);
 
 impl<'a> Runs<'a> {

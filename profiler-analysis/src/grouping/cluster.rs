@@ -12,7 +12,7 @@ const LONE_ALLOWANCE: f64 = 1.5;
 /// A metric's noise is two standard deviations of one run.
 const DEVIATION: f64 = 0.5;
 
-/// A gap must also be one that chance gives in only this share of fleets, in any metric of any node.
+/// The false alarm rate: the share of fleets in which chance alone gives such a gap, in any metric of any node.
 const FALSE_ALARMS: f64 = 0.01;
 
 /// The metric's ordinary deviation counts as this many members when a set's own is estimated.
@@ -22,7 +22,7 @@ const PRIOR_MEMBERS: f64 = 4.0;
 /// machine. It is added to their own noise, since multiplying would hide a factor of two in speed.
 const TWIN_ALLOWANCE: f64 = 1.0;
 
-/// Groups that exist split only above this gap and merge only below that, so that they hold still.
+/// Existing groups split only above the first gap and merge only below the second. This hysteresis keeps them steady.
 pub(super) const SPLIT_ABOVE: f64 = 1.05;
 pub(super) const MERGE_BELOW: f64 = 0.85;
 
@@ -33,9 +33,10 @@ const MOVE_DISTANCE_FACTOR: f64 = 2.0;
 pub(crate) struct Cluster {
     /// Indices of points.
     pub(crate) members: Vec<usize>,
-    /// Whether it is a group from the last regrouping.
+    /// Whether the cluster is a group from the last regrouping.
     pub(super) established: bool,
-    /// Whether any member has news. A group with none is neither split nor merged, and keeps its scores.
+    /// Whether any member has a new profile or baseline. Otherwise the group is neither split nor merged, and keeps its
+    /// scores.
     pub(crate) has_news: bool,
     axes: Vec<Moments>,
     /// The hardware that all members have, if they are known to have the same.
@@ -87,8 +88,8 @@ impl Cluster {
         self.include(&points[index]);
     }
 
-    /// Adds a node to a group that exists. One that follows its twins and lies within noise is no news, so it
-    /// moves no other node's labels.
+    /// Adds a node to a group that exists. A node that follows its twins and lies within noise does not set `has_news`,
+    /// so it moves no other node's labels.
     pub(super) fn join(&mut self, points: &[Point], index: usize) {
         let is_expected =
             points[index].follows_twins && self.gap(&Self::of(points, vec![index])) <= 1.0;
@@ -101,11 +102,12 @@ impl Cluster {
         self.axes.get(axis)?.mean()
     }
 
-    /// Above 1, the two differ by more than noise in some metric. With no metric in common they differ.
+    /// The gap between two clusters. Above 1, they differ by more than noise in some metric. With no metric in common
+    /// they differ.
     ///
-    /// Metrics are tested one by one, since several often rise and fall together and would add up
-    /// to a distance out of nothing. A gap must be beyond noise, and beyond chance. Only the second
-    /// depends on how the members scatter, and it shrinks as sets grow, so merging cannot feed itself.
+    /// Metrics are tested one by one, since several often rise and fall together and would add up to a distance out of
+    /// nothing. A gap must be beyond noise, and beyond chance. Only the second depends on how the members scatter, and
+    /// it shrinks as sets grow, so merging cannot feed itself.
     pub(crate) fn gap(&self, other: &Self) -> f64 {
         let are_twins = self.hardware.is_some() && self.hardware == other.hardware;
         let is_other_hardware = !are_twins
@@ -144,7 +146,8 @@ impl Cluster {
     /// hard to tell apart, so without this the order of arrival would decide their groups for good.
     pub(super) fn take_closer_members(&mut self, points: &[Point], old: &mut Self) {
         let size = old.members.len() as f64;
-        // A member pulls the centroid towards itself, so the others' is farther by this much.
+        // A member pulls the centroid towards itself, so the centroid of the other members is farther away by this
+        // factor.
         let to_the_rest = size / (size - 1.0);
         let (leaving, staying): (Vec<usize>, Vec<usize>) =
             old.members.iter().partition(|&&index| {

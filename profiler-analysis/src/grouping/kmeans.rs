@@ -25,7 +25,7 @@ const RESTARTS: usize = 3;
 pub(super) struct PointMatrix(Array2<f64>);
 
 impl PointMatrix {
-    /// The `members`, which must all have `axes`.
+    /// The matrix of the `members`, which must all have `axes`.
     pub(super) fn new(points: &[Point], members: &[usize], axes: Axes) -> Self {
         let axes: Vec<usize> = axes.iter().collect();
         Self(Array2::from_shape_fn((members.len(), axes.len()), |(row, column)| {

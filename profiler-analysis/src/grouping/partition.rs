@@ -15,7 +15,7 @@ const MOST_PARTS_A_SWEEP: usize = 5;
 /// A node this far from its cluster, about 6 standard deviations, is an outlier even in a large cluster.
 const STRAY_GAP: f64 = 2.0;
 
-/// The values of k to try on so many points.
+/// The values of k to try for this number of points.
 pub(super) fn sweep(points: usize) -> RangeInclusive<usize> {
     2..=MOST_PARTS_A_SWEEP.min(points)
 }

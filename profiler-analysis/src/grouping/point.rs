@@ -13,9 +13,9 @@ pub(crate) struct Point {
     pub(super) coordinates: Vec<Option<Coordinate>>,
     /// A number that nodes share if they are known to have the same hardware.
     pub(crate) hardware: Option<usize>,
-    /// Whether none of its own scores is a reason to part it from its twins.
+    /// Whether the node stays with its twins, since none of its scores sets it apart.
     pub(crate) follows_twins: bool,
-    /// Whether it has had a profile or a new baseline since the last regrouping.
+    /// Whether the node has had a profile or a new baseline since the last regrouping.
     pub(crate) has_news: bool,
 }
 

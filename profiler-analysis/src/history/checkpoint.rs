@@ -1,4 +1,4 @@
-//! A history as bytes, so that it can go on from there without its profiles being read again.
+//! A history as bytes, from which it can be continued without reading its profiles again.
 
 use super::History;
 use crate::Settings;
@@ -30,7 +30,7 @@ impl History {
     }
 }
 
-/// For scores and warnings. Their JSON leaves out empty fields, which a checkpoint's format cannot do.
+/// Stores scores and warnings as JSON text. They leave out empty fields, which a checkpoint's binary format cannot do.
 pub(super) mod as_json {
     use serde::de::DeserializeOwned;
     use serde::{Deserialize, Deserializer, Serialize, Serializer};

@@ -153,12 +153,12 @@ fn disks(inventory: &Inventory) -> Readings {
     readings
 }
 
-/// What has never been read is absent, and so is never lost.
+/// The amount of each item. An item that has never been read is absent, and so is never lost.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Equipment(Box<[(Item, f64)]>);
 
 impl Equipment {
-    /// What could not be read is taken to be as it was in `last`.
+    /// The inventory's equipment. An item that could not be read keeps its amount from `last`.
     pub(super) fn new(inventory: &Inventory, last: Option<&Self>) -> Self {
         let (mut readings, mut lent_disks) = (readings(inventory), 0.0);
         for (item, amount) in readings.iter_mut().filter(|(_, amount)| amount.is_none()) {
@@ -192,7 +192,7 @@ impl Equipment {
         links.map(|(_, speed)| *speed).reduce(f64::max)
     }
 
-    /// By what share the memory has grown since.
+    /// The share by which the memory has grown since the earlier inventory.
     pub(super) fn memory_growth(&self, now: &Self) -> Option<f64> {
         Some(now.get(&Item::Memory)? / self.get(&Item::Memory)?.max(1.0) - 1.0)
     }
@@ -204,8 +204,8 @@ impl Equipment {
         }
     }
 
-    /// What was less in `last` than in `whole`, and is no longer listed, has not been repaired. But a link that is
-    /// back at its speed under a new name has.
+    /// Keeps the loss of an item that was less in `last` than in `whole`, and is no longer listed. A link that is back
+    /// at its speed under a new name counts as repaired.
     pub(super) fn keep_unlisted_losses(&mut self, last: &Self, whole: &Self) {
         let is_new_link =
             |(item, _): &&(Item, f64)| matches!(item, Item::Link(_)) && last.get(item).is_none();

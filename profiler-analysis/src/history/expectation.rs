@@ -18,7 +18,7 @@ impl Expectation {
         Self { whole: Parts::of(inventory), remaining: None }
     }
 
-    /// Takes in the next inventory, and says how it differs from what was expected.
+    /// Records the next inventory, and returns how it differs from what was expected.
     pub(crate) fn observe(&mut self, inventory: &Inventory) -> Difference {
         let last = self.remaining.as_deref().unwrap_or(&self.whole);
         let mut now = Parts::after(Some(last), inventory);
@@ -42,7 +42,7 @@ impl Expectation {
         self.whole.difference(self.remaining.as_ref()?).loss
     }
 
-    /// Takes what is left as all that the machine should have.
+    /// Makes the remaining hardware the expected hardware.
     pub(crate) fn accept(&mut self) {
         if let Some(remaining) = self.remaining.take() {
             self.whole = *remaining;

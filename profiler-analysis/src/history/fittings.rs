@@ -21,7 +21,7 @@ pub(crate) struct Fittings {
     expected: Option<Expectation>,
     /// What a file of scores says of the hardware. It counts only until there is an inventory.
     described: Option<String>,
-    /// How much it has of each part, since when, and for how many profiles in a row.
+    /// How much of each part the node has, since when, and for how many profiles in a row.
     pub(crate) part_counts: Option<(PartCounts, Time, usize)>,
     /// The PCI addresses of the GPUs that have been measured.
     pub(super) measured_gpus: BTreeSet<String>,
@@ -64,7 +64,7 @@ impl Fittings {
         difference
     }
 
-    /// Takes what its latest run had as all that it should have.
+    /// Makes the hardware of the latest run the expected hardware.
     pub(super) fn accept(&mut self, faults: &mut Tracker) {
         faults.forget(|case| case.key == LOSS);
         if let Some((expected, (counts, ..))) =

@@ -40,7 +40,7 @@ pub(crate) struct Gpus {
     pub(crate) models: String,
     /// For people, such as `4 x NVIDIA H100`.
     text: String,
-    /// Whether a driver has named them all.
+    /// Whether a driver has named all the GPUs.
     are_named: bool,
 }
 
@@ -75,7 +75,7 @@ impl Gpus {
 
 #[derive(Default)]
 pub(crate) struct Difference {
-    /// The parts that are other ones now, so that their scores start afresh.
+    /// The parts that have been replaced by others, so that their scores start afresh.
     pub(crate) refitted: &'static [Part],
     pub(crate) loss: Option<Loss>,
 }
@@ -85,7 +85,7 @@ impl Parts {
         Self::after(None, inventory)
     }
 
-    /// What the inventory could not read is taken to be as it was in `last`.
+    /// The hardware in a new inventory. A fact that could not be read keeps its value from `last`.
     pub(super) fn after(last: Option<&Self>, inventory: &Inventory) -> Self {
         let gpus = Gpus::of(inventory);
         // New cards may have narrower links, which cannot be read until those cards are busy.
@@ -148,7 +148,7 @@ impl Parts {
         }
     }
 
-    /// A balloon must not separate a virtual machine from its twins, and small losses must add up.
+    /// A balloon driver must not separate a virtual machine from its twins, and small losses must add up.
     pub(super) fn keep_larger_memory(&mut self, before: &Self) {
         if !self.counts_memory_differently_from(before) {
             self.equipment.keep_larger_memory(&before.equipment);
@@ -163,7 +163,8 @@ impl Parts {
         self.equipment.keep_unlisted_losses(&last.equipment, &whole.equipment);
     }
 
-    /// Whether it has fewer logical CPUs than `other` only because an admin has switched off threads of each core.
+    /// Whether the node has fewer logical CPUs than `other` only because an admin has switched off threads of each
+    /// core.
     fn has_switched_off_threads(&self, other: &Self) -> bool {
         self.cores.is_some_and(|cores| self.logical_cpus.is_multiple_of(cores))
             && self.cores == other.cores
@@ -210,7 +211,7 @@ impl Parts {
         let has_other_gpus = now.gpus.have_replaced(&self.gpus);
         let is_by_design = |item: &Item| match item {
             Item::UsableCores => has_other_cpus || has_fewer_threads,
-            // A hypervisor moves memory with a balloon, and attaches devices as they are wanted.
+            // A hypervisor moves memory with a balloon driver, and attaches devices as they are wanted.
             Item::Modules | Item::Memory | Item::Disks | Item::NetworkPorts if now.is_virtual => {
                 true
             }
@@ -248,7 +249,7 @@ impl Parts {
         [cpus, memory.and(self.nominal_memory()), gpus, link].map(|size| Some(size? as u64))
     }
 
-    /// What it lacks, if it has less of one thing than so many `others` do, and is otherwise alike.
+    /// What the node lacks, if it has less of exactly one part than the `others`, and is otherwise like them.
     pub(crate) fn lack(&self, others: &Self, count: usize) -> Option<Loss> {
         let words: [fn(f64) -> String; 4] = [
             |cpus| format!("{cpus} logical cores"),
@@ -275,7 +276,7 @@ impl Parts {
 
 pub(crate) type PartCounts = [Option<u64>; 4];
 
-/// The size that was fitted: the next that needs three binary digits, such as 96, 112 or 128.
+/// The installed size: the next size that has at most three significant binary digits, such as 96, 112 or 128.
 pub(crate) fn nominal_gib(total_bytes: u64) -> f64 {
     let gib = (total_bytes as f64 / GIB).max(0.5);
     let step = (gib.log2().floor() - 2.0).exp2();

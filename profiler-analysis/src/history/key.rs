@@ -13,7 +13,7 @@ pub(crate) enum HardwareKey<'a> {
         cpu_model: Option<&'a str>,
         /// The usable cores in thousandths, as far as they are shown.
         millicores: u64,
-        /// The size that was fitted.
+        /// The installed size of the memory.
         memory_mib: Option<u64>,
         scratch_model: Option<&'a str>,
         gpus: Option<&'a str>,
@@ -21,7 +21,7 @@ pub(crate) enum HardwareKey<'a> {
 }
 
 impl HardwareKey<'_> {
-    /// Whether it says enough to expect the same speed of its twins. A count of cores alone does not.
+    /// Whether the key says enough to expect the same speed of its twins. A count of cores alone does not.
     pub(crate) fn is_specific(&self) -> bool {
         !matches!(self, Self::Inventoried { cpu_model: None, .. })
     }

@@ -24,7 +24,7 @@ impl Machines {
         is_replacement
     }
 
-    /// Whether this machine was profiled, and another has been since.
+    /// Whether this machine was profiled under the name, and another machine has been since.
     pub(super) fn has_been_replaced(&self, machine: &MachineIdentity) -> bool {
         let mut verdicts = self.0.iter().rev().filter_map(|known| known.is_same_as(machine));
         verdicts.position(|is_same| is_same).is_some_and(|position| position > 0)

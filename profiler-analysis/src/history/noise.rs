@@ -21,24 +21,24 @@ const MEMORY_RUNS: usize = 60;
 /// No node is believed to be noisier than this many times the catalogue. Any more would hide a CPU of half the speed.
 const LARGEST_FACTOR: f64 = 3.5;
 
-/// A hypervisor that takes time away also shares the cores, caches and disks. For so many runs after that, the
-/// prior is this many times the catalogue's.
+/// A hypervisor that takes time away also shares the cores, caches and disks. For this many runs after such steal time,
+/// the prior is widened by the factor below.
 const STEAL_COUNTS_FOR: u8 = 10;
 const SHARED_HOST_FACTOR: f64 = 2.5;
 
-/// All of its figures are standard deviations, on the scale of `MetricSpec::speed`.
+/// A node's noise in one metric. All figures are standard deviations, on the scale of `MetricSpec::speed`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Noise {
-    /// The catalogue's.
+    /// The noise that the catalogue gives.
     usual: f64,
     /// The mean spread of the repetitions within a run.
     spread: f64,
     steal_runs_left: u8,
-    /// Of the distances from the baseline that count as noise.
+    /// The sum of the squared distances from the baseline that count as noise.
     sum_of_squares: f64,
     runs: u8,
-    /// The distances since the node was last near its baseline. They count once it has come back, so a node that
-    /// decays or is sick does not teach us to overlook that.
+    /// The distances since the node was last near its baseline. They count once it has come back, so that a decay or a
+    /// fault is not learnt as noise.
     away: Vec<f32>,
 }
 
@@ -95,7 +95,7 @@ impl Noise {
         self.sum_of_squares += distance * distance;
     }
 
-    /// The runs that led to a new baseline are no noise.
+    /// Discards the runs that led to a new baseline, since they are a shift and not noise.
     pub(super) fn rebase(&mut self) {
         self.away.clear();
     }

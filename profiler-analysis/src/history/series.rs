@@ -16,7 +16,7 @@ use crate::stats::median;
 /// The baseline is the median of this many ordinary runs and then stands, so slow decay shows too.
 const SETTLING_RUNS: usize = 10;
 
-/// Of two runs either may be the odd one.
+/// The fewest runs for a median. With two runs, either may be the outlier.
 pub(crate) const FEWEST_RUNS_FOR_A_MEDIAN: usize = 3;
 
 /// Beyond this many units of noise a run does not count towards the baseline, and may begin a new one.
@@ -25,14 +25,14 @@ pub(crate) const BAND: f64 = 2.0;
 /// The number of latest runs that are kept for the detectors.
 const RECENT_RUNS: usize = 12;
 
-/// Ordinary runs in a row that end a confirmed drop: one might be the odd one.
+/// How many ordinary runs in a row end a confirmed drop. A single run might be an outlier.
 const RECOVERY_RUNS: usize = 2;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Series {
     /// The latest score that counts.
     pub(crate) latest_value: f64,
-    /// The whole of that score, if it has warnings or devices.
+    /// The latest score in full, if it has warnings or devices.
     #[serde(with = "as_json")]
     details: Option<Box<Score>>,
     #[serde(with = "ts_nanoseconds")]
@@ -74,7 +74,7 @@ struct Departure {
     runs: usize,
     confirmed: bool,
     is_drop: bool,
-    /// The latest few of its runs.
+    /// The departure's latest few runs.
     latest: VecDeque<Run>,
     ordinary_since: usize,
 }
@@ -258,12 +258,12 @@ impl Series {
         }
     }
 
-    /// No baseline that it has had lately is above this.
+    /// An upper bound on the recent baselines.
     pub(crate) fn highest_usual_speed(&self) -> f64 {
         self.settling.iter().map(|run| run.speed).chain(self.former).fold(self.baseline, f64::max)
     }
 
-    /// Whether its latest runs lie outside the band.
+    /// Whether the latest runs lie outside the band.
     pub(crate) fn has_departed(&self) -> bool {
         self.departure.is_some()
     }
@@ -306,7 +306,7 @@ impl Series {
         self.settling.len()
     }
 
-    /// Whether the baseline is more than the luck of a run or two.
+    /// Whether the baseline rests on enough runs, or on an acceptance, to be trusted.
     pub(crate) fn is_confirmed(&self, confirm_runs: usize) -> bool {
         self.accepted || self.baseline_runs() >= confirm_runs.min(SETTLING_RUNS)
     }

@@ -18,7 +18,7 @@ use super::setup::Setup;
 use crate::Settings;
 use crate::tracker::{Key, Observation, Tracker};
 
-/// A node's scores by a benchmark's older methods than these are forgotten.
+/// How many of a benchmark's methods a node keeps scores of. Those of older methods are forgotten.
 const MAX_METHODS: usize = 4;
 
 /// How a metric was measured. Scores of different methods are never compared.
@@ -35,8 +35,8 @@ impl Method {
     }
 }
 
-/// Whether only the client's profiles, which have an inventory, measure it. A network test has none, and a site may
-/// send its own scores in any way.
+/// Whether only the client's profiles, which have an inventory, measure this metric. A network test has none, and a
+/// site may send its own scores in any way.
 pub(crate) fn is_measured_by_profiles(metric: Metric) -> bool {
     metric.is_built_in() && metric.part() != Part::Network
 }
@@ -48,11 +48,12 @@ pub(crate) struct Track {
     /// The times of the last profile that was not an import, and of the last that was.
     pub(crate) own_profile_at: Time,
     pub(crate) imported_at: Option<Time>,
-    /// The time of the last such profile of its own that met no other work, and left out no benchmark that it could have run.
+    /// The time of the node's last own profile that met no other work, and left out no benchmark that it could have
+    /// run.
     pub(crate) tested_at: Option<Time>,
-    /// The time of the last such test in which no benchmark failed.
+    /// The time of the last profile that counts for `tested_at`, and in which no benchmark failed.
     pub(crate) passed_at: Option<Time>,
-    /// The time of its last profile or network test.
+    /// The time of the last profile or network test.
     pub(crate) measured_at: Time,
     pub(crate) baseline_since: Time,
     /// Why the present baseline began.
@@ -63,7 +64,7 @@ pub(crate) struct Track {
     /// The benchmarks whose latest run failed, each with the cause. Their earlier scores do not count meanwhile.
     pub(crate) failed: BTreeMap<Metric, String>,
     pub(crate) fittings: Fittings,
-    /// What a file of scores says of its CPUs.
+    /// The number of CPUs that a file of scores gives.
     described_cpus: Option<f64>,
     setup: Setup,
     /// How many of the latest profiles in a row were taken on a busy node.
@@ -237,10 +238,10 @@ impl Track {
         series.push(run, score, settings.confirm_runs).then_some(because)
     }
 
-    /// Makes its recent runs the baseline, at an admin's request. Hardware that has returned stays expected,
-    /// and a single odd run is not taken as a baseline.
+    /// Makes the node's recent runs the baseline, at an admin's request. Hardware that has returned stays expected, and
+    /// a single odd run is not taken as a baseline.
     pub(super) fn accept(&mut self, faults: &mut Tracker, time: Time) {
-        // Lost hardware explains a slow run, so then one is enough.
+        // Lost hardware explains a slow run, so then one run is enough.
         let fewest_runs = if self.fittings.lacks_something() { 1 } else { 2 };
         let has_drop = self.series.values().flatten().any(|(_, series)| series.has_dropped());
         for (_, series) in self.series.values_mut().flatten() {
@@ -254,7 +255,7 @@ impl Track {
         self.series.values().flatten().any(|(_, series)| series.has_departed())
     }
 
-    /// The metrics of the catalogue that it has scores of.
+    /// The metrics of the catalogue that the track has scores of.
     pub(crate) fn metrics(&self) -> impl Iterator<Item = Metric> {
         self.series.keys().copied().filter(|metric| !self.failed.contains_key(metric))
     }
@@ -264,7 +265,7 @@ impl Track {
         methods.iter().find(|(known, _)| *known == method).map(|(_, series)| series)
     }
 
-    /// What changed in its firmware, software or settings just before the run at this time.
+    /// What changed in the node's firmware, software or settings just before the run at this time.
     pub(crate) fn change_at(&self, time: Time) -> Option<&String> {
         self.setup.change_at(time)
     }
@@ -277,14 +278,14 @@ impl Track {
         self.parts().map(Parts::usable_cores).filter(|&cpus| cpus > 0.0).or(self.described_cpus)
     }
 
-    /// The models of its GPUs, if it has any. They are unnamed where only its scores show them.
+    /// The models of the node's GPUs, if it has any. They have no names where only the scores show that there are GPUs.
     pub(crate) fn gpu_models(&self) -> Option<&str> {
         let listed = self.parts().map(Parts::gpus).filter(|gpus| gpus.count > 0);
         let has_scores = || self.series.keys().any(|metric| metric.part() == Part::Gpu);
         listed.map(|gpus| gpus.models.as_str()).or_else(|| has_scores().then_some(""))
     }
 
-    /// Whether it has a reliable score of the metric, by any method.
+    /// Whether the track has a reliable score of the metric, by any method.
     pub(crate) fn has_reliable(&self, metric: Metric) -> bool {
         self.series
             .get(&metric)

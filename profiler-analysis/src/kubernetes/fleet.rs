@@ -24,12 +24,12 @@ pub struct Fleet {
     /// The provisional labels for a Node of each instance type.
     pub by_instance_type: BTreeMap<String, Labels>,
     pub ranking: Ranking,
-    /// Whether the groups' names take account of those that were on the Nodes before the database knew them.
+    /// Whether the groups have inherited the names that were on the Nodes before the database knew them.
     pub has_inherited: bool,
 }
 
 impl Fleet {
-    /// The Nodes that its nodes were last seen to be.
+    /// The Kubernetes Node that each of the fleet's nodes last matched.
     fn bindings(&self) -> impl Iterator<Item = &Binding> {
         self.nodes
             .iter()
@@ -61,7 +61,7 @@ impl Fleet {
         self.bindings().next().is_some()
     }
 
-    /// Whether most of the Nodes that it knows are among these, by both name and provider id. A name such as
+    /// Whether most of the Nodes that the database knows are among these, by both name and provider id. A name such as
     /// `master` is in many clusters.
     pub fn recognises(&self, cluster: &[&ClusterNode]) -> bool {
         let known =
@@ -75,20 +75,20 @@ impl Fleet {
 pub struct KnownNode {
     pub name: NodeName,
     pub addresses: Vec<IpAddr>,
-    /// When it last reported anything.
+    /// When the node last reported anything.
     pub heard_at: Option<Time>,
     pub binding: Option<Binding>,
     pub(super) labels: Arc<Labels>,
     pub(super) retired: bool,
-    /// Whether it has a profile of its own that no other work disturbed.
+    /// Whether the node has a profile of its own that no other work disturbed.
     pub(super) is_measured: bool,
     pub(super) tested_at: Option<Time>,
     pub(super) below_type: Option<String>,
-    /// What makes it degraded.
+    /// The evidence that makes the node degraded.
     pub(super) problem: Option<String>,
     pub(super) shortfall: f64,
     pub(super) fitness: Fitness,
-    /// Whether its life cycle has it out of service.
+    /// Whether the node's life cycle keeps it out of service.
     pub(super) is_held: bool,
 }
 
@@ -99,7 +99,7 @@ pub struct Binding {
     pub provider_id: Option<String>,
     pub instance_type: Option<String>,
     pub gated: bool,
-    /// Whether it has our taint for degraded Nodes.
+    /// Whether the Node has our taint for degraded Nodes.
     pub tainted: bool,
     pub closure: Option<Closure>,
     pub deleted: bool,

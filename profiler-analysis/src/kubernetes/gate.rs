@@ -23,7 +23,7 @@ pub(super) fn hold(pairs: &[(&ClusterNode, Option<&KnownNode>)], rules: &Rules, 
     }
 }
 
-/// Where a Node that is not to be held should stand.
+/// The next state at the gate of a Node that is not kept out.
 pub(super) fn next(
     node: &ClusterNode,
     known: Option<&KnownNode>,
@@ -31,7 +31,7 @@ pub(super) fn next(
     now: Time,
 ) -> Gate {
     let is_fresh = |known: &KnownNode| known.tested_at >= node.gated_again_at;
-    // Until the analysis knows its instance type, it cannot have been compared with that.
+    // A Node cannot have been compared with its instance type until the analysis knows that type.
     let is_measured =
         known.is_some_and(|known| known.is_measured && is_fresh(known) && known.is_typed_as(node));
     if node.gate == Gate::Waiting && !is_measured && !has_timed_out(node, rules, now) {
@@ -47,7 +47,7 @@ fn has_timed_out(node: &ClusterNode, rules: &Rules, now: Time) -> bool {
         .is_ok_and(|age| age >= rules.gate_timeout)
 }
 
-/// The patches that release the Nodes that have waited for too long. They need no word from the server.
+/// The patches that release the Nodes that have waited for too long. They can be planned without the server.
 pub fn release_overdue(cluster: &[&ClusterNode], rules: &Rules, now: Time) -> Vec<NodePatch> {
     let overdue =
         cluster.iter().filter(|node| node.gate == Gate::Waiting && has_timed_out(node, rules, now));

@@ -12,7 +12,7 @@ pub(super) enum Match {
     Ambiguous(Vec<usize>),
 }
 
-/// Each Node's match among `fleet`. What one kind of evidence has paired, a weaker kind leaves alone.
+/// Each Node's match among `fleet`. A pair that stronger evidence has made is never changed by weaker evidence.
 pub(super) fn pair(cluster: &[&ClusterNode], fleet: &[&KnownNode]) -> Vec<Match> {
     let mut pairing = Pairing {
         cluster,

@@ -7,15 +7,15 @@ use profiler_core::label::{GROUP, HEALTH, PROVISIONAL};
 
 use super::{ClusterNode, Rules};
 
-/// What a Node should have of ours.
+/// The labels and taints of ours that a Node should have.
 pub(super) struct Wanted<'a> {
     pub(super) labels: &'a BTreeMap<String, String>,
-    /// As a degraded Node.
+    /// Whether the Node should have the taint for degraded Nodes.
     pub(super) is_tainted: bool,
-    /// Whether it is in maintenance; `None` leaves that taint as it is.
+    /// Whether the node is in maintenance; `None` leaves that taint as it is.
     pub(super) maintenance: Option<bool>,
     pub(super) gate: Gate,
-    /// How many of steering's taints; `None` leaves those that it has.
+    /// How many of steering's taints the Node should have; `None` leaves those that it has.
     pub(super) steer: Option<u8>,
 }
 

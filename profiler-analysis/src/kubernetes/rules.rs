@@ -24,7 +24,7 @@ const TAREMA_KEYS: [(&str, Metric); 7] = [
 const STEERING_TAINT: &str = "steer-";
 const MAINTENANCE_TAINT: &str = "maintenance";
 
-/// The cluster autoscaler takes any taint with this prefix for one that will soon go.
+/// The cluster autoscaler takes any taint with this prefix for a temporary one.
 const AUTOSCALER_STARTUP_PREFIX: &str = "startup-taint.cluster-autoscaler.kubernetes.io";
 
 /// The cluster autoscaler leaves a taint with this prefix out of its picture of a new Node. With any other hard taint on the
@@ -34,20 +34,20 @@ const AUTOSCALER_STATUS_PREFIX: &str = "status-taint.cluster-autoscaler.kubernet
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default)]
 pub struct Rules {
-    /// We own every label under it, and no other.
+    /// We own every label under this prefix, and no other.
     pub prefix: String,
     /// A change to more than this share of the labelled Nodes waits for an admin.
     pub max_change_share: f64,
     /// The labels to write, without the prefix; by default all.
     pub only: Option<Vec<String>>,
     pub steer: bool,
-    /// What keeps steering off. The labeller finds that out.
+    /// What keeps steering off, as detected by the labeller.
     #[serde(skip)]
     pub obstacle: Option<Obstacle>,
     pub taint_degraded: bool,
     pub taint_effect: TaintEffect,
     pub max_tainted_share: f64,
-    /// Whether the cluster autoscaler runs. Unless it is set, the labeller finds that out.
+    /// Whether the cluster autoscaler runs. If this is not set, the labeller detects it.
     pub cluster_autoscaler: Option<bool>,
     pub tarema: bool,
     /// A Node waits at the start-up gate for at most this long after it was created.
@@ -169,7 +169,8 @@ impl Rules {
         parts == Some((&self.prefix, MAINTENANCE_TAINT))
     }
 
-    /// The keys of so many of steering's taints, in order. A Node cannot have two with one key.
+    /// The keys of this many of steering's taints, in order. The keys differ, since a Node cannot have two taints with
+    /// one key and effect.
     pub fn steering_keys(&self, count: u8) -> impl Iterator<Item = String> {
         (1..=count).map(|number| self.key(&format!("{STEERING_TAINT}{number}")))
     }
@@ -203,7 +204,7 @@ impl Rules {
         format!("{}/{name}", self.prefix)
     }
 
-    /// Whether changing so many of the labelled Nodes needs an admin's word. One Node never does.
+    /// Whether changing this many of the labelled Nodes needs an admin's confirmation. Changing one Node never does.
     pub fn is_mass_change(&self, changing: usize, labelled: usize) -> bool {
         changing > 1 && changing as f64 > self.max_change_share * labelled as f64
     }

@@ -14,19 +14,19 @@ use crate::scheduling::{Fitness, Ranking, mean_speed};
 
 const FORECAST_LOADS: [f64; 4] = [0.1, 0.3, 0.5, 0.8];
 
-/// Karpenter's pools shrink to nothing and come back, so an obstacle outlasts its Node by so long.
+/// Karpenter's pools shrink to nothing and come back, so an obstacle outlasts its Node by this long.
 const OBSTACLE_LASTS: TimeDelta = TimeDelta::days(7);
 
 /// A Node of Karpenter's, which would take our taints for hard ones.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Obstacle {
     node: String,
-    /// To the day, so that it is seldom stored.
+    /// When the Node was last seen, rounded to the day so that the stored row seldom changes.
     seen_at: Time,
 }
 
 impl Obstacle {
-    /// The `last` one holds for a time while Karpenter has no Nodes.
+    /// The present obstacle. The `last` one still counts for a time while Karpenter has no Nodes.
     pub fn find(cluster: &[&ClusterNode], last: Option<Self>, now: Time) -> Option<Self> {
         let mut managed = cluster.iter().filter(|node| node.karpenter.is_some()).peekable();
         if managed.peek().is_none() {
@@ -38,7 +38,7 @@ impl Obstacle {
     }
 }
 
-/// What Karpenter makes of `PreferNoSchedule` taints. It tolerates them if its own pools have one.
+/// How Karpenter treats `PreferNoSchedule` taints. It tolerates them if its own pools have one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum SoftTaints {
     Tolerated,
@@ -54,7 +54,7 @@ struct Step<'a> {
     cpus: Vec<(f64, f64)>,
 }
 
-/// How many taints each Node should have, where `None` leaves it as it is, and the account of that.
+/// How many taints each Node should have, where `None` leaves it as it is, and the report that `profiler labels` shows.
 pub(super) fn plan(
     nodes: &[Labelled],
     ranking: &Ranking,

@@ -1,4 +1,4 @@
-//! When a node wants a profile, and how much.
+//! When a node is due for a profile, and how urgently.
 
 use std::ops::Range;
 use std::time::Duration;
@@ -53,7 +53,7 @@ impl Schedule {
     /// A larger fleet gets no more turns, so its nodes need not be counted beyond this.
     pub const LARGEST_FLEET: usize = MOST_TURNS * NODES_A_TURN;
 
-    /// A profile vouches for a node until the next one has been missed altogether.
+    /// How long a profile verifies a node: until the next profile has been missed altogether.
     pub fn verified_for(&self) -> Duration {
         self.every.saturating_mul(2)
     }
@@ -91,7 +91,7 @@ impl Record {
         }
         let Some((time, basis)) = &self.profiled else { return Some(Due::First) };
         let (age, summary) = (since(*time, now), &self.summary);
-        // However soon it is wanted, a node is not profiled without a pause.
+        // However urgent a profile is, there is a pause after the last one.
         let gap = self.gap(schedule, now);
         let (rested, is_degraded) = (age >= gap, summary.health == Some(Health::Degraded));
         let is_returning = self.lifecycle.since_when(OutState::AwaitingTest).is_some_and(|since| {
@@ -112,7 +112,7 @@ impl Record {
         reasons.into_iter().find_map(|(due, holds)| holds.then_some(due))
     }
 
-    /// Whether it is due, or might be if its scheduler had closed it.
+    /// Whether a profile is due, or might be if the scheduler had closed the node.
     pub fn may_be_due(&self, agent: &AgentState, schedule: &Schedule, now: Time) -> bool {
         self.summary.unconfirmed
             || self.summary.health == Some(Health::Degraded)
@@ -134,7 +134,8 @@ impl Record {
         gap.min(schedule.confirm_after)
     }
 
-    /// A profile would measure the work that is being done on it, or a machine that has been given up.
+    /// Whether the node gets no routine profile. One would measure the work that is being done on it, or a machine that
+    /// has been given up.
     fn is_left_alone(&self) -> bool {
         self.lifecycle.stays_retired_beside_an_agent()
             || self.lifecycle.since_when(OutState::Maintenance).is_some()
@@ -150,7 +151,8 @@ impl Record {
         }
     }
 
-    /// Unlike being due, this lasts through the pauses between a suspect's runs, and until each run has been judged.
+    /// Why the node wants room for a test. Unlike being due, this lasts through the pauses between a suspect's runs,
+    /// and until each run has been judged.
     pub(super) fn wanted_test(
         &self,
         agent: &AgentState,
@@ -202,7 +204,7 @@ mod tests {
         AgentState { profile_basis: Some("same".into()), ..AgentState::default() }
     }
 
-    /// The first minute within two weeks at which it is due, and why.
+    /// The first minute within two weeks at which the node is due, and why.
     fn first_due(change: impl FnOnce(&mut Record)) -> Option<(i64, Due)> {
         let record = record(change);
         (0..20_160)

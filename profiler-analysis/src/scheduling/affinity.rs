@@ -21,7 +21,7 @@ const NO_GPUS_WEIGHT: usize = 4;
 /// What a Pod asks of its Node.
 #[derive(Clone, Debug, Default)]
 pub struct Needs {
-    /// What it must be fast at. With no metric and no group, that is `cpu_single`.
+    /// The metrics that the Node must be fast at. With no metric and no group, that is `cpu_single`.
     pub metrics: Vec<Metric>,
     pub group: Option<GroupName>,
     /// Whether the Pod stays pending rather than run on any other Node.
@@ -96,7 +96,7 @@ impl Affinity {
         Self::Preferred(terms.chain([Term::if_healthy(HEALTHY_WEIGHT, None)]).collect())
     }
 
-    /// The labels that it reads, without the prefix.
+    /// The labels that the affinity reads, without the prefix.
     pub fn keys(&self) -> BTreeSet<&str> {
         let conditions = match self {
             Self::Required(conditions) => Vec::from_iter(conditions),

@@ -22,7 +22,7 @@ pub enum Fitness {
     Held,
     /// The node goes out of service, as far as the cap allows.
     Degraded,
-    /// An admin has taken it out.
+    /// An admin has taken the node out of service.
     Withdrawn,
 }
 
@@ -95,7 +95,7 @@ impl Ranking {
         with_gpus(false).chain(with_gpus(true)).map(|group| &group.name)
     }
 
-    /// For Slurm. It is `None` if there is no such group.
+    /// The group's rank, for Slurm, or `None` if there is no such group.
     pub fn rank(&self, group: &GroupName, fitness: Fitness) -> Option<Rank> {
         let place = self.groups.iter().position(|other| other.name == *group)?;
         Some(Rank {
@@ -104,7 +104,7 @@ impl Ranking {
         })
     }
 
-    /// For Kubernetes: how many taints each of these Nodes gets. One with no group stands with the slowest.
+    /// For Kubernetes: how many taints each of these Nodes gets. A Node with no group gets as many as the slowest.
     pub(crate) fn taints(&self, nodes: &[(Option<&Group>, Fitness)]) -> Vec<u8> {
         let if_usable = |&(group, fitness): &(Option<&Group>, Fitness)| {
             let step = group.map_or(self.last_cpu_step, |group| group.step);

@@ -24,7 +24,7 @@ impl Fault {
     }
 }
 
-/// What is broken comes before what is slow. `cause` gives the likely cause of a slowdown.
+/// One finding for each fault, with breakages before slowdowns. `cause` gives the likely cause of a slowdown.
 pub(crate) fn findings_of<'a>(
     node: &NodeName,
     open: impl Iterator<Item = &'a Case>,
@@ -50,7 +50,7 @@ pub(crate) fn findings_of<'a>(
     faults.into_iter().filter_map(with_device).collect()
 }
 
-/// The cases that are not confirmed count only while none is.
+/// The finding for the cases of one fault. Unconfirmed cases count only while none is confirmed.
 fn finding(
     node: &NodeName,
     mut cases: Vec<&Case>,

@@ -7,14 +7,14 @@ use super::Sums;
 use super::sums::share;
 use crate::scheduling::mean_speed;
 
-/// A smaller difference of speed is taken for none.
+/// A smaller difference of speed counts as zero.
 const NEGLIGIBLE: f64 = 0.01;
 
 /// The CPU time that was used, and the operations that it did or could have done.
 #[derive(Default)]
 pub struct PlacementTotals {
     used_core_s: f64,
-    /// What was used, or allocated if that is more.
+    /// The core-seconds that were used, or allocated if that is more.
     taken_core_s: f64,
     core_s: f64,
     actual: f64,

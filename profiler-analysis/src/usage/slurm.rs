@@ -84,7 +84,8 @@ fn allocation(held: &Resources, seconds: f64) -> Sums {
 }
 
 impl UsageTotals {
-    /// Counts a snapshot's allocation as holding for so many seconds. `nodes` are those in service, with their groups.
+    /// Counts a snapshot's allocation as holding for this many seconds. `nodes` are those in service, with their
+    /// groups.
     pub fn add_allocation<'a>(
         &mut self,
         snapshot: &Snapshot,

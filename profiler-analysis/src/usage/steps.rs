@@ -47,9 +47,9 @@ impl Coverage {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Rollup {
     pub sums: Sums,
-    /// By agents' reports.
+    /// The coverage by agents' reports.
     pub load: Coverage,
-    /// By Slurm's snapshots.
+    /// The coverage by Slurm's snapshots.
     pub slurm: Coverage,
     /// The seconds that reports cover, and those that snapshots cover. Where many nodes share a row their times
     /// overlap, so [`Rollups::count_coverage`] works these out from the bits.
@@ -125,7 +125,7 @@ impl Rollups {
         other.0.into_iter().for_each(|(key, rollup)| *self.0.entry(key).or_default() += rollup);
     }
 
-    /// The starts of its first and last five minutes.
+    /// The starts of the first and the last five-minute step.
     pub fn starts(&self) -> Option<[i64; 2]> {
         let starts = || self.0.keys().map(|(.., start)| *start);
         Some([starts().min()?, starts().max()?])
@@ -141,12 +141,12 @@ impl Rollups {
         }
     }
 
-    /// Takes out those of one scope.
+    /// Removes and returns the roll-ups of one scope.
     pub fn take(&mut self, scope: Scope) -> Self {
         Self(self.0.extract_if(.., |key, _| key.0 == scope).collect())
     }
 
-    /// In pieces of at most so many rows.
+    /// Splits the roll-ups into pieces of at most this many rows.
     pub fn into_pieces(self, rows: usize) -> impl Iterator<Item = Self> + Send {
         let mut rest = self.0.into_iter();
         std::iter::repeat_with(move || Self(rest.by_ref().take(rows).collect()))

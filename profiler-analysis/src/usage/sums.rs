@@ -79,7 +79,7 @@ pub(super) fn share(part: f64, whole: f64) -> Option<f64> {
 }
 
 impl Sums {
-    /// A node's load, held for so many seconds.
+    /// A node's load, held for this many seconds.
     pub(crate) fn of(record: &Record, sample: &Sample, seconds: f64) -> Self {
         let operations = record.speed().unwrap_or(0.0) * seconds;
         let gpus = || sample.gpus.iter().filter_map(|gpu| gpu.utilisation);
@@ -114,7 +114,7 @@ impl Sums {
         Self::from_array(self.to_array().map(|sum| sum * factor))
     }
 
-    /// What is left of it without the `part`.
+    /// These sums, less the `part`.
     pub(super) fn less(self, part: Self) -> Self {
         let (whole, part) = (self.to_array(), part.to_array());
         let rest = |index: usize| {
@@ -141,7 +141,7 @@ impl Sums {
         }
     }
 
-    /// The mean speed of its cores, and their time, as far as their speed is known.
+    /// The mean speed of the cores whose speed is known, and their core-seconds.
     pub(super) fn rated_capacity(self) -> Option<(f64, f64)> {
         let core_s = self.core_s - self.unrated_core_s;
         Some((share(self.operations, core_s).filter(|&speed| speed > 0.0)?, core_s))

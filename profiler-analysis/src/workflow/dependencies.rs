@@ -8,16 +8,16 @@ use std::collections::HashMap;
 use super::recorded::Recorded;
 use crate::stats::sorted;
 
-/// Of the processes that one seems to need, only those that it followed most closely are kept.
+/// Of the processes that a process seems to need, only those that it followed most closely are kept.
 const MOST_PARENTS: usize = 16;
-/// Only so many of the processes that began last before one are considered.
+/// Only this many of the processes that began last before a process are considered as its parents.
 const MOST_CANDIDATES: usize = 200;
 
 /// A task is ready when enough tasks of some sets have completed. A set is a process, or its tasks of one tag.
 pub(super) struct Dependencies {
     /// The sets that each task is in.
     sets_of: Vec<[Option<usize>; 2]>,
-    /// For each set, in order: after so many completions, this task stops waiting for it.
+    /// For each set, in order: the number of completions after which a task stops waiting for the set, and that task.
     waiters: Vec<Vec<(usize, usize)>>,
     /// For how many sets each task waits.
     waits: Vec<usize>,
@@ -28,7 +28,7 @@ struct Process {
     /// In order of submission.
     tasks: Vec<usize>,
     completions: Vec<f64>,
-    /// By tag: its set, its size and its last completion.
+    /// For each tag: its set, the set's size, and its last completion.
     tags: HashMap<usize, (usize, usize, f64)>,
 }
 
@@ -62,7 +62,8 @@ fn waits(child: &Process, parent: &Process, set: usize, tasks: &[Recorded]) -> O
 }
 
 impl Dependencies {
-    /// The `tasks` are in order of submission. It also gives when each became ready in the recorded run, if it waited.
+    /// Infers the dependencies of `tasks`, which are in order of submission. It also returns when each task became
+    /// ready in the recorded run, if it waited.
     pub(super) fn infer(tasks: &[Recorded], processes: usize) -> (Self, Vec<Option<f64>>) {
         let mut all = Vec::from_iter((0..processes).map(|_| Process::default()));
         let (mut sets_of, mut sets) = (Vec::new(), processes);

@@ -15,11 +15,11 @@ use super::speeds::Speeds;
 use super::{Outcome, ProcessAdvice, ScoredNode, Task};
 use crate::stats::{median, sorted};
 
-/// A process is on the critical path if it makes up this share of it.
+/// A process is on the critical path if it makes up this share of the path's length.
 const CRITICAL_SHARE: f64 = 0.05;
 /// From this share of its limit on, the engine's queue counts as full. Tasks come and go, so it is seldom quite full.
 const FULL_QUEUE: f64 = 0.9;
-/// Each length is the median of up to so many replays, since which node a lone task gets is luck.
+/// Each length is the median of up to this many replays, since which node a lone task gets is luck.
 const MOST_REPLAYS: usize = 9;
 /// A larger run is replayed fewer times.
 const TASKS_IN_ALL_REPLAYS: usize = 100_000;
@@ -198,7 +198,7 @@ impl<'a> Recording<'a> {
         }
     }
 
-    /// How long the engine takes to submit a task that is ready. One that met a full queue does not show that.
+    /// How long the engine takes to submit a task that is ready. A task that met a full queue does not show that.
     fn reaction_s(&self, queue_limit: usize) -> f64 {
         let completions = sorted(self.tasks.iter().map(|task| task.completed));
         let full = (FULL_QUEUE * queue_limit as f64).ceil() as usize;

@@ -27,7 +27,7 @@ pub(super) struct Job {
     pub(super) request: Size,
     /// The task's run time on a node, times its process's speed there.
     pub(super) work: f64,
-    /// For how much longer it holds its request, as for pulling an image.
+    /// For how much longer than its run time the task holds its request, as for pulling an image.
     pub(super) overhead_s: f64,
     pub(super) prefers_fast_nodes: bool,
 }
@@ -51,12 +51,12 @@ enum Event {
 
 struct State<'a> {
     replay: &'a Replay<'a>,
-    /// By time in microseconds.
+    /// The pending events, by time in microseconds.
     events: BinaryHeap<Reverse<(u64, Event)>>,
     free: Vec<Size>,
     /// Each process's submitted jobs that have no room yet, with the number of their submission.
     pending: Vec<VecDeque<(usize, usize)>>,
-    /// The first of each process's, as that number and the process.
+    /// Each process's first pending job, as the number of its submission and the process.
     heads: BTreeSet<(usize, usize)>,
     /// A counter that advances with each job, and breaks ties between equal machines.
     turn: usize,
@@ -117,7 +117,7 @@ impl State<'_> {
         let with_room = (self.turn..machines.len())
             .chain(0..self.turn)
             .filter(|&machine| self.free[machine].holds(job.request));
-        // Where others of its process wait, there is no room for it either.
+        // Where earlier jobs of its process wait, there is no room for this job either.
         let is_first = self.pending[job.process].is_empty();
         match is_first.then(|| with_room.max_by_key(merit)).flatten() {
             Some(machine) => self.start(index, machine, now),
@@ -128,7 +128,8 @@ impl State<'_> {
         }
     }
 
-    /// Frees a job's room, and gives it to the jobs that have waited longest and fit. None holds up a smaller one.
+    /// Frees a job's room, and gives it to the jobs that have waited longest and fit. A job that does not fit does not
+    /// hold up a smaller one.
     fn release(&mut self, job: usize, machine: usize, now: u64) {
         let jobs = self.replay.jobs;
         self.free[machine].cpus += jobs[job].request.cpus;

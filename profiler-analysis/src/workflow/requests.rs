@@ -17,9 +17,9 @@ const CPU_OVERDRAFT: f64 = 0.25;
 const SHORTEST_TELLING_RUN_S: f64 = 10.0;
 /// A task that used fewer cores than this was only waiting, so the work may have been done out of the sampler's sight.
 const IDLE_CORES: f64 = 0.01;
-/// For the shell, the page tables and the like.
+/// The least memory to ask for, which covers the shell, the page tables and the like.
 const MEMORY_FLOOR: f64 = (256 * MIB) as f64;
-/// A task that was killed did not show what it needs, only that it is more.
+/// The factor on the request after a kill for memory. A killed task shows only that it needs more than it had.
 const AFTER_A_KILL: f64 = 1.5;
 
 /// What the tasks of one process show.
@@ -121,7 +121,7 @@ impl<'a> Evidence<'a> {
         self.all.iter().filter(|task| task.outcome == outcome).count()
     }
 
-    /// Why the tasks that were measured do not speak for all, if they do not.
+    /// Why the measured tasks may not represent all the tasks, if there is a reason.
     fn doubt(&self) -> Option<String> {
         let long = self.finished.iter().filter(|task| is_long(task));
         let unsampled = long.clone().filter(|task| task.peak_memory.unwrap_or(0) == 0).count();

@@ -7,8 +7,9 @@ use profiler_core::label::Tier;
 
 use super::{Outcome, ScoredNode, Task};
 
-/// As standard deviations of a log time. On Lotaru's public runs, a benchmark's ratio predicts a task's time with a
-/// median error of 13.5%, and the task's own earlier runs with one of 4.2%.
+/// The error of a prediction from scores, as a standard deviation of the logarithm of a time. On Lotaru's public runs,
+/// a benchmark's ratio predicts a task's time with a median error of 13.5%, and the task's own earlier runs with one of
+/// 4.2%.
 const SCORE_ERROR: f64 = 0.2;
 const REPEAT_ERROR: f64 = 0.06;
 /// A trace gives times in whole seconds, and a short task's is mostly that of starting up.
@@ -20,7 +21,7 @@ const LEAST_GAIN: f64 = 0.05;
 pub(super) struct Speeds(Vec<BTreeMap<usize, OnGroup>>);
 
 struct OnGroup {
-    /// The process's speed there, over what the score promises.
+    /// The process's speed on this group, over the speed that the score predicts.
     factor: f64,
     /// The mean log of the scores of the nodes that it ran on.
     log_score: f64,
@@ -29,9 +30,9 @@ struct OnGroup {
 
 struct Run<'a> {
     node: &'a ScoredNode,
-    /// Runs with the same tag and CPUs do the same work.
+    /// Identifies the task's input. Runs with the same tag and CPUs do the same work.
     input: Option<(&'a str, Option<u32>)>,
-    /// The log of its time on a node whose score is 1.
+    /// The logarithm of the task's time on a node whose score is 1.
     work: f64,
 }
 

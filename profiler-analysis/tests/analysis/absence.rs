@@ -95,7 +95,7 @@ impl Fleet {
         fleet
     }
 
-    /// Something that shows nothing good of the fault.
+    /// Does something to the node that is no evidence of a repair.
     fn disturb(&mut self, fault: Fault, random: &mut Random) -> &'static str {
         let mut profile = self.profile("a", Some(fault));
         let twin = ["b", "c", "d", "e"][random.between(0.0, 4.0) as usize];

@@ -6,7 +6,7 @@ use profiler_core::node::Node;
 
 use crate::{changed, on_server, run};
 
-/// Its CPU score, its memory's bandwidth, and its memory in GiB.
+/// A run's CPU score, memory bandwidth, and memory in GiB.
 type Run = (f64, f64, u64);
 
 const GOOD: Run = (100.0, 100.0, 256);

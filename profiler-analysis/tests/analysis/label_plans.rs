@@ -15,7 +15,7 @@ fn node(name: &str, labels: Pairs<'_>) -> ClusterNode {
     ClusterNode { name: name.into(), labels, ..ClusterNode::default() }
 }
 
-/// With no labels, it is retired.
+/// A profiled node. One with no labels is retired.
 fn profiled(name: &str, labels: Pairs<'_>) -> Arc<KnownNode> {
     let standing = if labels.is_empty() { Standing::Retired } else { Standing::Grouped };
     let labels = Arc::new(labels.iter().map(|&(key, value)| (key.into(), value.into())).collect());

@@ -45,7 +45,7 @@ impl Random {
         low + (high - low) * (self.0.next_u64() >> 11) as f64 / (1u64 << 53) as f64
     }
 
-    /// The luck of one run, as a factor. The catalogue's noise is two standard deviations of it.
+    /// The random variation of one run, as a factor. The catalogue's noise is two standard deviations of it.
     fn luck(&mut self, metric: Metric) -> f64 {
         let normal = (0..12).map(|_| self.between(0.0, 1.0)).sum::<f64>() - 6.0;
         (normal * metric.spec().noise.ln_1p() / 2.0).exp()

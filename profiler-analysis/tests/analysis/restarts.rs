@@ -114,7 +114,7 @@ fn restarting_before_every_pass_changes_nothing() {
         let (mut random, mut both) = (Random::seeded(seed), BothWays::default());
         (0..NODES).for_each(|index| both.add(&profile(index, 0, 1.0, &mut random)));
         for day in 1..60 {
-            // Half of it happens to three nodes, so that their findings are confirmed and cleared.
+            // Half of the events happen to three nodes, so that their findings are confirmed and cleared.
             let among = if day % 2 == 0 { 3 } else { NODES + 5 };
             let (index, happening) =
                 (random.between(0.0, among as f64) as usize, random.between(0.0, 15.0) as u8);

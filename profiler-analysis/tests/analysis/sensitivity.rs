@@ -11,7 +11,7 @@ fn fleet(nodes: usize, days: i64, deviation: f64, seed: u64, speed: impl Fn(i64)
     let (mut random, mut profiles) = (Random::seeded(seed), Vec::new());
     let levels = Vec::from_iter((0..nodes).map(|_| 1000.0 * random.luck(CpuSingle)));
     for (day, index) in (0..days).flat_map(|day| (0..nodes).map(move |index| (day, index))) {
-        // A luck of the catalogue's has a standard deviation of 2%.
+        // The catalogue's variation has a standard deviation of 2%.
         let luck = random.luck(CpuSingle).powf(deviation / 0.02);
         let score = levels[index] * luck * if index == 0 { speed(day) } else { 1.0 };
         profiles.push(Profile {

@@ -59,7 +59,7 @@ impl Week {
         self.machines.insert(name, machine);
     }
 
-    /// It takes the first name that is free, as an address is reused.
+    /// Adds a short-lived Node under the first name that is free, as when an address is reused.
     fn join_passing(&mut self, kind: usize, steps: i64) {
         let mut names = (0..).map(|index| format!("ip-{index}"));
         let name = names.find(|name| !self.machines.contains_key(name)).unwrap();
@@ -127,7 +127,7 @@ impl Week {
     }
 }
 
-/// It needs a person once at most, and finds the slow Nodes and no other.
+/// Plays the week, which must need an admin once at most, and find the slow Nodes and no other.
 fn play(seed: u64, has_twins: bool) {
     let mut week = Week::start(seed);
     week.cluster.has_twins = has_twins;

@@ -135,7 +135,7 @@ function tiles(nodes) {
         : node.health === "degraded"
           ? ["degraded", "degraded"]
           : [cpu(node) ? `load-${load}` : "no-agent", cpu(node) ?? state(node)];
-    // The keyboard goes by the table instead.
+    // The tiles are skipped by the keyboard, which uses the table instead.
     const attributes = {
       class: `tile ${kind}`,
       href: `/nodes/${node.name}`,

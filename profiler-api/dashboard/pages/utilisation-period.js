@@ -35,7 +35,7 @@ function months(now) {
   });
 }
 
-/** For a file's name. */
+/** The period, as part of a file's name. */
 export function periodName({ since, until, month }) {
   if (month) return month;
   const last = isDate(until) ? daysAfter(until, -1) : (until ?? daysAfter(Date.now(), 0));

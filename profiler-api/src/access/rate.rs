@@ -48,7 +48,7 @@ struct RateLimit {
 }
 
 impl Allowance {
-    /// `None` is no limit.
+    /// The rate limit for this allowance and role, or `None` for no limit.
     fn terms(self, client: &Client) -> Option<RateLimit> {
         let (role, holders) = match client {
             Client::Known(identity) => (identity.role, identity.holders() as f64),
@@ -69,7 +69,7 @@ impl Allowance {
             .then_some(RateLimit { per_second: holders * per_second, burst: holders * burst })
     }
 
-    /// What a client that is over it has exceeded.
+    /// The limit in words, for the 429 answer to a client that has exceeded it.
     pub(crate) fn describe(self, client: &Client) -> String {
         let Some(RateLimit { per_second, burst }) = self.terms(client) else {
             return String::new();

@@ -25,7 +25,7 @@ pub(crate) struct Share {
     room: Arc<Semaphore>,
 }
 
-/// Dropping it frees the room.
+/// A client's reserved memory, which is released when this is dropped.
 pub(crate) struct Held {
     _permits: (OwnedSemaphorePermit, SemaphorePermit<'static>),
     _share: Arc<Share>,

@@ -15,7 +15,7 @@ const HOUR_S: i64 = 3600;
 
 #[derive(Default)]
 pub(crate) struct RollupCosts {
-    /// The last hour that each client reported on, and the hashes of the names that it gave for it.
+    /// The last hour that each client reported on, and the hashes of the names that it gave for that hour.
     seen: Mutex<HashMap<Client, (i64, HashSet<u64>)>>,
     hasher: RandomState,
 }

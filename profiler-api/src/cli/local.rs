@@ -58,7 +58,7 @@ pub(super) fn start_if_asked(Listening { app, url, sign_in, .. }: Listening) {
     });
 }
 
-/// The `invitation` is printed below the first profile.
+/// Profiles this machine and runs its agent. The `invitation` is printed below the first profile.
 fn run(direct: &LocalUplink, invitation: &str) -> Result<()> {
     // The server has only just started, so this one profile can run in its process.
     println!("Measuring this machine, which takes a few seconds.");

@@ -1,5 +1,5 @@
-//! Notes when each request arrived, and looks after its body: how much memory the large ones take at
-//! once, and what becomes of one that is refused.
+//! Records when each request arrived, limits the memory that large bodies take at once, and drains the body of a
+//! refused request.
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;

@@ -44,7 +44,7 @@ async fn live_nodes(
     })
 }
 
-/// The seconds of a burn-in that all these nodes can begin now.
+/// Checks that all these nodes can begin a burn-in now, and returns its length in seconds.
 pub(super) async fn admit(
     app: &App,
     nodes: &[NodeName],
@@ -94,7 +94,7 @@ async fn list_burn_ins(
         nodes.push(BurnInStatus { name: record.name, order, running_for_s, latest: None });
     })
     .await?;
-    // After the orders, so that none has ended without its result being here.
+    // Read the results after the orders, so that no burn-in has ended without its result being here.
     let mut results =
         app.store.burn_ins(&Vec::from_iter(nodes.iter().map(|node| node.name.clone()))).await?;
     for node in &mut nodes {

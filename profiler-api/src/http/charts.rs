@@ -92,7 +92,7 @@ struct Run {
     /// In seconds since 1970. Null for a score that came with no time.
     time: Option<i64>,
     value: f64,
-    /// False if it is unreliable, or by an older version of the benchmark.
+    /// False if the score is unreliable, or by an older version of the benchmark.
     counts: bool,
 }
 

@@ -68,7 +68,7 @@ fn charge(app: &App, client: &Client, snapshot: &Snapshot, time: Time) -> Result
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct Lateness {
-    /// The time since the snapshot before it: 30 by default, and at most 100 count.
+    /// The time since the previous snapshot: 30 by default, and at most 100 count.
     seconds: Option<f64>,
     /// The present time by the sender's clock. The server corrects `taken_at` by how far off it is.
     #[param(value_type = Option<String>, format = DateTime)]
@@ -119,7 +119,8 @@ async fn get_fleet_health(
     State(app): State<App>,
     Query(wanted): Query<DrainQuery>,
 ) -> Reply<FleetHealth> {
-    // Each state is read before those that may follow it, so that a node whose state moves meanwhile is never set free.
+    // Each state is read before those that may follow it, so that a node whose state moves meanwhile is never resumed
+    // by mistake.
     let mut health = FleetHealth::default();
     if wanted.tests {
         let cluster = app.cluster().await?;

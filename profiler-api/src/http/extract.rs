@@ -95,7 +95,7 @@ async fn read(
     Err(Failure::new(StatusCode::PAYLOAD_TOO_LARGE, cause))
 }
 
-/// Postgres cannot store it.
+/// Whether the JSON has a NUL character, which Postgres cannot store.
 fn has_nul(json: &[u8]) -> bool {
     let mut rest = json;
     while let Some(escape) = rest.iter().position(|&byte| byte == b'\\') {

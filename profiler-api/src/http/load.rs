@@ -53,7 +53,7 @@ async fn add_load(
     Ok(Json(app.ingest_queue.submit(report, arrived).await?))
 }
 
-/// How many rows that are kept for long a report adds.
+/// How many long-lived history rows a report adds.
 fn history_entries(app: &App, client: &Client, report: &LoadReport, arrived: Time) -> usize {
     let clock_error = clock_error(report.sent_at, arrived);
     let totals = report.samples.iter().map(|sample| {

@@ -100,7 +100,7 @@ impl Gauges {
     }
 }
 
-/// Without its database the server still answers, with what it knows of itself.
+/// The text of `/metrics`. Without its database, the server still gives the gauges about itself.
 pub(super) async fn render(app: &Shared) -> String {
     let mut gauges = Gauges::default();
     gauges.add(

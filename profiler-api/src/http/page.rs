@@ -28,7 +28,7 @@ impl Paging {
         self.limit.unwrap_or(DEFAULT_LIMIT).min(LARGEST_LIMIT) as usize
     }
 
-    /// One more than the page holds, to learn whether another follows.
+    /// The rows to read: one more than the page holds, to learn whether another page follows.
     pub(super) fn slice<K: FromStr>(&self) -> Result<Slice<K>, Failure> {
         if self.limit() == 0 {
             return Err(Failure::new(StatusCode::BAD_REQUEST, "limit must be at least 1"));

@@ -18,7 +18,8 @@ pub(super) struct Approvals {
     held: BTreeSet<String>,
     /// The plan with which the present halt began.
     first_plan: String,
-    /// The mode in which all this was seen and approved. It does not hold in the other.
+    /// The mode in which the plans were seen and approved. An approval from a dry run does not hold for writing, nor
+    /// the reverse.
     dry_run: Option<bool>,
 }
 
@@ -92,7 +93,7 @@ impl Approvals {
 mod tests {
     use super::*;
 
-    /// How many of so many changes among 40 Nodes may be sent, and the halted plan.
+    /// How many of this many changes among 40 Nodes may be sent, and the halted plan.
     fn admit(approvals: &mut Approvals, changes: usize) -> (usize, Option<String>) {
         let patch = |index| NodePatch { node: format!("n{index}"), ..NodePatch::default() };
         let patches: Vec<NodePatch> = (0..changes).map(patch).collect();

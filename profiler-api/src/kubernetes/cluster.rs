@@ -51,8 +51,8 @@ impl Document for KnownCluster {
 }
 
 impl KnownCluster {
-    /// Whether the database may act on the cluster that it sees, which it then remembers. Where the uids cannot
-    /// tell, the Nodes do, unless they have done so before: `was_recognised`.
+    /// Whether the database may act on the cluster that it sees, which it then remembers. Where the uids cannot be
+    /// compared, the Nodes decide, unless `was_recognised` says that they have matched before.
     pub(super) fn admit(
         &mut self,
         uid: Option<&String>,

@@ -9,7 +9,7 @@ use profiler_core::kubernetes::NodePatch;
 const MOST_REPEATS: usize = 5;
 const WINDOW: Duration = Duration::from_mins(5);
 
-/// The last patch that each Node took, how often in a row, and since when.
+/// The last patch that each Node took, how many times in a row, and since when.
 #[derive(Default)]
 pub(super) struct Repeats(HashMap<String, (NodePatch, usize, Instant)>);
 

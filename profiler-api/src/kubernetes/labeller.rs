@@ -46,7 +46,7 @@ const RETRIES: ExponentialBuilder = ExponentialBuilder::new()
     .with_max_delay(Duration::from_secs(30))
     .without_max_times();
 
-/// Returns only where there is nothing to label.
+/// Runs the labeller. It returns only if labelling is off.
 pub(crate) async fn label(
     app: App,
     fleet: watch::Receiver<Published>,
@@ -95,7 +95,7 @@ struct Labeller<'a> {
     stored: Vec<Rebinding>,
     /// Whether the last pass left a Node at the start-up gate, whose time may run out.
     is_any_gated: bool,
-    /// Once it has been, its Nodes may all be replaced.
+    /// Whether the cluster has been recognised as ours. After that, all its Nodes may be replaced.
     is_cluster_recognised: bool,
     repeats: Repeats,
 }
@@ -166,7 +166,7 @@ impl Labeller<'_> {
         if let contested @ Some(_) = self.send(pass.sending).await {
             store.put(&LabelControl { contested, ..memory.control }).await?;
         }
-        // At once, since another server may put a taint back before the next pass.
+        // Store this at once, since another server may put a taint back before the next pass.
         if is_taking_back && self.failures.is_empty() && self.view.state().unreachable.is_none() {
             store.put(&LabelWrites { may_have_taints: false, ..memory.writes }).await?;
         }

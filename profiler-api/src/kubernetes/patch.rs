@@ -79,7 +79,7 @@ pub(super) async fn send(
     let gap = Duration::from_secs(1) / config.kubernetes.max_patches_per_second;
     let mut turn = Instant::now();
     let sending = requests.into_iter().map(|(name, body)| {
-        // After a stall it catches up by one round of requests at most.
+        // After a stall, the rate limit allows a burst of one round of requests at most.
         turn = (turn + gap).max(Instant::now() - gap * config.kubernetes.concurrency as u32);
         let turn = turn;
         async move {

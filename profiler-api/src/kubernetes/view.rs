@@ -46,7 +46,7 @@ pub(super) struct CachedNode {
     pub(super) taints: Vec<Taint>,
     pub(super) resource_version: String,
     pub(super) uid: Option<String>,
-    /// Our condition, if it has one.
+    /// Our condition, if the Node has it.
     pub(super) condition: Option<Box<NodeCondition>>,
 }
 
@@ -110,7 +110,8 @@ impl CachedNode {
         }
     }
 
-    /// A taint has no time, so that of the start-up taint is when we first saw it.
+    /// Updates the Node from a newer copy. A taint has no timestamp, so the start-up taint is dated by when we first
+    /// saw it.
     fn follow(&mut self, before: &Self) {
         self.node.gated_again_at = match (before.node.gate, self.node.gate) {
             (Gate::Waiting, Gate::Waiting) => before.node.gated_again_at,
@@ -128,7 +129,7 @@ impl CachedNode {
 pub(super) struct State {
     /// `None` until a whole list has arrived: unknown is not empty.
     pub(super) nodes: Option<BTreeMap<String, CachedNode>>,
-    /// Of the cluster that those Nodes are in, if it may be read.
+    /// The uid of the cluster that the Nodes are in, if it may be read.
     pub(super) cluster_uid: Option<String>,
     pub(super) has_autoscaler: bool,
     pub(super) unreachable: Option<String>,
@@ -147,7 +148,7 @@ impl View {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Takes in a Node, unless a newer copy is here, as it is when an event trails our own patch.
+    /// Caches a Node, unless a newer copy is here, as it is when a watch event trails our own patch.
     pub(super) fn update(&self, mut seen: CachedNode, may_add: bool) {
         let mut state = self.state();
         let Some(nodes) = &mut state.nodes else { return };
@@ -222,7 +223,7 @@ impl View {
         }
     }
 
-    /// The autoscaler may be installed at any time.
+    /// Returns once the cluster autoscaler runs, since it may be installed at any time.
     pub(super) async fn wait_for_autoscaler(&self, api: &Api<Node>) {
         while !self.state().has_autoscaler {
             tokio::time::sleep(AUTOSCALER_CHECK).await;

@@ -66,7 +66,7 @@ async fn carry_out(app: &Shared, queued: &Queued<Forget>) -> sqlx::Result<()> {
     store.complete(queued.answered(&answer, None)?, &[]).await.map(drop)
 }
 
-/// Says how many were deleted. A node that has returned meanwhile is not.
+/// Deletes the nodes, and returns how many. A node that has returned meanwhile is kept.
 async fn forget(app: &Shared, nodes: &[NodeName], actor: Option<&str>) -> sqlx::Result<usize> {
     let mut forgotten = 0;
     for names in nodes.chunks(CHUNK) {

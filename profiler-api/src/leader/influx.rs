@@ -83,7 +83,7 @@ fn write(url: &str, settings: &Influx, body: &str) -> Result<Option<String>> {
     Ok((status >= 400).then_some(text))
 }
 
-/// A wrong setting, a proxy, or a TLS port that is spoken to in plain HTTP, may answer 400 too.
+/// Whether InfluxDB itself refused the points. A wrong setting, a proxy, or plain HTTP to a TLS port may give 400 too.
 fn is_about_the_points(status: u16, text: &str) -> bool {
     matches!(status, 400 | 422) && REFUSALS_OF_POINTS.iter().any(|words| text.contains(words))
 }

@@ -42,7 +42,7 @@ pub(super) async fn watch(app: App) {
     }
 }
 
-/// Agents could not be heard before `listening_since`.
+/// Checks each node's presence once. Agents could not be heard before `listening_since`.
 async fn round(app: &Shared, listening_since: Time, now: Time) -> sqlx::Result<()> {
     let (store, retire_after) = (&app.store, app.config.retention.retire_after);
     store.retire_deleted(ago(now, DELETION_GRACE), now).await?;

@@ -94,8 +94,8 @@ pub(crate) async fn pass_at(app: &Shared, now: Time) -> Result<()> {
     pass(app, &mut memory, (&ids, changed), &commands, &publish, || now).await.map(drop)
 }
 
-/// Takes in the changes and the commands, and returns how long the work on the whole fleet took. Reading and
-/// storing the changed nodes does not count, since no rest would save any of it.
+/// Processes the changes and the commands, and returns how long the work on the whole fleet took. Reading and storing
+/// the changed nodes does not count, since no rest would save any of it.
 async fn pass(
     app: &Shared,
     memory: &mut FleetMemory,

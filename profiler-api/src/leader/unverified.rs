@@ -13,7 +13,8 @@ use crate::app::{App, Shared};
 use crate::errors::causes;
 use crate::store::Document;
 
-/// A node is logged once two rounds in a row have found it so, which gives a new one the time for its first profile.
+/// A node is logged once two rounds in a row have found it unverified, which gives a new node the time for its first
+/// profile.
 const LONGEST_ROUND: Duration = Duration::from_mins(30);
 const SHORTEST_ROUND: Duration = Duration::from_secs(1);
 

@@ -102,7 +102,7 @@ impl WebhookSender<'_> {
         Ok(())
     }
 
-    /// Halves a message until the receiver takes it, and says how many events that dealt with.
+    /// Halves a message until the receiver takes it, and returns how many events were delivered or given up.
     async fn send_part_of(&self, mut events: &[Event]) -> Result<usize, NotTaken> {
         loop {
             match (self.webhook.send(events).await, events) {

@@ -30,8 +30,8 @@ const RENAME_USAGE: &str = "
 const ACCEPT: &str = "INSERT INTO acceptances (node, accepted_at) VALUES ($1, $2)";
 const ASK_FOR_PROFILE: &str = "UPDATE nodes SET profile_asked = TRUE WHERE name = $1";
 
-/// One group may take the name that another gives up, so every history is first put aside. One that cannot take its
-/// new name goes back to its old one.
+/// The renames to run, in order. One group may take the name that another gives up, so every history first gets a
+/// temporary name. A history that cannot take its new name goes back to its old one.
 fn renames_at_once(renames: &BTreeMap<GroupName, GroupName>) -> Vec<[String; 2]> {
     let aside = |old| format!("{old} (earlier)");
     let away = renames.keys().map(|old| [old.to_string(), aside(old)]);

@@ -36,7 +36,7 @@ pub(super) struct LatestRow<'a> {
     pub(super) body: String,
     /// When the node will be offline.
     pub(super) fresh_until: Time,
-    /// What the sample surely covers, in microseconds by the node's own clock.
+    /// The time that the sample surely covers, in microseconds by the node's own clock.
     pub(super) covers: [i64; 2],
 }
 

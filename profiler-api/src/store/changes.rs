@@ -11,7 +11,8 @@ use sqlx::{query_as, query_scalar};
 use super::nodes::parse_name;
 use super::{Document, Store, from_json, to_json};
 
-/// Takes a node's name. Every write that the analysis must see has this in its transaction.
+/// Queues the node `$1` for the next pass. Every write that the analysis must see has this statement in its
+/// transaction.
 pub(super) const NOTE_CHANGE: &str = "INSERT INTO node_changes (node) VALUES ($1)";
 
 /// What the analysis needs of a node, apart from its profiles and checks.

@@ -35,7 +35,7 @@ impl Store {
         Ok(row.map(|(body, accepted_at)| read_checks(&body, accepted_at)).unwrap_or_default())
     }
 
-    /// Of those of these nodes that have had any.
+    /// The burn-ins of each of these nodes that has had any.
     pub(crate) async fn burn_ins(
         &self,
         names: &[NodeName],
@@ -48,7 +48,7 @@ impl Store {
         Ok(rows.into_iter().map(|(node, body)| (node, read_checks(&body, None).burn_ins)).collect())
     }
 
-    /// Says whether the report was news, or `None` if there is no such node.
+    /// Stores a burn-in. Returns whether the report was new, or `None` if there is no such node.
     pub(crate) async fn add_burn_in(
         &self,
         report: BurnIn,
@@ -85,7 +85,7 @@ impl Store {
         }))
     }
 
-    /// Says whether the report was news, or `None` if there is no such node.
+    /// Stores a report of checks. Returns whether it was new, or `None` if there is no such node.
     pub(crate) async fn add_checks(
         &self,
         report: CheckReport,

@@ -10,8 +10,8 @@ use sqlx::{query, query_as, query_scalar};
 use super::documents::{REPLACE, Replacement};
 use super::{Store, from_json, to_json};
 
-/// Takes an id and an answer, which is null for a command that only starts. It changes no row if
-/// the command has been withdrawn.
+/// Claims a command, given its id and an answer, which is null for a command that only starts. It changes no row if the
+/// command has been withdrawn.
 pub(super) const CLAIM: &str =
     "UPDATE commands SET started = TRUE, answer = $2 WHERE id = $1 AND answer IS NULL";
 
@@ -37,7 +37,7 @@ impl<C> Queued<C> {
         Ok(Completion { answer: Some(to_json(answer)?), ..self.started(event) })
     }
 
-    /// For a command whose work is not all in the database, and whose answer follows later.
+    /// Marks a command as started, where its work is not all in the database and its answer follows later.
     pub(crate) fn started(&self, event: Option<NewEvent>) -> Completion {
         Completion { id: self.id, answer: None, event: event.map(|event| event.by(&self.actor)) }
     }
@@ -87,7 +87,7 @@ impl Store {
         Ok(answer.as_deref().and_then(from_json))
     }
 
-    /// Gives it this answer, unless the leader has taken it up.
+    /// Ends a command with this answer, unless the leader has claimed it.
     pub(crate) async fn withdraw_command(
         &self,
         id: i64,

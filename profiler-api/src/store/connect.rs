@@ -79,7 +79,7 @@ impl Location {
 /// An unknown parameter is refused, since `sslmod=require` would otherwise connect without TLS.
 fn postgres_options(url: &str) -> Result<PgConnectOptions> {
     let url: Url = url.parse()?;
-    // Postgres would quote the whole of it as the database's name.
+    // Postgres would take the whole path for the database's name, and quote it in its error.
     ensure!(!url.path().contains('&'), "its parameters must begin with ?, and not with &");
     for (key, _) in url.query_pairs() {
         let is_among = |list: &str| list.split(' ').any(|known| known == key);

@@ -60,7 +60,7 @@ pub(crate) async fn copy_database(config: &Config, to: &str) -> Result<BTreeMap<
         let failure = || format!("nothing was copied, since the table {} could not be", table.name);
         counts.insert(table.name.clone(), copied.with_context(failure)?);
     }
-    // The first server on the copy takes it further, as it would have taken the source.
+    // The first server on the copy runs the remaining migrations, as it would have on the source.
     target.migrate_to(REWRITE_AFTER).await?;
     // Without this, a dry run on the copy would lift the taints of a server that goes on with the source.
     target

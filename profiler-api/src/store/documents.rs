@@ -1,4 +1,4 @@
-//! Things of which there is one, kept where every replica can read them.
+//! Singleton documents, stored where every replica can read them.
 
 use profiler_analysis::Assessment;
 use profiler_core::Time;
@@ -11,12 +11,13 @@ use sqlx::{query, query_as};
 
 use super::Store;
 
-/// Takes a name and a body.
+/// Stores a document, given its name and its body.
 pub(super) const REPLACE: &str = "
     INSERT INTO documents (name, version, body) VALUES ($1, 1, $2)
     ON CONFLICT (name) DO UPDATE SET version = documents.version + 1, body = excluded.body";
 
-/// Takes a name, the version that was read, and a body. It changes no row if the version has moved.
+/// Stores a document, given its name, the version that was read, and its body. It changes no row if the version has
+/// moved.
 pub(super) const REPLACE_IF_UNCHANGED: &str = "
     INSERT INTO documents (name, version, body) VALUES ($1, $2 + 1, $3)
     ON CONFLICT (name) DO UPDATE SET version = excluded.version, body = excluded.body
@@ -27,7 +28,8 @@ pub(crate) trait Document:
 {
     const NAME: &str;
 
-    /// Whether its default would let the server act where it must not. It is then an error if it cannot be read.
+    /// Whether the document's default would let the server act where it must not. Such a document is an error if it
+    /// cannot be read.
     const IS_SAFEGUARD: bool = false;
 
     fn replacement(&self) -> sqlx::Result<Replacement> {
@@ -104,7 +106,7 @@ impl Store {
         }
     }
 
-    /// How many times it has been written.
+    /// How many times the document has been written.
     pub(crate) async fn version_of<T: Document>(&self) -> sqlx::Result<i64> {
         let sql = "SELECT COALESCE(MAX(version), 0) FROM documents WHERE name = $1";
         with_pool!(self, |pool| sqlx::query_scalar(sql).bind(T::NAME).fetch_one(pool).await)

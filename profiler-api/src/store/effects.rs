@@ -9,7 +9,7 @@ const ACCEPT_CHECKS: [&str; 2] = [
     "UPDATE nodes SET overheating = NULL WHERE name = $1 AND overheated_at <= $2",
 ];
 
-/// Or it would retire again at once, for its old silence or its deleted Node.
+/// Clears why a node retired, or it would retire again at once, for its old silence or its deleted Node.
 const FORGET_DEPARTURE: [&str; 2] = [
     "DELETE FROM latest WHERE node = $1 AND fresh_until < $2",
     "UPDATE nodes SET kube_node = NULL, deleted_at = NULL WHERE name = $1 AND deleted_at <= $2",
@@ -24,7 +24,7 @@ pub(crate) enum Effect {
     /// An acceptance of the profiles up to `profiles_until`, if there are any, and of the checks until now.
     Accept {
         node: NodeName,
-        /// What its findings said.
+        /// What the accepted findings said.
         problem: String,
         profiles_until: Option<Time>,
     },
@@ -103,7 +103,7 @@ impl Effect {
         }
     }
 
-    /// Each takes the node's name and the present time.
+    /// The effect's SQL statements, each of which takes the node's name and the present time.
     pub(super) fn statements(&self) -> impl Iterator<Item = (&'static str, &NodeName)> {
         let all: &[&str] = match self {
             Self::Accept { .. } => &ACCEPT_CHECKS,

@@ -8,7 +8,7 @@ use tokio::sync::Mutex;
 use super::{Pool, Store};
 use crate::errors::causes;
 
-/// Anyone may ask, so a trial write is made at most this often.
+/// Anyone may call `/readyz`, so a trial write is made at most this often.
 const PROBE_INTERVAL: Duration = Duration::from_secs(1);
 const PROBE_TIMEOUT: Duration = Duration::from_secs(4);
 

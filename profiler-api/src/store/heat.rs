@@ -16,7 +16,7 @@ impl Store {
         with_pool!(self, |pool| query_scalar(sql).bind(cutoff).bind(now).fetch_one(pool).await)
     }
 
-    /// Passes over the nodes that have been suspected since `cutoff`.
+    /// Opens a suspicion of heat on these nodes, except those that have been suspected since `cutoff`.
     pub(crate) async fn suspect_of_heat(
         &self,
         suspects: &[(NodeName, String)],

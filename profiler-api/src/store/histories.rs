@@ -42,11 +42,12 @@ struct Position {
 struct Builder {
     history: History,
     position: Position,
-    /// Where its checkpoint stood.
+    /// The position of the stored checkpoint.
     stored: Position,
     /// The acceptances that have yet to be added.
     accepted: VecDeque<Time>,
-    /// Whether something has come that belongs before the checkpoint, so that it must start again.
+    /// Whether something has arrived that belongs before the checkpoint, so that the history must be built from the
+    /// start.
     is_out_of_order: bool,
 }
 

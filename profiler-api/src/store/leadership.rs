@@ -11,7 +11,7 @@ use super::{CONNECT_TIMEOUT, Pool, Store};
 const LOCK_CLASS: i32 = i32::from_be_bytes(*b"prof");
 const HEARTBEAT: Duration = Duration::from_secs(2);
 
-/// Dropping it lets the lock go.
+/// The leader's lock, which is released when this is dropped.
 pub(crate) enum Leadership {
     Session(Box<PgConnection>),
     File { _locked: File },

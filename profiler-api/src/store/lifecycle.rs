@@ -125,7 +125,7 @@ impl Store {
         Ok(())
     }
 
-    /// By the node's name.
+    /// The nodes that are out of service, by name.
     pub(crate) async fn out_of_service(&self) -> sqlx::Result<Vec<(String, OutOfService)>> {
         let sql = "SELECT name, out_of_service FROM nodes WHERE out_of_service IS NOT NULL";
         let rows: Vec<(String, String)> =
@@ -144,7 +144,8 @@ impl Store {
         Ok(names)
     }
 
-    /// The nodes must be in natural order, in which every other writer locks their rows.
+    /// Applies each happening to its node. The nodes must be in natural order, in which every other writer locks their
+    /// rows.
     pub(crate) async fn advance_lifecycles(
         &self,
         happenings: &[(&NodeName, Happening<'_>)],

@@ -53,7 +53,8 @@ impl From<RecordRow> for Record {
         let mut summary: AssessmentSummary =
             row.summary.as_deref().and_then(from_json).unwrap_or_default();
         if row.awaits_pass {
-            // The change may be the repeat that the node's busy runs call for, so no other is asked for yet.
+            // The waiting change may be the repeat profile that the node's busy runs call for, so no other profile is
+            // asked for yet.
             summary.busy_runs = 0;
         }
         Self {

@@ -51,7 +51,8 @@ fn correct_clock(report: &mut LoadReport, received_at: Time) -> OwnTimes {
     }
 }
 
-/// A backlog must not pass for the present, so only a sample that has just ended is the latest.
+/// The report's present sample, if it has one. A backlog must not pass for the present, so only a sample that has just
+/// ended counts.
 fn latest(report: &LoadReport, now: Time) -> Option<Latest> {
     let sample = report.samples.iter().max_by_key(|sample| sample.taken_at)?;
     let is_present = (now - sample.taken_at - PRESENT).as_seconds_f64() < report.agent.interval_s;

@@ -27,13 +27,13 @@ impl Store {
         Ok(())
     }
 
-    /// Takes away the seats of those that have not answered.
+    /// Takes away the seats of the nodes that have not answered.
     pub(crate) async fn close_call_up(&self) -> sqlx::Result<()> {
         let sql = "DELETE FROM network_seats WHERE request IS NULL";
         with_pool!(self, |pool| query(sql).execute(pool).await.map(drop))
     }
 
-    /// Each node that has a seat, with the last that its agent has said.
+    /// Each node that has a seat, with its agent's last message.
     pub(crate) async fn seats(&self) -> sqlx::Result<HashMap<String, Option<TurnRequest>>> {
         let sql = "SELECT node, request FROM network_seats";
         let rows: Vec<(String, Option<String>)> =
@@ -44,7 +44,7 @@ impl Store {
             .collect())
     }
 
-    /// The last that one node's agent has said.
+    /// The last message of one node's agent.
     pub(crate) async fn last_request(&self, node: &NodeName) -> sqlx::Result<Option<TurnRequest>> {
         let sql = "SELECT request FROM network_seats WHERE node = $1 AND request IS NOT NULL";
         let request: Option<String> = with_pool!(self, |pool| query_scalar(sql)
@@ -64,7 +64,7 @@ impl Store {
             .map(drop))
     }
 
-    /// Stores what an agent says, and gives its task.
+    /// Stores an agent's message, and returns its task.
     pub(crate) async fn network_task(&self, request: &TurnRequest) -> sqlx::Result<Task> {
         let (node, body) = (request.node.as_str(), to_json(request)?);
         with_pool!(self, |pool| {

@@ -59,7 +59,7 @@ pub(super) struct Packed {
     pub(super) inventory: Option<Part>,
 }
 
-/// By name, since the order of the metrics themselves changes when a release adds one.
+/// The scores in order of name, since the order of the metrics themselves changes when a release adds one.
 fn scores_by_name(
     profile: &mut Profile,
 ) -> impl Iterator<Item = &mut profiler_core::profile::Score> {

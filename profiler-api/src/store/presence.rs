@@ -21,12 +21,12 @@ pub(crate) struct Presence {
     pub(crate) name: NodeName,
     #[sqlx(flatten, try_from = "LifecycleColumns")]
     pub(crate) lifecycle: Lifecycle,
-    /// Whether its Kubernetes Node is cordoned or is being removed.
+    /// Whether the node's Kubernetes Node is cordoned or is being removed.
     pub(crate) is_closed: bool,
     pub(crate) seen_at: Time,
-    /// When it is offline, unless it reports again.
+    /// When the node becomes offline, unless it reports again.
     pub(crate) fresh_until: Time,
-    /// Whether it has sent neither a report nor a profile since the cutoff.
+    /// Whether the node has sent neither a report nor a profile since the cutoff.
     pub(crate) is_long_silent: bool,
     pub(crate) is_node_deleted: bool,
     summary: Option<String>,
@@ -42,7 +42,7 @@ impl Presence {
 }
 
 impl Store {
-    /// In natural order. A long silence is one since before `cutoff`.
+    /// The nodes whose presence may have changed, in natural order. A long silence is one that began before `cutoff`.
     pub(crate) async fn presence(&self, cutoff: Time, now: Time) -> sqlx::Result<Vec<Presence>> {
         let sql = "
             SELECT name, retired_because, retired_at, offline_since, out_of_service, service_past, seen_at, fresh_until,

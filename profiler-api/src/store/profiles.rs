@@ -261,7 +261,7 @@ impl Store {
         ])
     }
 
-    /// Newest first.
+    /// A node's latest profiles, newest first.
     pub(crate) async fn latest_profiles(
         &self,
         node: &NodeName,

@@ -1,7 +1,7 @@
-//! Knows a stored run when an import brings it again, as the server's own export does.
+//! Recognises a stored run when an import brings it again, as the server's own export does.
 //!
-//! A profile's digest cannot tell: it is of the time that the node sent, while an export has the corrected time,
-//! and a table may have more or fewer columns than the stored run has scores.
+//! A profile's digest cannot tell: it is of the time that the node sent, while an export has the corrected time, and a
+//! table may have more or fewer columns than the stored run has scores.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -66,7 +66,8 @@ impl Store {
     }
 }
 
-/// Says whether anything is left. A stored run is the same one if it agrees on every score that both have.
+/// Removes the scores that are stored already, and returns whether any is left. A stored run is the same run if it
+/// agrees on every score that both have.
 fn keep_new_scores(profile: &mut Profile, stored: &[Scores]) -> bool {
     let agrees = |run: &&Scores| {
         profile

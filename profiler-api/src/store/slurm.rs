@@ -27,7 +27,7 @@ const REMEMBERED_SNAPSHOTS: usize = 50;
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Stored {
-    /// The last good one, with the error of any failure since.
+    /// The last good snapshot, with the error of any failure since.
     snapshot: Snapshot,
     received_at: Option<Time>,
     /// From this time on, each snapshot has been counted for the time since the one before.

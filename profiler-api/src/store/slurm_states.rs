@@ -31,10 +31,10 @@ pub(crate) struct SlurmStates {
     /// The nodes that get no new jobs, by Slurm's name and by their host's.
     closed: BTreeMap<String, Closure>,
     spared: BTreeSet<String>,
-    /// When each was last seen to be powered down, by Slurm's name and by its host's.
+    /// When each node was last seen to be powered down, by Slurm's name and by its host's.
     powered_down: BTreeMap<String, Time>,
-    /// When each node was last seen powered down, for those that Slurm no longer has so, such as a node that has failed to
-    /// start.
+    /// When each node was last seen powered down, for those that Slurm no longer lists as powered down, such as a node
+    /// that has failed to start.
     woken: BTreeMap<String, Time>,
     drains: bool,
     makes_room: bool,
@@ -46,7 +46,7 @@ pub(crate) struct SlurmStates {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Closure {
     DrainedForFault,
-    /// By someone else, or for our maintenance.
+    /// Someone else has drained the node, or we have for its maintenance.
     Drained,
     MaintenanceReservation,
     ReservedForTest,
@@ -153,12 +153,12 @@ impl SlurmStates {
         self.seen_at.is_some_and(|time| now - time <= STALE_AFTER)
     }
 
-    /// As they were last seen, even if Slurm's figures are stale.
+    /// Why Slurm gives each node no work, as last seen, even if Slurm's figures are stale.
     pub(crate) fn closures(&self) -> HostIndex<'_, Closure> {
         HostIndex::new(self.closed.iter().map(|(name, closure)| (name.as_str(), *closure)))
     }
 
-    /// By Slurm's name.
+    /// The drained nodes, by Slurm's name.
     pub(crate) fn drained(&self) -> impl Iterator<Item = &String> {
         self.nodes.keys()
     }

@@ -17,8 +17,8 @@ use super::{Pool, Store, from_json, to_json};
 pub(super) static POSTGRES_SCHEMA: Migrator = sqlx::migrate!("../migrations/postgres");
 pub(super) static SQLITE_SCHEMA: Migrator = sqlx::migrate!("../migrations/sqlite");
 
-/// Old rows are rewritten after this migration, and before the next. An interrupted rewrite starts again,
-/// so each of its parts must leave a row alone that it has been through.
+/// Old rows are rewritten after this migration, and before the next. An interrupted rewrite starts again, so each of
+/// its parts must be idempotent.
 pub(super) const REWRITE_AFTER: i64 = 15;
 
 impl Store {
@@ -79,7 +79,7 @@ impl Store {
                     let packed = pack(&profile)?;
                     (Some(packed.figures), packed.shape, packed.inventory)
                 }
-                // With no figures it is left out as before, and its text is kept.
+                // A profile that cannot be read gets no figures, so readers skip it. Its text is kept.
                 None => (None, Part::of_text(body.clone()), None),
             };
             let digest = inventory.as_ref().map(|part| part.digest);
@@ -145,7 +145,7 @@ impl Store {
         Ok(())
     }
 
-    /// Only the machine id was kept apart from the inventory.
+    /// Fills in each node's machine identity from its inventory. Earlier releases stored only the machine id apart.
     async fn identify_machines(&self) -> sqlx::Result<()> {
         let select = "SELECT name, CAST(inventory AS TEXT) FROM nodes WHERE inventory IS NOT NULL AND machine IS NULL LIMIT 1000";
         let update = "UPDATE nodes SET machine = $2 WHERE name = $1";

@@ -14,7 +14,7 @@ pub(crate) struct Deliveries(pub(crate) BTreeMap<String, Progress>);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Progress {
-    /// The last event that it has taken or does not want.
+    /// The last event that the webhook has taken or does not want.
     pub(crate) last_id: i64,
     pub(crate) error: Option<String>,
 }

@@ -12,7 +12,7 @@ use crate::config::Config;
 use crate::store::{SPARED_BY_SLURM, Store};
 
 pub(crate) struct Schedulers {
-    /// The reason, by each node's name.
+    /// Why each spared node is spared, by its name.
     spared: BTreeMap<String, String>,
     in_slurm: Arc<SlurmMembership>,
     drained: BTreeSet<String>,

@@ -69,7 +69,7 @@ pub(crate) struct ClusterSnapshot {
     pub(crate) now: Time,
     /// The nodes that are not retired, in natural order.
     pub(crate) nodes: Vec<NodeStatus>,
-    /// Without its nodes.
+    /// The last assessment, without its nodes.
     pub(crate) assessment: Assessment,
     pub(crate) slurm: Snapshot,
     /// The rows for nodes are in `use_by_node`, since few readers want them.

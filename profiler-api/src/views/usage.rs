@@ -22,7 +22,7 @@ pub(crate) struct Period {
     /// In seconds since 1970. The end may be in the future.
     steps: Range<i64>,
     until: Time,
-    /// The shortest step that is worth reading for its start.
+    /// The shortest step that is worth reading for the period's start.
     first_step: i64,
 }
 
@@ -142,8 +142,8 @@ impl Period {
     }
 }
 
-/// The row whose coverage is that of this one. A user who is absent from a report has used nothing, which is
-/// not unknown, so people's rows have the cluster's.
+/// The row whose coverage applies to this row. A user who is absent from a report has used nothing, which is not
+/// unknown, so people's rows have the cluster's.
 fn coverage_source(scope: Scope, name: &str) -> (Scope, &str) {
     match scope {
         Scope::User | Scope::Account | Scope::Owner => (Scope::Cluster, ""),

@@ -7,7 +7,7 @@ use profiler_core::hosts;
 use profiler_core::name::natural_order;
 use profiler_core::text::{count, join, printable, shortened};
 
-/// From so many events of one kind on, they are one line.
+/// From this many events of one kind on, they are one line.
 const SUMMED_FROM: usize = 4;
 
 /// Slack cuts a message at 4,000 characters.
@@ -24,7 +24,7 @@ pub(super) fn text(events: &[Event]) -> String {
     };
     let lines: Vec<String> = by_kind(events).into_iter().flat_map(words).collect();
     let lines = lines.iter().map(|line| disarmed(&shortened(line, LONGEST_LINE)));
-    // In a block of code, neither of them takes a node's words for formatting or a link.
+    // In a block of code, neither Slack nor Mattermost takes a node's words for formatting or a link.
     format!("Cluster Profiler:\n```\n{}\n```", shortened(&join(lines, "\n"), LONGEST_TEXT))
 }
 

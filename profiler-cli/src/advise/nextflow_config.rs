@@ -14,7 +14,8 @@ use crate::export::affinity;
 use crate::export::nextflow::groovy;
 use crate::input;
 
-/// Whether the user's configuration sets the directive that holds our preference. Nextflow cannot add to one.
+/// Whether the user's configuration sets the directive that holds our preference. Nextflow cannot append to a
+/// directive.
 pub(super) fn has_own_placement(
     given: &[PathBuf],
     is_for_slurm: bool,
@@ -46,7 +47,8 @@ pub(super) fn has_own_placement(
     Ok(false)
 }
 
-/// A selector is a regular expression in a Groovy string, so all that either could act on is written by its number.
+/// A process's name as a selector. That is a regular expression in a Groovy string, so every character that is special
+/// in either is escaped by its code.
 fn selector(name: &str) -> String {
     let escape = |c: char| {
         if c.is_ascii_alphanumeric() || "_:".contains(c) {
@@ -58,7 +60,7 @@ fn selector(name: &str) -> String {
     name.chars().map(escape).collect()
 }
 
-/// Only a request that the process had before is not whole gigabytes.
+/// A size in Nextflow's notation. Only a request that the process had before may be other than whole gigabytes.
 fn size(bytes: u64) -> String {
     if bytes.is_multiple_of(1 << 30) {
         format!("{}.GB", bytes >> 30)
@@ -102,7 +104,7 @@ pub(super) fn write(processes: &[ProcessAdvice], is_for_slurm: bool, fleet: &Fle
     let block = |process: &ProcessAdvice| {
         let (name, reason) = (selector(&process.name), &process.reason);
         match join(settings(process, &preference), "\n        ") {
-            // A selector also matches each process whose last name it is.
+            // A selector also matches each process whose name ends in it.
             _ if last_names.contains(process.name.as_str()) => format!(
                 "    // {name}: it is left as it is, since a subworkflow has a process of that name"
             ),

@@ -14,7 +14,7 @@ const FIELDS: [&str; 15] = [
     "name", "process", "tag", "status", "exit", "hostname", "cpus", "memory", "submit", "start",
     "complete", "duration", "realtime", "%cpu", "peak_rss",
 ];
-/// The advice or the replay is poorer without any of these.
+/// The optional columns. The advice or the replay is poorer without any of them.
 const WANTED: [&str; 7] = ["hostname", "cpus", "memory", "submit", "realtime", "%cpu", "peak_rss"];
 /// The exit status of a process that the kernel or a scheduler has killed, as they do for memory.
 const KILLED: &str = "137";

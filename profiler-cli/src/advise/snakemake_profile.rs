@@ -19,7 +19,7 @@ const THREADS: &str = "set-threads";
 const RESOURCES: &str = "set-resources";
 const RETRIES: &str = "retries";
 
-/// The map under this key, which is made if there is none.
+/// The map under this key, which is created if there is none.
 fn section<'a>(map: &'a mut Map<String, Value>, key: &str) -> Result<&'a mut Map<String, Value>> {
     let value = map.entry(key).or_insert(Value::Null);
     if value.is_null() {

@@ -52,7 +52,7 @@ fn identifiers(labels: &LabelPage) -> BTreeMap<&String, String> {
     groups.iter().copied().zip(groups.iter().map(|group| group.as_str()).map(distinct)).collect()
 }
 
-/// Ansible's group names are identifiers, and some are taken.
+/// A group's name as Ansible allows it: an identifier that is not reserved.
 fn identifier(group: &str) -> String {
     let needs_prefix = group.starts_with(|c: char| c.is_ascii_digit())
         || ["all", "ungrouped", "degraded"].contains(&group);

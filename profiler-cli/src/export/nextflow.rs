@@ -30,7 +30,7 @@ pub(super) fn config(labels: &LabelPage) -> String {
     )
 }
 
-/// The text is keys and values of labels, which hold no quotes.
+/// The value as a Groovy literal. Its text is keys and values of labels, which hold no quotes.
 pub(crate) fn groovy(value: &Value, depth: usize) -> String {
     let items: Vec<String> = match value {
         Value::Object(map) => {

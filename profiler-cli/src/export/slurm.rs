@@ -51,7 +51,7 @@ struct Export {
     not_in_slurm: Vec<String>,
     /// Slurm's nodes that have an unreliable score.
     unreliable: Vec<String>,
-    /// For each `NodeName` line that was read, those that take its place.
+    /// For each `NodeName` line that was read, the lines that take its place.
     #[serde(skip)]
     replacements: Vec<Vec<String>>,
     /// The groups that Slurm has nodes of. It refuses a job that names any other.

@@ -39,7 +39,7 @@ impl Order {
 /// Reads a count of days, seconds or milliseconds. For the years 1982 to 2079 these cannot be confused with each
 /// other, or with a date such as 20260131.
 fn from_number(text: &str) -> Option<Time> {
-    // Spreadsheets count days, and 25,569 of theirs had passed by 1970.
+    // Spreadsheets count days from 1899, so 1970 begins on their day 25,569.
     let from_days = |days: f64| {
         Time::UNIX_EPOCH + TimeDelta::seconds(((days - 25_569.0) * 86_400.0).round() as i64)
     };
@@ -51,7 +51,7 @@ fn from_number(text: &str) -> Option<Time> {
     }
 }
 
-/// `order` decides only what the text leaves open.
+/// Parses a time. `order` decides only what the text leaves open.
 pub(super) fn parse(text: &str, order: Option<Order>) -> Result<Time> {
     match (Order::BOTH.map(|order| order.read(text)), order) {
         ([None, None], _) => {

@@ -36,7 +36,7 @@ pub(super) fn for_each(
     Ok(())
 }
 
-/// Fails once more has been read than any one profile can be.
+/// A reader that fails once more has been read than any one profile can hold.
 struct Bounded<'a, R> {
     source: R,
     bytes_read: &'a Cell<usize>,

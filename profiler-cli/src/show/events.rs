@@ -5,7 +5,7 @@ use profiler_core::table::Table;
 
 use crate::output::or_dash;
 
-/// Oldest first, so that the latest stand beside the prompt.
+/// The events oldest first, so that the latest stand beside the prompt.
 pub(crate) fn page(EventPage { events: newest_first, .. }: &EventPage) -> String {
     if newest_first.is_empty() {
         return "No events.".into();

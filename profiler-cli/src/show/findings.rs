@@ -9,7 +9,7 @@ use profiler_core::text::{join, shortened};
 
 use crate::output::{or_dash, paragraphs};
 
-/// Of the host list of unverified nodes, in characters.
+/// The longest host list of unverified nodes to show, in characters.
 const LONGEST_LIST: usize = 500;
 
 pub(crate) fn page(page: &FindingPage) -> String {

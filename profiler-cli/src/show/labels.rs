@@ -14,7 +14,7 @@ use profiler_core::text::{count, join, percent, printable, shortened};
 use super::{NO_NODES, minute, names};
 use crate::output::{or_dash, paragraphs};
 
-/// Of a host list in a table, in characters.
+/// The longest host list to show in a table, in characters.
 const LONGEST_LIST: usize = 60;
 
 pub(crate) fn list(page: &LabelPage) -> String {

@@ -7,8 +7,7 @@ use profiler_core::group::Groups;
 use profiler_core::label::LabelChange;
 use profiler_core::node::Node;
 use profiler_core::text::count;
-use serde::{Serialize, Serializer};
-use serde_json::json;
+use serde::Serialize;
 
 use crate::output::paragraphs;
 
@@ -19,18 +18,8 @@ pub(crate) struct Report {
     #[serde(flatten)]
     groups: Groups,
     nodes: Vec<Node>,
-    #[serde(serialize_with = "with_any_metric")]
     findings: Vec<Finding>,
     changes: Vec<LabelChange>,
-}
-
-/// A site's metric is named in `metric` too. Only the API leaves it out there, for older programs.
-fn with_any_metric<S: Serializer>(findings: &[Finding], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(findings.iter().map(|finding| {
-        let mut fields = json!(finding);
-        fields["metric"] = json!(finding.metric);
-        fields
-    }))
 }
 
 impl Report {

@@ -48,7 +48,7 @@ fn with_share(amount: Option<f64>, share: Option<f64>) -> Option<String> {
     ))
 }
 
-/// Only the columns in which some row has a figure.
+/// A table with only the columns in which some row has a figure.
 fn table<'a>(heading: &str, rows: impl IntoIterator<Item = &'a Use>) -> String {
     let rows: Vec<&Use> = rows.into_iter().collect();
     let is_period = rows.iter().any(|row| row.core_hours.or(row.core_hours_allocated).is_some());

@@ -45,7 +45,7 @@ impl DecimalMark {
     }
 }
 
-/// `mark` decides only what the text leaves open.
+/// Parses a number. `mark` decides only what the text leaves open.
 pub(crate) fn parse(text: &str, mark: Option<DecimalMark>) -> Result<f64> {
     // Most files have only plain numbers, and trying both marks on each would be slow.
     if let (Some(DecimalMark::Point), Ok(value)) = (mark, text.parse()) {

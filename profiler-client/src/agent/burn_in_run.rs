@@ -1,4 +1,4 @@
-//! Runs a burn-in in a child process, so that the agent goes on reporting whatever happens to that.
+//! Runs a burn-in in a child process, so that the agent goes on reporting whatever happens to the child.
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
@@ -14,18 +14,18 @@ use crate::child::Captured;
 use crate::config::Config;
 use crate::process::termination::Termination;
 
-/// Filling and checking the memory add to the period. The server raises an alert five minutes after this.
+/// Filling and checking the memory add to the period. The server raises an alert five minutes after this overrun.
 const LONGEST_OVERRUN: Duration = Duration::from_mins(25);
 const STOP_TIMEOUT: Duration = Duration::from_mins(1);
 
 pub(super) struct BurnInRun {
     child: Captured,
-    /// What is known of it before it has ended.
+    /// The report as far as it is known before the burn-in has ended.
     begun: BurnIn,
-    /// When it is given up on, and whether that is because it was asked to stop.
+    /// When the child is given up on, and whether that is because it was asked to stop.
     deadline: Instant,
     is_stopping: bool,
-    /// The agent notes why it ends, or a reboot would pass for a crash.
+    /// Delays the agent's exit until it has recorded why it ends, or a reboot would pass for a crash.
     termination: Termination,
 }
 
@@ -84,7 +84,7 @@ impl BurnInRun {
             Ok(output) => format!("its process ended ({}){}", output.status, output.last_words()),
             Err(error) => format!("its process: {error}"),
         };
-        // Faulty hardware may crash it, and only people and the kernel kill it.
+        // Faulty hardware may crash the child, whereas a kill comes from a person or the kernel.
         let has_crashed = matches!(
             signal,
             Some(Signal::SIGSEGV | Signal::SIGBUS | Signal::SIGILL | Signal::SIGFPE)

@@ -123,10 +123,10 @@ pub(super) struct State {
     /// When a Slurm job was last seen, or else when the first sample was taken.
     job_seen_at: Option<Instant>,
     is_set_aside: bool,
-    /// Whether a task of its own has run since the last sample, and whether that sample shows one.
+    /// Whether a task of the agent's own has run since the last sample, and whether that sample shows such a task.
     has_worked: bool,
     has_own_load: bool,
-    /// The last one that it has begun or refused.
+    /// The last burn-in that the agent has begun or refused.
     burn_in: Option<BurnInOrder>,
 }
 
@@ -220,11 +220,13 @@ impl State {
         actions
     }
 
-    /// A slow server answers a report that is no longer true, so the obstacles are looked at again.
+    /// Handles a reply from the server. A slow server answers a report that is no longer true, so the obstacles are
+    /// checked again.
     fn hear(&mut self, reply: &LoadReply, now: Instant) -> Vec<Action> {
         let is_first = reply.profile_due == Some(Due::First);
         self.first_due_since = is_first.then(|| self.first_due_since.unwrap_or(now));
-        // What made an earlier profile give way has been sent elsewhere, and the node is now waiting for us.
+        // The work that made an earlier profile give way has been sent elsewhere, and the node is now waiting for its
+        // test.
         if !std::mem::replace(&mut self.is_set_aside, reply.is_set_aside) && reply.is_set_aside {
             (self.rest, self.next_pause) = (None, FIRST_PAUSE);
         }
@@ -314,7 +316,8 @@ impl State {
         all.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
     }
 
-    /// Why it would refuse a burn-in now. It waits for a task of its own to end.
+    /// Why the agent would refuse a burn-in now. Its own running task is no obstacle, since the burn-in waits for that
+    /// to end.
     pub(super) fn burn_in_obstacle(&self) -> Option<String> {
         let other_work = || self.other_work().filter(|_| !self.has_own_load);
         self.lasting_obstacle().map(Into::into).or_else(other_work)

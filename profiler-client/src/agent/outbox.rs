@@ -69,7 +69,7 @@ impl Outbox {
         Self { messages, answers, is_full: false }
     }
 
-    /// Says whether there was room for the message. It never waits.
+    /// Queues a message without waiting, and returns whether there was room for it.
     pub(super) fn post(&mut self, message: Message) -> bool {
         let is_full = matches!(self.messages.try_send(message), Err(TrySendError::Full(_)));
         if is_full && !self.is_full {
@@ -139,7 +139,7 @@ impl<'a> Courier<'a> {
         let Some((state, uses_slurm)) = latest else { return };
         self.privacy.review(uses_slurm);
         let Some(mut reply) = self.send_load(samples, &state) else { return };
-        // The server cannot know of a profile that was still here, and may be asking for that one.
+        // The server cannot know of a profile that was still kept here, and may be asking for that very profile.
         reply.profile_now &= !self.send_kept_profiles();
         reply.burn_in.take_if(|order| Some(order.ordered_at) == self.burn_in.answered);
         answer(Input::Replied(reply));
@@ -216,7 +216,7 @@ impl<'a> Courier<'a> {
         Input::ProfileFailed(format!("its last profile was not accepted: {error}"))
     }
 
-    /// Says whether there were any that could be read.
+    /// Sends the profiles that were kept, and returns whether there were any that could be read.
     fn send_kept_profiles(&mut self) -> bool {
         let delivered = self.unsent.deliver(self.uplink);
         if delivered != self.last_delivered {

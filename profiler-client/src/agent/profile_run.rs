@@ -24,7 +24,7 @@ pub(super) struct ProfileRun {
 
 impl ProfileRun {
     pub(super) fn start(options: &Options, config: &Config) -> Result<Self> {
-        // The same build as this process, even if an upgrade has replaced the file.
+        // Run the same build as this process, even if an upgrade has replaced the file.
         let mut command = Command::new("/proc/self/exe");
         command
             .args(["profile", "--json", "--no-report", "--wait=0", "--config=/dev/null"])
@@ -72,7 +72,7 @@ impl ProfileRun {
 
     /// Ends the child and all that it has started.
     pub(super) fn stop(self) {
-        // Stopped, it starts no further benchmark while those that it has started are ended.
+        // Suspend the child first, so that it starts no further benchmark while its descendants are ended.
         kill(Pid::from_raw(self.child.pid().cast_signed()), Signal::SIGSTOP).ok();
         tree::NewDescendants::of(self.child.pid()).kill();
     }

@@ -10,7 +10,7 @@ use super::{Benchmark, Machine, cpu, memory};
 
 pub(super) struct BuiltIn {
     metric: Metric,
-    /// Raise it with any change that moves the score.
+    /// The benchmark's version. Raise it with any change that moves the score.
     version: u32,
     /// How many passes a default profile makes, and a thorough one.
     passes: [usize; 2],

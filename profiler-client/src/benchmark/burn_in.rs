@@ -35,7 +35,7 @@ const TURNS: [f64; 2] = [0.4, 0.7];
 #[error("{0}")]
 pub(super) struct Fault(pub(super) String);
 
-/// Who runs a burn-in.
+/// The caller's hooks for following and stopping a burn-in.
 pub(crate) trait Observer {
     fn wants_to_stop(&self) -> bool;
     /// `loaded` is how long the full load has lasted.
@@ -45,11 +45,12 @@ pub(crate) trait Observer {
 /// What one thread did in one window.
 #[derive(Clone, Copy, Default)]
 struct Step {
-    /// Operations a second while it ran.
+    /// Operations a second while the thread ran.
     clock: f64,
-    /// The share of the time that it ran.
+    /// The share of the time that the thread ran.
     share: f64,
-    /// Before the load, whether its memory is filled. After it, whether that has been read one last time.
+    /// Before the load, whether the thread's memory is filled. After the load, whether the memory has been read one
+    /// last time.
     is_done: bool,
 }
 
@@ -60,7 +61,7 @@ struct Phases {
     last_check: OnceLock<()>,
 }
 
-/// Fails only if it cannot begin. All else is in the report.
+/// Runs a burn-in. It fails only if it cannot begin; every later failure is in the report.
 pub(crate) fn run(options: &Options, period: Duration, observer: &dyn Observer) -> Result<BurnIn> {
     let machine = Machine::open(options)?;
     let mut run = Run {
@@ -115,7 +116,7 @@ impl Run<'_> {
         self.watch.look(self.gpus.as_ref())
     }
 
-    /// It also waits for every GPU to be at work.
+    /// Waits until every thread has finished its phase, and every GPU is at work.
     fn until_done(&mut self, round: Round<Step>, doing: &str) -> Result<()> {
         loop {
             self.observer.progress(Duration::from_secs_f64(self.report.seconds), doing);

@@ -73,7 +73,7 @@ impl Counters {
         counters
     }
 
-    /// How fast each counter grew, a second.
+    /// How fast each counter grew, per second.
     fn rates_since(self, before: Self, seconds: f64) -> Self {
         let rate = |of: fn(&Self) -> f64| (of(&self) - of(&before)).max(0.0) / seconds;
         Self {

@@ -51,7 +51,7 @@ pub(super) struct Disk {
 }
 
 impl Disk {
-    /// Fails at once if `folder` cannot be written.
+    /// Opens the scratch file, and fails at once if `folder` cannot be written.
     pub(super) fn open(
         scratch: Scratch,
         folder: Option<&Path>,
@@ -170,7 +170,7 @@ impl Disk {
     }
 }
 
-/// In bytes, on the file system that holds the file.
+/// The free bytes on the file system that holds the file.
 pub(super) fn free_space(file: &File) -> Result<u64> {
     let space = nix::sys::statvfs::fstatvfs(file)?;
     Ok(space.blocks_available() * space.fragment_size())

@@ -23,7 +23,7 @@ const SMALLEST_BUFFER: u64 = 256 << 20;
 /// Lines of each array in one step of the triad: 256 KiB.
 const STRIDE: usize = 4096;
 
-/// Loads between two looks at the clock.
+/// How many loads are made between two readings of the clock.
 const CHASE: usize = 2000;
 
 /// The last buffer, which stays allocated until the disk has been measured. Two seconds after memory is
@@ -65,7 +65,7 @@ fn buffer_size(machine: &Machine, cache_bytes: u64) -> Result<(usize, Vec<Warnin
     Ok((size as usize, warning.into_iter().collect()))
 }
 
-/// The data caches that so many threads can reach.
+/// The data caches that this many threads can reach.
 fn cache_bytes(machine: &Machine, threads: usize) -> u64 {
     let data = machine.inventory.cpu.caches.iter().filter(|cache| cache.kind != "instruction");
     data.map(|cache| cache.size_bytes.unwrap_or(0) * u64::from(cache.instances).min(threads as u64))
@@ -116,7 +116,8 @@ pub(super) fn latency(machine: &Machine, budget: Budget) -> Result<Measured> {
     let (size, warnings) = buffer_size(machine, cache_bytes(machine, 1))?;
     // The power of two that is nearest: at most 1.5 times the size, for which there is room.
     let lines = 1usize << (size * 3 / 2 / size_of::<Line>()).ilog2();
-    // Modulo a power of two this visits every line once, in an order that no prefetcher follows.
+    // Modulo a power of two, this linear congruential generator visits every line once, in an order that no prefetcher
+    // follows.
     let successor =
         move |line: usize| line.wrapping_mul(0x2c92_77b5).wrapping_add(0x2545_f491) & (lines - 1);
     let kept = &machine.kept_memory;

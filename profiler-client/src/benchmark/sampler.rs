@@ -8,7 +8,7 @@ use profiler_core::profile::Warning;
 /// The period of a CPU quota and of disk throttling, so that each window sees one whole cycle.
 pub(super) const WINDOW: Duration = Duration::from_millis(100);
 
-/// Enough to fill caches and queues, and to wake a core.
+/// A warm-up that is long enough to fill caches and queues, and to wake a core.
 const SHORT_WARM_UP: Duration = Duration::from_millis(10);
 /// Windows are steady when the standard error of their mean is below this fraction of it.
 const STEADY_BELOW_ERROR: f64 = 0.002;
@@ -22,7 +22,7 @@ pub(super) struct Budget {
 
 impl Budget {
     pub(super) fn quick(windows: usize) -> Self {
-        // Half a window short, so that windows which run a little over do not change their number.
+        // End half a window early, so that windows which run a little over do not change their number.
         Self {
             warm_up: SHORT_WARM_UP,
             fewest: windows.min(4),
@@ -99,7 +99,7 @@ pub(super) fn collect(
 }
 
 impl Samples {
-    /// The mean of the middle half, which a brief disturbance does not move.
+    /// The interquartile mean, which a brief disturbance does not move.
     pub(super) fn typical(&self) -> Estimate {
         let mut values: Vec<f64> = self.0.iter().map(|sample| sample.value).collect();
         values.sort_by(f64::total_cmp);

@@ -50,7 +50,7 @@ impl SiteBenchmarks {
         self.0.iter()
     }
 
-    /// The longest that they can take together.
+    /// The longest that the site's benchmarks can take together.
     pub(crate) fn total_timeout(&self) -> Duration {
         self.iter()
             .map(|benchmark| benchmark.settings.timeout)

@@ -128,7 +128,7 @@ where
     Ok(())
 }
 
-/// The timing that this share of them are below.
+/// The timing below which this share of the timings lie.
 pub(super) fn quantile(seconds: &mut [f64], share: f64) -> f64 {
     *seconds.select_nth_unstable_by((seconds.len() as f64 * share) as usize, f64::total_cmp).1
 }

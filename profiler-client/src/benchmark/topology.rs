@@ -13,7 +13,8 @@ use crate::root::{CpuSet, Dir};
 /// Another guest on a core's other thread takes up to this much of its speed, and shows in no counter.
 pub(super) const LOST_TO_A_NEIGHBOUR: f64 = 0.45;
 
-/// In a tenth of a second, interrupts alone can cost one core a good part of this.
+/// The smallest lag of a core that a short run reports. In a tenth of a second, interrupts alone can cause a good part
+/// of it.
 const SMALLEST_BRIEF_LAG: f64 = 0.2;
 
 /// The lists hold indices into `cpus`.
@@ -21,7 +22,7 @@ pub(super) struct Topology {
     pub(super) cpus: Vec<u32>,
     /// CPUs of one design, whose cores run the same number of our threads.
     pub(super) classes: Vec<Vec<usize>>,
-    /// By their numbers. It is empty unless there are several.
+    /// The CPUs of each socket, by its number. It is empty unless there are several sockets.
     pub(super) sockets: BTreeMap<u32, Vec<usize>>,
     pub(super) is_virtual: bool,
 }

@@ -90,7 +90,7 @@ instruction_set!(PORTABLE, "portable", lanes: 1, chains: 24,
     fma: |a: f64, b: f64, sum: f64| a * b + sum, fence: {});
 
 impl Vectors {
-    /// Widest first.
+    /// The instruction sets that this CPU has, widest first.
     fn available() -> impl Iterator<Item = Self> {
         let special: &[Option<Self>] = &[
             #[cfg(target_arch = "x86_64")]

@@ -28,7 +28,7 @@ fn memory_errors(root: &Dir) -> (String, Verdict) {
                 "its memory has had {} since it started",
                 count(errors, "uncorrected error")
             );
-            // The count is part of the name, so that a further error is news even once these are accepted.
+            // The count is part of the name, so that a further error is a new finding even once these are accepted.
             (format!("{MEMORY} {errors}"), Verdict::Failed(text))
         }
     }

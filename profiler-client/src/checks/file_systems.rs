@@ -13,7 +13,7 @@ use crate::root::{Dir, unescaped};
 
 pub(super) const SCRATCH: &str = "scratch";
 
-/// How long one look waits for a file system's answer, and for a write to it.
+/// How long one check waits for a file system's answer, and for a write to it.
 #[derive(Clone, Copy)]
 pub(super) struct Timeouts {
     answer: Duration,
@@ -23,7 +23,8 @@ pub(super) struct Timeouts {
 impl Timeouts {
     pub(super) const FOR_TWO_LOOKS: Self =
         Self { answer: Duration::from_secs(10), write: Duration::from_secs(10) };
-    /// A job may be waiting for the result, so a write that is merely slow is not waited for.
+    /// The timeouts of `profiler-client check`. A job may be waiting for the result, so a write that is merely slow is
+    /// not waited for.
     pub(super) const FOR_ONE_LOOK: Self =
         Self { answer: Duration::from_secs(20), write: Duration::from_millis(500) };
 }
@@ -43,24 +44,24 @@ pub(super) enum Use {
 #[derive(Clone, Debug, PartialEq)]
 enum Trouble {
     Hung,
-    /// The end of a sentence about the file system.
+    /// A fault, as the end of a sentence about the file system.
     Fault(String),
-    /// Why the agent cannot tell how the file system is.
+    /// Why the agent cannot tell the file system's state.
     Unknown(String),
 }
 
 pub(super) struct FileSystem {
     path: PathBuf,
     usage: Use,
-    /// The mount point that first held it. A scratch folder outlasts its disk, as an empty folder.
+    /// The mount point that first held the path. A scratch folder outlasts its disk, as an empty folder.
     mount_point: Option<PathBuf>,
     state: Probe<Result<PathBuf, Trouble>>,
     write: Probe<Result<(), Trouble>>,
     timeouts: Timeouts,
-    /// How the last write that ended went.
+    /// The result of the last finished write.
     last_write: Result<(), Trouble>,
     writing_since: Option<Instant>,
-    /// Whether it gave the last check no answer.
+    /// Whether the file system gave the last check no answer.
     is_hung: bool,
 }
 

@@ -21,7 +21,7 @@ pub(crate) struct Settings {
     /// Mount points that must be there, and answer.
     pub(super) read_only_file_systems: Vec<PathBuf>,
     pub(super) commands: BTreeMap<String, Vec<String>>,
-    /// For each command.
+    /// The timeout of each command.
     #[serde(with = "humantime_serde")]
     pub(super) timeout: Duration,
 }

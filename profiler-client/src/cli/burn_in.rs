@@ -74,7 +74,7 @@ impl BurnInArgs {
             return benchmark::load_gpus(gpu).map(|()| ExitCode::SUCCESS);
         }
         if self.gpu_settings.is_some() {
-            // This is the agent's child, and must not outlast it.
+            // This process is the agent's child, and must not outlast the agent.
             nix::sys::prctl::set_pdeathsig(nix::sys::signal::Signal::SIGKILL)?;
         }
         let reports = connection.server.is_some() && !self.no_report;
@@ -83,7 +83,7 @@ impl BurnInArgs {
         let bar = ProgressBar::new(self.period.as_secs()).with_style(style);
         let terminal = Terminal { bar, is_signalled: Arc::default() };
         for signal in [SIGINT, SIGTERM] {
-            // The second one ends the process at once.
+            // A second signal ends the process at once.
             signal_hook::flag::register_conditional_default(signal, terminal.is_signalled.clone())?;
             signal_hook::flag::register(signal, terminal.is_signalled.clone())?;
         }

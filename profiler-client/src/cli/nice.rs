@@ -35,7 +35,7 @@ pub(super) struct NiceArgs {
     /// Lower a guest whose processes together use more than this share of a core [default: 25]
     #[arg(long, value_name = "PERCENT")]
     cpu_percent: Option<f64>,
-    /// The nice value to give it [default: 19]
+    /// The nice value to give such a guest's processes [default: 19]
     #[arg(long, value_name = "VALUE")]
     nice: Option<i32>,
     /// The node's name [default: its host name]

@@ -74,7 +74,7 @@ impl ProfileArgs {
     ) -> Result<ExitCode> {
         let is_the_agents = self.site_benchmarks.is_some();
         if is_the_agents {
-            // Nobody would take its result once the agent has ended.
+            // Nobody would read this process's result once the agent has ended.
             nix::sys::prctl::set_pdeathsig(nix::sys::signal::Signal::SIGTERM)?;
         }
         if self.gpu_worker {

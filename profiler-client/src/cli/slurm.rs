@@ -18,7 +18,7 @@ pub(super) fn run(config: &Config, json: bool) -> Result<()> {
     super::print(json, &snapshot, super::report::slurm_table)
 }
 
-/// Sends a snapshot every so often, on a thread of its own, so that a slow Slurm holds up nothing.
+/// Sends a snapshot at each interval, on a separate thread, so that a slow Slurm holds up nothing.
 pub(super) fn collect_in_background(
     config: &Config,
     connection: &Connection,

@@ -64,7 +64,7 @@ impl Device {
         Some(Self { address, dir, kind, state, is_loaded })
     }
 
-    /// Whether its registers mean anything now. A guest may reset a device, or power it down.
+    /// Whether the device's registers mean anything now. A guest may reset a device, or power it down.
     pub(crate) fn can_be_asked(&self) -> bool {
         self.state != DeviceState::Lent && !is_asleep(&self.dir)
     }
@@ -78,8 +78,8 @@ impl Device {
         }
     }
 
-    /// The switches between it and its root port, nearest first. A link has a port at its upper end and
-    /// a device or a switch at its lower end, so every second ancestor is one.
+    /// The switches between the device and its root port, nearest first. A link has a port at its upper end and a
+    /// device or a switch at its lower end, so every second ancestor is one.
     fn switches(&self) -> Vec<String> {
         addresses_on_path(self.dir.path()).into_iter().rev().skip(2).step_by(2).collect()
     }

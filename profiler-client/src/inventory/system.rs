@@ -41,7 +41,7 @@ pub(super) fn read(root: &Dir, cpu_flags: &[String]) -> System {
     }
 }
 
-/// The product's, or else the board's. A maker who sets none leaves a placeholder.
+/// The serial number of the product, or else of the board. A maker who sets none leaves a placeholder.
 fn serial(root: &Dir) -> Option<String> {
     let dmi = root.at("sys/class/dmi/id");
     ["product_serial", "board_serial"]
@@ -57,7 +57,7 @@ fn hypervisor(root: &Dir, cpu_flags: &[String]) -> Option<String> {
     let named = HYPERVISORS.iter().find(|(word, _)| firmware.contains(word)).map(|(_, name)| *name);
     let clocks = root.text("sys/devices/system/clocksource/clocksource0/available_clocksource");
     let by_clock = clocks.is_some_and(|clocks| clocks.contains("kvm-clock")).then_some("KVM");
-    // Arm has no flag for it, so there the firmware's word must do.
+    // Arm has no CPU flag for a hypervisor, so there the firmware's names must do.
     let is_guest = cpu_flags.iter().any(|flag| flag == "hypervisor")
         || (named.is_some()
             && cpu_flags.iter().any(|flag| flag == "asimd")

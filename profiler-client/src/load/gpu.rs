@@ -36,7 +36,7 @@ pub(super) struct Reading {
 #[derive(Default)]
 pub(super) struct Gpus {
     has_nvidia: bool,
-    /// The PCI addresses of the others.
+    /// The PCI addresses of the GPUs that are not NVIDIA's.
     others: Vec<String>,
     driver: Probe<(Reading, Instant)>,
     /// The last reading, and until when it is kept.

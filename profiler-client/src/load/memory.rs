@@ -14,7 +14,7 @@ pub(crate) struct NodeMemory {
 }
 
 impl NodeMemory {
-    /// As it is at this moment, if the kernel tells it.
+    /// The node's memory at this moment, if the kernel reports it.
     pub(crate) fn read() -> Option<Self> {
         let mut system = System::new().ok()?;
         system.refresh_memory();
@@ -48,7 +48,7 @@ impl NodeMemory {
 /// walks every page table of a job.
 #[derive(Default)]
 pub(super) struct UserMemory {
-    /// By PID, so that a process whose size has not changed need not be read again.
+    /// The processes that have been read, by PID, so that one whose size has not changed need not be read again.
     known: HashMap<u32, Pages>,
 }
 
@@ -74,8 +74,8 @@ struct PageEstimate {
     most: u64,
 }
 
-/// The kernel knows how many pages all processes hold between them. What the guesses miss of that is
-/// shared out by how far each could be wrong.
+/// Scales the estimates to the kernel's count of the pages that all processes hold together. The difference is shared
+/// out by how far each estimate could be wrong.
 fn fit_to_total(users: &mut BTreeMap<u32, PageEstimate>, total: u64) {
     let guessed: u64 = users.values().map(|user| user.likely).sum();
     let room = |user: &PageEstimate| {
@@ -89,7 +89,7 @@ fn fit_to_total(users: &mut BTreeMap<u32, PageEstimate>, total: u64) {
 }
 
 impl UserMemory {
-    /// In bytes, by user id.
+    /// Each user's memory in bytes, by user id.
     pub(super) fn estimate(&mut self, root: &Dir, processes: &Processes) -> BTreeMap<u32, u64> {
         self.known =
             processes.iter().map(|process| (process.pid, self.pages(root, process))).collect();
@@ -161,7 +161,7 @@ mod tests {
         assert_eq!((available(64), available(16)), (56, 8));
     }
 
-    /// The pages of a parent and two children of 1,000 each, of which so many are mapped.
+    /// The pages of a parent and two children of 1,000 each, of which this many are mapped.
     fn pages_of_workers(is_fork: bool, page_faults: u64, mapped: u64) -> u64 {
         let statm = format!("2000 1000 {mapped} 0");
         let files = ["proc/1/statm", "proc/2/statm", "proc/3/statm"].map(|name| (name, &*statm));

@@ -6,7 +6,7 @@ use crate::root::Dir;
 
 const LASTS_FOR_S: f64 = 180.0;
 
-/// A second without throttling cancels this many with it.
+/// A second without throttling cancels this many seconds with it.
 const COOLING_FACTOR: f64 = 3.0;
 
 #[derive(Clone, Copy, Default)]

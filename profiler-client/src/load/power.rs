@@ -16,7 +16,7 @@ use crate::root::Dir;
 const IDLE_WATTS_A_CPU: f64 = 2.0;
 const PEAK_WATTS_A_CPU: f64 = 6.0;
 
-/// Over a longer time a counter may have wrapped twice, and tells nothing.
+/// The longest gap between two readings. Over a longer time a counter may have wrapped twice, and tells nothing.
 const LONGEST_GAP_S: f64 = 120.0;
 
 /// More than any zone draws. A counter that was reset looks like a wrap, and gives such a figure.
@@ -133,7 +133,7 @@ impl Zone {
     }
 }
 
-/// A sum that is unknown if any part is, and since nothing runs on no power, also if it is zero.
+/// The sum of the watts. It is unknown if any part is unknown, and also if it is zero, since nothing runs on no power.
 fn total(parts: impl Iterator<Item = Option<f64>>) -> Option<f64> {
     parts
         .collect::<Vec<_>>()
@@ -169,7 +169,7 @@ impl Meter {
         meter
     }
 
-    /// The next reading's energy counts from this call.
+    /// Looks for the meters. The next reading's energy counts from this call.
     pub(super) fn find_sensors(&mut self, root: &Dir) {
         let chips = chips(root);
         let named = |wanted: &str| -> Vec<Dir> {

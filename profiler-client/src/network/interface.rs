@@ -13,7 +13,7 @@ pub(super) struct Interface {
 }
 
 impl Interface {
-    /// The one of this name, or else the one that leads to the server at this URL.
+    /// The interface of this name, or else the one that leads to the server at this URL.
     pub(super) fn find(name: Option<&str>, server: &str) -> Result<Self> {
         let mut all: Vec<(String, IpAddr)> = nix::ifaddrs::getifaddrs()?
             .filter_map(|entry| {

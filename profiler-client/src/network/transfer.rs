@@ -17,7 +17,7 @@ use memmap2::MmapMut;
 use nix::sys::socket::{MsgFlags, recv};
 use profiler_core::network::Measurement;
 
-/// TCP finds the link's speed in the first of these, and is measured in the second.
+/// TCP finds the link's speed during the warm-up, and is measured during the window that follows.
 const WARM_UP: Duration = Duration::from_millis(300);
 const WINDOW: Duration = Duration::from_millis(600);
 
@@ -109,7 +109,7 @@ pub(super) struct Listener {
 struct Turn {
     secret: String,
     incoming: Flow,
-    /// What it sends to its partner. This ends with the turn.
+    /// The flow that the listener sends to its partner, which ends with the turn.
     outgoing: Flow,
 }
 

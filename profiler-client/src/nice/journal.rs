@@ -14,7 +14,7 @@ use crate::state;
 
 pub(crate) struct Journal {
     path: PathBuf,
-    /// When the file had last changed, as of the last look and of the last successful report.
+    /// When the file had last changed, as of the last poll and of the last successful report.
     seen: Option<SystemTime>,
     reported: Option<SystemTime>,
     /// The time of the newest action, as of the same two moments.
@@ -50,7 +50,7 @@ impl Journal {
         state::write(&self.path, &&all[all.len().saturating_sub(MAX_BATCH)..])
     }
 
-    /// The actions that the server may lack. It stores a repeat once.
+    /// The actions that the server may lack. The server stores a repeat only once.
     pub(crate) fn unreported(&mut self, node: &NodeName) -> Vec<Action> {
         let changed_at = fs::File::open(&self.path).and_then(|file| file.metadata()?.modified());
         let is_refused =

@@ -57,7 +57,7 @@ pub(super) struct Change {
     pub(super) uid: u32,
     pub(super) from: i64,
     pub(super) to: i64,
-    /// When it was made, in the ticks of a process's start time.
+    /// When the change was made, in the ticks of a process's start time.
     pub(super) since: u64,
 }
 

@@ -13,7 +13,7 @@ use crate::state;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Record {
-    /// PIDs and start times mean nothing after a reboot.
+    /// The boot that the log belongs to. PIDs and start times mean nothing after a reboot.
     boot_id: Option<String>,
     changes: Vec<Change>,
 }
@@ -119,7 +119,7 @@ impl UndoLog {
     }
 }
 
-/// A value that someone else has set since is left as it is.
+/// Restores one value, unless someone else has set it since.
 fn restore(snapshot: &ProcessSnapshot, change: &Change) -> std::io::Result<bool> {
     let is_ours = snapshot.read(&change.target) == Some(change.to);
     if is_ours { snapshot.write(&change.target, change.from).map(|()| true) } else { Ok(false) }

@@ -66,7 +66,7 @@ impl Processes {
                 gains.entry(pid).and_modify(|gain| *gain = gain.saturating_sub(counted));
                 busiest_reaped.entry(pid).or_insert(ended);
             } else if counted > ROUNDING_TICKS && before.find(ended.pid, ended.start).is_some() {
-                // Its reaper may have been read a moment before it ended.
+                // The process's reaper may have been read a moment before the process ended.
                 self.unclaimed.push(ended.clone());
             }
         }
@@ -85,7 +85,7 @@ mod tests {
         Process { uid, ..Process::parse(&stat(pid, "program", parent, own, reaped)).unwrap() }
     }
 
-    /// The ticks of root and of Ada in the last of these looks.
+    /// The ticks of root and of Ada in the last of these scans.
     fn charged(looks: &[&[Process]]) -> [u64; 2] {
         let last = looks.iter().fold(Processes::default(), |before, look| {
             let mut now = table(look.to_vec());
@@ -122,7 +122,7 @@ mod tests {
         let running = [init(0), shell(), script, solver.clone()];
         let killed = [init(9050), shell()];
         assert_eq!(charged(&[&running, &killed]), [0, 50]);
-        // The same where a look falls between the two deaths, or between the death and the reaping.
+        // The same where a scan falls between the two deaths, or between the death and the reaping.
         assert_eq!(charged(&[&running, &[init(0), shell(), solver], &killed]), [0, 50]);
         assert_eq!(charged(&[&running, &[init(0), shell()], &killed]), [0, 50]);
     }

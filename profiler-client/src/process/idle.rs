@@ -1,4 +1,4 @@
-//! Tells which processes have not run since the last look, for far less than reading about them costs.
+//! Tells which processes have not run since the last scan, for far less than reading about them costs.
 
 use std::collections::HashMap;
 
@@ -6,10 +6,10 @@ use nix::sys::time::TimeSpec;
 use nix::time::{clock_getcpuclockid, clock_gettime};
 use nix::unistd::Pid;
 
-/// An idle process can still lose memory to swap, so each is read again after so many looks.
+/// An idle process can still lose memory to swap, so each is read again after this many scans.
 const LOOKS_BETWEEN_READS: u32 = 60;
 
-/// Each process's CPU time in nanoseconds. A new process that reuses a PID will not have the same.
+/// Each process's CPU time in nanoseconds. A new process that reuses a PID will not have the same time.
 #[derive(Default)]
 pub(crate) struct CpuClocks {
     before: HashMap<u32, TimeSpec>,

@@ -9,7 +9,7 @@ use nix::unistd::Pid;
 use super::{Process, Processes};
 use crate::root::Dir;
 
-/// A process may start another as it is killed, so they are looked for again, up to this often.
+/// A process may start another as it is killed, so the descendants are searched for again, up to this many times.
 const KILL_ROUNDS: usize = 50;
 const KILL_PAUSE: Duration = Duration::from_millis(10);
 
@@ -40,7 +40,8 @@ pub(crate) fn user_ticks(pid: u32) -> u64 {
 /// The children that a process has had since some time, and their descendants.
 pub(crate) struct NewDescendants {
     parent: u32,
-    /// In ticks since boot. A shell that became this process may have left it older children.
+    /// The time from which children count, in ticks since boot. A shell that became this process may have left it older
+    /// children.
     started_from: u64,
 }
 

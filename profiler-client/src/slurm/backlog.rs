@@ -16,7 +16,8 @@ pub(crate) struct Backlog {
 }
 
 impl Backlog {
-    /// The snapshot stands for the time since the one before. Beyond the bound, the oldest go.
+    /// Stores a snapshot, which stands for the time since the one before. Beyond the size limit, the oldest are
+    /// deleted.
     pub(crate) fn keep(&self, snapshot: &Snapshot, covers: Duration) -> Result<()> {
         let name = snapshot.taken_at.unwrap_or_default().format("%Y%m%dT%H%M%S%.3fZ.json");
         state::write(&self.folder.join(name.to_string()), &(covers.as_secs_f64(), snapshot))?;
@@ -30,7 +31,8 @@ impl Backlog {
         Ok(())
     }
 
-    /// Sends them oldest first, until the deadline or a failure. One that the server will never take is set aside.
+    /// Sends the snapshots oldest first, until the deadline or a failure. A snapshot that the server will never take is
+    /// set aside.
     pub(crate) fn deliver(&self, remote: &Remote, deadline: Instant) -> Result<()> {
         for path in state::files(&self.folder, "json") {
             let kept = serde_json::from_slice::<(f64, Snapshot)>(&fs::read(&path)?);

@@ -18,7 +18,7 @@ pub(crate) struct Controls<'a> {
     drainer: Option<Drainer<'a>>,
     steerer: Steerer<'a>,
     room_maker: RoomMaker<'a>,
-    /// The server's word in the last round.
+    /// The server's answer in the last round.
     health: FleetHealth,
     /// Slurm's names and the hosts' names of the nodes that are reserved.
     reserved: Vec<String>,

@@ -23,7 +23,7 @@ pub(crate) struct Drainer<'a> {
     /// This file exists while drains that this agent made may remain. It resumes those whatever the mode, and
     /// without the file a dry run beside a real collector changes nothing.
     has_drains: PathBuf,
-    /// This one exists once the reasons of earlier releases have been given their checksums.
+    /// This file exists once the drain reasons of earlier releases have been given their checksums.
     has_sealed: PathBuf,
 }
 
@@ -52,7 +52,7 @@ impl<'a> Drainer<'a> {
         self.nodes.values().any(Service::is_ours)
     }
 
-    /// Slurm is read after the server, so that what an admin has done meanwhile is seen.
+    /// Drains and resumes nodes. Slurm is read after the server, so that what an admin has done meanwhile is seen.
     pub(crate) fn act(&mut self, health: Option<&FleetHealth>) -> Result<()> {
         self.seal_old_reasons()?;
         self.read_slurm()?;

@@ -23,7 +23,8 @@ const RENEW_AFTER: Duration = Duration::from_secs(100);
 /// A suspect's runs fit in this time, so a node that has been empty for longer has something else in its way.
 const LONGEST_EMPTY: Duration = Duration::from_mins(10);
 
-/// For how long a node is passed over after that, and after Slurm has refused to reserve it.
+/// For how long a node is passed over after it has been empty with no result, and after Slurm has refused to reserve
+/// it.
 const PAUSE_AFTER_NO_RESULT: Duration = Duration::from_hours(6);
 const PAUSE_AFTER_REFUSAL: Duration = Duration::from_mins(5);
 
@@ -65,7 +66,8 @@ impl<'a> RoomMaker<'a> {
         }
     }
 
-    /// Reserves and releases nodes, and notes the result in the `snapshot`. Without the server's word it renews nothing.
+    /// Reserves and releases nodes, and notes the result in the `snapshot`. Without an answer from the server it renews
+    /// nothing.
     pub(crate) fn act(
         &mut self,
         health: Option<&FleetHealth>,
@@ -163,7 +165,7 @@ impl<'a> RoomMaker<'a> {
         let ended = Vec::from_iter(
             self.leases.iter().filter(|lease| !goes_on(lease)).map(|(node, _)| node.clone()),
         );
-        // The new ones count on the room that these free.
+        // Release these first, since the new reservations count on the room that they free.
         ended.iter().try_for_each(|node| self.release(node))?;
         let outcomes =
             Vec::from_iter(chosen.into_iter().map(|(node, start)| self.reserve(node, start)));
@@ -184,7 +186,7 @@ impl<'a> RoomMaker<'a> {
             PAUSE_AFTER_NO_RESULT
         } else if !lease.has_begun && lease.unfilled_s > candidate.allowance_s() {
             log::info!("Slurm: no jobs fill the wait on {name}, so its test is put off");
-            // By then its allowance has doubled.
+            // Pass the node over until its allowance has doubled.
             let age = Duration::from_secs((test.age_s as u32).into());
             if test.urgency == Urgency::Overdue { age } else { PAUSE_AFTER_NO_RESULT }
         } else {

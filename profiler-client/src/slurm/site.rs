@@ -9,7 +9,7 @@ use profiler_core::slurm::weights::{TOPOLOGY_FILE, is_topology_plugin};
 use super::{Settings, ask};
 use crate::probe::Probe;
 
-/// Every node asks, so it is seldom.
+/// How long Slurm's settings are cached. Every node asks for them, so this is long.
 const KEPT_FOR: Duration = Duration::from_mins(15);
 const RETRY_PAUSE: Duration = Duration::from_mins(1);
 
@@ -85,7 +85,7 @@ impl SiteConfig {
         self
     }
 
-    /// A site whose setting is unknown may be a private one.
+    /// Why names must be withheld, if they must. A site whose setting is unknown may be a private one.
     pub(crate) fn reason_for_privacy(&self) -> Option<String> {
         match &self.known {
             Ok(facts) => facts.is_private.then(|| "Slurm's PrivateData hides them".into()),

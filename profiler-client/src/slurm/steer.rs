@@ -25,7 +25,7 @@ pub(crate) struct Steerer<'a> {
     settings: &'a Settings,
     /// This file exists while Slurm may have any weight or feature of ours.
     undo_log: PathBuf,
-    /// The server's last word, which holds while it is away or knows no nodes.
+    /// The server's last ranking, which holds while the server is away or knows no nodes.
     ranks: Option<FleetRanks>,
     /// This file keeps `ranks` through a restart.
     ranks_file: PathBuf,
@@ -92,7 +92,7 @@ impl<'a> Steerer<'a> {
     }
 
     fn carry_out(&self, Plan { log, updates }: Plan, log_before: &UndoLog) -> Result<()> {
-        // The log is written first, so that a crash leaves nothing in Slurm that it does not know.
+        // The log is written first, so that a crash leaves nothing in Slurm that the log does not know.
         match &log {
             log if log == log_before => {}
             log if log.is_empty() => {

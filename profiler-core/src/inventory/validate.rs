@@ -3,10 +3,10 @@
 use super::{Cpu, Inventory};
 use crate::bounds::{self, Checked, MAX_CORES};
 
-/// Of disks, links, addresses, memory modules or CPU flags. A host on a SAN has thousands of disks.
+/// The most disks, links, addresses, memory modules or CPU flags. A host on a SAN has thousands of disks.
 const MAX_PARTS: usize = 8192;
 
-/// Of GPUs, PCIe links, core classes, caches, or parts that could not be read.
+/// The most GPUs, PCIe links, core classes, caches, or parts that could not be read.
 const MAX_KINDS: usize = 1024;
 
 impl Inventory {

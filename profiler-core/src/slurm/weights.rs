@@ -56,7 +56,7 @@ pub struct SiteNode {
 /// What the profiles say of a grouped node.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Rank {
-    /// How many groups have faster CPUs than it has.
+    /// How many groups have faster CPUs than the node has.
     pub faster_groups: usize,
     pub is_degraded: bool,
 }

@@ -18,7 +18,7 @@ pub(super) struct Booking {
     pub(super) size: Size,
     pub(super) length: Seconds,
     pub(super) start: Seconds,
-    /// The latest start that it has been promised.
+    /// The latest start that the job has been promised.
     pub(super) deadline: Seconds,
 }
 
@@ -80,7 +80,7 @@ impl Plan {
             let mut timeline = self.timeline(state);
             let mut room = timeline.least_so_far();
             for Booking { size, length, start, .. } in &mut self.bookings {
-                // From its own start on, it has its room already.
+                // From its planned start on, the job has its room already.
                 if *start > now
                     && size.fits(free)
                     && size.fits(room.free_before((now + *length).min(*start)))

@@ -267,7 +267,7 @@ fn a_fresh_check_waits_for_the_new_profile_and_fails_a_node_that_gives_none() {
     eventually("a profile is asked for", || {
         server.events_of("n1").contains(&"profile_requested".into())
     });
-    // It was still booting when the check began.
+    // The node was still booting when the check began.
     server.post("load", &load("n1", 0.0)).ok();
     server.post("profiles", &delivered("n1", 0, 1000.0)).ok();
     eventually("the check ends", || check.has_ended());

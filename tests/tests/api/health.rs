@@ -43,7 +43,7 @@ fn an_acceptance_does_not_hide_that_twins_which_come_later_are_faster() {
         .ok();
     server.profiler(&["findings", "accept", "a"]).ok();
     server.import((1..4).flat_map(|day| ["b", "c", "d"].map(|node| slow_cpu(node, day, 1.0))));
-    // Only a run of its own confirms it.
+    // Only a run of the node's own confirms the finding.
     assert_eq!(each(&server.get("findings")["findings"], "confirmed"), json!([false]));
     server.import((4..7).map(|day| slow_cpu("a", day, 0.8)));
     assert_eq!(health(&server, "a"), "degraded");

@@ -11,7 +11,7 @@ fn measure(server: &Server, node: &str) {
     server.post("profiles", &profile).ok();
 }
 
-/// For a change that must not come.
+/// Waits for long enough to see a change that must not come.
 fn give_it_time() {
     std::thread::sleep(std::time::Duration::from_secs(3));
 }

@@ -20,7 +20,7 @@
 - name: Use plain programs
   when: not profiler_packages
   block:
-    # They are built under --check too, to be compared with those on the hosts.
+    # The programs are built under --check too, to be compared with those on the hosts.
     - name: Build the programs for each architecture
       ansible.builtin.command:
         argv: ["{{ profiler_repository }}/scripts/build.sh", "{{ item }}"]

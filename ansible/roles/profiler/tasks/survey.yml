@@ -10,7 +10,7 @@
   when: profiler_own_server | bool
   run_once: true # noqa: run-once[task]
   block:
-    # It is asked by delegation, since --limit may leave it out.
+    # The server's host is asked by delegation, since --limit may leave it out.
     - name: Ask it as which user we log in
       ansible.builtin.setup:
         gather_subset: [min]

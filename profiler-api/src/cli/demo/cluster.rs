@@ -24,9 +24,9 @@ struct Kind {
     memory_gib: u64,
     gpus: u32,
     price: f64,
-    /// How much more of the load steering gives it than the others.
+    /// How much more of the load steering gives this kind than the others.
     preference: f64,
-    /// In the order of [`Metric::ALL`], with 0 for what it lacks.
+    /// The scores in the order of [`Metric::ALL`], with 0 for a metric that the kind lacks.
     scores: [f64; Metric::COUNT],
 }
 
@@ -55,7 +55,7 @@ pub(super) enum Fault {
     HotCpu,
     SlowGpu,
     Offline,
-    /// Its memory was slow for a while, until an admin repaired it.
+    /// The machine's memory was slow for a while, until an admin repaired it.
     Repaired,
 }
 
@@ -228,7 +228,7 @@ impl Machine {
         })
     }
 
-    /// The share of its cores that jobs hold. It follows the day, and changes a little every half minute.
+    /// The share of the machine's cores that jobs hold. It follows the day, and changes a little every half minute.
     fn allocated(&self, time: Time) -> f64 {
         let daily = (time.timestamp() as f64 / 86_400.0 * std::f64::consts::TAU).sin();
         let own = 0.3 * noise((self.index, time.timestamp() / 14_400))

@@ -78,7 +78,7 @@ impl Labeller<'_> {
             .map(drop)
     }
 
-    /// Gives the database to the cluster that the server sees now. That takes the plan, typed out.
+    /// Gives the database to the cluster that the server sees now. The admin must give the plan's id for that.
     async fn move_here(
         &mut self,
         queued: &Queued<LabelCommand>,

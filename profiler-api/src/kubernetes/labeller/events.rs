@@ -1,4 +1,4 @@
-//! What is news in a report of the labeller.
+//! The events that follow from a change in the labeller's report.
 
 use profiler_core::event::{EventKind, NewEvent};
 use profiler_core::kubernetes::{LabellerReport, PauseCause};

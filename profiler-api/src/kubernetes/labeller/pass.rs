@@ -72,7 +72,8 @@ impl Labeller<'_> {
             Some(_) if dry_run => owed_in_dry_run(&cluster, rules, &mut memory.writes),
             Some(plan) => {
                 let mut patches = plan.patches(&withheld);
-                // The next pass has their instance types. A first name that then changed would halt the labeller.
+                // Wait for the next pass, which has these Nodes' instance types. A group name that changed then would
+                // halt the labeller.
                 let is_bare = |name| {
                     let seen = state.nodes.as_ref().and_then(|nodes| nodes.get(name));
                     seen.is_some_and(|seen| seen.node.labels.is_empty())
@@ -228,7 +229,8 @@ impl Labeller<'_> {
     }
 }
 
-/// Nothing else would lift the taints from before the dry run, or release the Nodes that join behind the gate.
+/// The patches that a dry run still sends. Nothing else would lift the taints from before the dry run, or release the
+/// Nodes that join behind the gate.
 fn owed_in_dry_run(
     cluster: &[&ClusterNode],
     rules: &Rules,

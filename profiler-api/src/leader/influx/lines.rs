@@ -15,7 +15,7 @@ struct Lines {
 }
 
 impl Lines {
-    /// An unknown value is no point, and an empty tag no tag.
+    /// Adds a point, unless its value is unknown. An empty tag is left out.
     fn add(&mut self, measurement: &str, tags: &[(&str, &str)], value: Option<impl Display>) {
         let Some(value) = value else { return };
         self.text.push_str(measurement);

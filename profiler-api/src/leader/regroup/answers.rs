@@ -142,7 +142,7 @@ fn alert_after_maintenance(effect: &Effect, next: &Assessment) -> Option<NewEven
     )
 }
 
-/// Whether it was out of service before the command, or before its retirement.
+/// Whether the node was out of service before the command, or before its retirement.
 async fn was_out(app: &Shared, node: &NodeName) -> sqlx::Result<bool> {
     let lifecycle = app.store.live_node(node).await?.0.lifecycle;
     Ok(lifecycle.out().is_some() || lifecycle.past.was_out.is_some())

@@ -13,7 +13,7 @@ use crate::store::{Absence, Effect, Queued};
 /// A command, with what it is to change in the database or why it is refused.
 pub(super) type Applied<'a> = (&'a Queued<FleetCommand>, Result<Vec<Effect>, Answer>);
 
-/// `histories` has every known node that the commands name.
+/// Applies the commands. `histories` has every known node that they name.
 pub(super) fn apply<'a>(
     queued: &'a [Queued<FleetCommand>],
     histories: &mut BTreeMap<NodeName, History>,

@@ -16,13 +16,13 @@ use crate::store::{Closure, ROWS_AT_ONCE};
 #[derive(Default)]
 pub(super) struct FleetMemory {
     pub(super) assessment: Assessment,
-    /// The stored version of that assessment.
+    /// The stored version of the last assessment.
     pub(super) version: i64,
-    /// Of the nodes in service. A retired node is here for one pass after each change to it.
+    /// The histories of the nodes in service. A retired node is here for one pass after each change to it.
     pub(super) histories: BTreeMap<NodeName, History>,
     /// Each node's binding as it was when its history was read, so that its binding and its labels agree.
     bindings: HashMap<NodeName, Binding>,
-    /// The labeller takes their labels away, and notices when their Nodes return.
+    /// The retired nodes. The labeller removes their labels, and notices when their Nodes return.
     retired: HashMap<NodeName, Arc<KnownNode>>,
 }
 

@@ -10,7 +10,7 @@ use sqlx::{AssertSqlSafe, PgConnection, Row as _, SqliteConnection, TypeInfo, Va
 #[derive(sqlx::FromRow)]
 pub(super) struct Table {
     pub(super) name: String,
-    /// With commas between, as a statement lists them.
+    /// The columns' names with commas between, as a statement lists them.
     pub(super) columns: String,
     /// The column that Postgres numbers by itself.
     pub(super) identity: Option<String>,
@@ -67,7 +67,8 @@ impl Row for PgRow {
 }
 
 impl Cell {
-    /// Postgres reads it as the column's own type. Only a field that is empty and unquoted is null.
+    /// The row as CSV, which Postgres parses as each column's own type. Only a field that is empty and unquoted is
+    /// null.
     fn to_csv(&self) -> String {
         match self {
             Self::Null => String::new(),

@@ -11,7 +11,7 @@ use crate::advise::snakemake_benchmark::{Benchmark, MIB};
 
 type Resources = Map<String, Value>;
 
-/// For each rule, its jobs.
+/// The jobs of each rule.
 pub(in crate::advise) struct Rules<'a>(BTreeMap<&'a str, Vec<&'a Benchmark>>);
 
 /// A resource that is set to a positive number.

@@ -20,7 +20,7 @@ pub(super) struct NodeLine {
     /// The file and line number, for messages.
     pub(super) place: String,
     pub(super) file: PathBuf,
-    /// The lines of the file that it takes up, counted from 0.
+    /// The lines of the file that the setting takes up, counted from 0.
     pub(super) span: Range<usize>,
     /// Keys and values as written, with `NodeName` first.
     settings: Vec<(String, String)>,

@@ -1,4 +1,4 @@
-//! What an export adds to a line's comment, so that the next can tell the site's settings from its own.
+//! What an export adds to a line's comment, so that the next export can tell the site's settings from its own.
 
 use std::fmt;
 

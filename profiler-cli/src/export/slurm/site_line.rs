@@ -10,7 +10,7 @@ pub(super) struct SiteLine {
     pub(super) line: NodeLine,
     pub(super) node: SiteNode,
     note: Note,
-    /// What the `DEFAULT` lines before it give.
+    /// The weight that the `DEFAULT` lines before this line give.
     default_weight: u32,
     default_features: Option<String>,
 }
@@ -65,7 +65,7 @@ impl SiteLine {
         line
     }
 
-    /// Whether an earlier export has given it a weight or a feature.
+    /// Whether an earlier export has given this line a weight or a feature.
     pub(super) fn was_exported(&self) -> bool {
         self.note.site_weight.is_some() || self.note.added_feature.is_some()
     }

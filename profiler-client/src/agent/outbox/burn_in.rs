@@ -1,4 +1,4 @@
-//! Keeps a burn-in's result until the server has it. One that is under way is noted too, since a crash is a result.
+//! Keeps a burn-in's result until the server has it. A running burn-in is recorded too, since a crash is a result.
 
 use std::path::PathBuf;
 
@@ -14,7 +14,7 @@ use crate::uplink::Uplink;
 #[derive(Serialize, Deserialize)]
 struct Kept {
     report: BurnIn,
-    /// While it runs: the id of the machine's present boot.
+    /// The id of the machine's boot, while the burn-in runs.
     boot: Option<String>,
 }
 

@@ -13,7 +13,7 @@ use profiler_core::load::{MAX_BATCH, Sample};
 use super::SAMPLES_PER_REPORT;
 use crate::state;
 
-/// With the smallest samples this is still fewer than [`MAX_BATCH`].
+/// The size of a spool file. Even with the smallest samples, that is fewer samples than [`MAX_BATCH`].
 const FILE_BYTES: u64 = 64 << 10;
 
 pub(super) struct Spool {
@@ -25,7 +25,7 @@ pub(super) struct Spool {
     last_number: u64,
     /// The newest file, unless it may end in a torn line.
     open: Option<File>,
-    /// What could not be written, as on a full disk.
+    /// The samples that could not be written, as on a full disk.
     in_memory: VecDeque<Sample>,
 }
 
@@ -97,7 +97,8 @@ impl Spool {
         Ok(())
     }
 
-    /// One report's worth. A file that cannot be read is left where it is, for the next start.
+    /// The oldest samples, as many as fit in one report. A file that cannot be read is left where it is, for the next
+    /// start.
     pub(super) fn oldest(&mut self) -> Option<Vec<Sample>> {
         while let Some(&(number, _)) = self.files.front() {
             let path = self.path(number);
@@ -132,7 +133,7 @@ impl Spool {
 
     fn remove_oldest_file(&mut self) {
         if let Some(&(number, _)) = self.files.front() {
-            // If it stays, it is sent again after a restart, and stored once.
+            // If the file cannot be removed, it is sent again after a restart, and the server stores it once.
             fs::remove_file(self.path(number)).ok();
         }
         self.forget_oldest_file();

@@ -20,7 +20,7 @@ pub(super) struct Stretch {
     pub(super) ends_at_s: f64,
     /// Operations a second while the thread ran.
     pub(super) clocks: Vec<f64>,
-    /// The share of the time that it ran, or would have run but for the hypervisor.
+    /// The share of the time that the thread ran, or would have run but for the hypervisor.
     pub(super) shares: Vec<f64>,
     pub(super) gpus: Vec<f64>,
     /// The share of its windows in which each GPU was throttled.

@@ -15,18 +15,18 @@ use crate::benchmark::disk::{FREE_SPACE_DIVISOR, free_space};
 use crate::benchmark::memory::allocate;
 use crate::inventory::storage;
 
-/// Together these bound the wear at 16 GiB.
+/// The largest test file. With the number of rounds, it bounds the wear at 16 GiB.
 const LARGEST_FILE: u64 = 1 << 30;
 const MOST_ROUNDS: u32 = 16;
 
 const SHORTEST_ROUND: Duration = Duration::from_mins(2);
 
-/// For one block.
+/// How long the disk may take for one block.
 const LONGEST_SILENCE: Duration = Duration::from_mins(1);
 
 /// The test runs on a thread of its own, which nothing waits for, since a disk may hang.
 pub(super) struct DiskTest {
-    /// Dropping it tells the thread to write no more.
+    /// Dropping this tells the thread to write no more.
     may_write: Option<Sender<()>>,
     /// The bytes that each step has checked.
     steps: Receiver<Result<u64>>,
@@ -35,7 +35,7 @@ pub(super) struct DiskTest {
 }
 
 impl DiskTest {
-    /// Where there is nothing to test, it says why among the `notes`.
+    /// Starts the test. Where there is nothing to test, it adds the reason to `notes`.
     pub(super) fn start(
         machine: &Machine,
         period: Duration,
@@ -86,7 +86,7 @@ impl DiskTest {
         Ok(())
     }
 
-    /// Or the failure, if there has been one.
+    /// The bytes that have been checked, or the failure if there has been one.
     pub(super) fn tested_bytes(&mut self) -> Result<u64> {
         while let Ok(step) = self.steps.try_recv() {
             self.take(step)?;

@@ -22,7 +22,7 @@ const SAG: f64 = 0.1;
 const TURBO_DECAY: f64 = 0.3;
 const TURBO_LASTS_S: f64 = 120.0;
 
-/// The start and the end are each a tenth of the run, and at least so many stretches.
+/// The start and the end are each a tenth of the run, and at least this many stretches.
 const SHORTEST_SPAN: usize = 3;
 
 /// A longer start would take in an early fall.
@@ -90,7 +90,7 @@ fn lagging_cpus(stretches: &[Stretch], topology: &Topology) -> Vec<String> {
     let (mut failures, mut explained, heat) = (Vec::new(), Vec::new(), heat(end(stretches)));
     let of_sockets = lags(stretches, |it| {
         let of_cpus = topology.against_class(&it.clocks);
-        // By its median core, so that one slow core is named as itself.
+        // Judge a socket by its median core, so that one slow core is named as a core and not as a socket.
         let typical = |places: &Vec<usize>| {
             quantile(&mut Vec::from_iter(places.iter().map(|&place| of_cpus[place])), 0.5)
         };
@@ -126,7 +126,7 @@ fn lagging_cpus(stretches: &[Stretch], topology: &Topology) -> Vec<String> {
     failures
 }
 
-/// The end of a sentence.
+/// What heat may have to do with a failure, as the end of a sentence.
 fn heat(stretches: &[Stretch]) -> String {
     let hottest = stretches.iter().filter_map(|it| it.celsius).reduce(f64::max);
     let celsius = hottest.map(|celsius| format!(", at {} °C", number(celsius))).unwrap_or_default();

@@ -11,16 +11,16 @@ use crate::benchmark::team::Window;
 use crate::benchmark::{Machine, WrongResult};
 use crate::root::{Dir, field};
 
-/// The rest is for the kernel, the agent, and whoever logs in.
+/// The share of the free memory to test. The rest is for the kernel, the agent, and whoever logs in.
 const SHARE_OF_FREE: f64 = 0.8;
 
-/// Bytes between two looks at the clock.
+/// How many bytes are tested between two readings of the clock.
 pub(super) const BLOCK: usize = 1 << 20;
 
 struct NumaNode {
     id: u32,
     free_bytes: u64,
-    /// The threads that test it.
+    /// The threads that test this NUMA node.
     places: Vec<usize>,
 }
 
@@ -91,7 +91,7 @@ impl Plan {
     }
 }
 
-/// A preference, since a node that runs out under a strict binding would call the OOM killer. Where the call is
+/// Sets a preferred NUMA node. A strict binding would call the OOM killer when that node runs out. Where the call is
 /// forbidden, as in many containers, memory comes from the thread's own node first.
 #[expect(unsafe_code, reason = "no crate in use has mbind")]
 fn prefer_node(memory: &MmapMut, node: u32) {
@@ -140,7 +140,7 @@ pub(super) fn wrong_bits(bytes: &[u8], words: impl Iterator<Item = u64>) -> u64 
 #[derive(Default)]
 pub(super) struct Regions {
     maps: Vec<(MmapMut, Option<u32>)>,
-    /// Each block's map, and its place in that.
+    /// Each block's memory map, and its offset in the map.
     blocks: Vec<(usize, usize)>,
     /// How many blocks have been written, in all passes.
     written: usize,
@@ -170,7 +170,7 @@ impl Regions {
         Ok(())
     }
 
-    /// Says whether all is filled.
+    /// Fills more of the memory, and returns whether all of it is filled.
     pub(super) fn fill(&mut self, window: Window) -> bool {
         while self.written < self.blocks.len() && window.is_open() {
             let block = self.written;
@@ -195,7 +195,7 @@ impl Regions {
         Ok(())
     }
 
-    /// Says whether every block has been checked since its last write.
+    /// Checks more of the memory, and returns whether every block has been checked since its last write.
     pub(super) fn check_once(&mut self, window: Window) -> Result<bool> {
         while self.checked_at_the_end < self.blocks.len() && window.is_open() {
             let (block, pass) = self.of_write(self.written - 1 - self.checked_at_the_end);

@@ -17,11 +17,11 @@ use crate::process::{CpuClocks, Process, Processes};
 /// less.
 const BUSY_CORES: f64 = 0.35;
 
-/// Many small ones are work from this share of the CPUs.
+/// Many small processes together count as other work from this share of the CPUs.
 const BUSY_SHARE: f64 = 0.04;
 
-/// A login comes and goes within the first so many looks, and a cron job, which must not cost hours of testing,
-/// within the second.
+/// How many busy polls in a row refuse a burn-in, and how many end one. A login comes and goes within the first number.
+/// A cron job, which must not cost hours of testing, does so within the second.
 const LOOKS_TO_REFUSE: usize = 5;
 const LOOKS_TO_GIVE_WAY: usize = 30;
 
@@ -30,13 +30,13 @@ const FIRST_LOOK: Duration = Duration::from_millis(500);
 /// The test leaves a fifth of the free memory. It gives its own back when only this share is left.
 const LEAST_FREE_SHARE: f64 = 0.05;
 
-/// What has happened since the last look.
+/// What has happened since the last poll.
 pub(super) struct Seen {
     /// The share of each CPU's time that the hypervisor took.
     pub(super) stolen: Vec<f64>,
-    /// The cores that other processes used, our own for the GPUs too.
+    /// The cores that other processes used, including our own process for the GPUs.
     pub(super) cores_beside: f64,
-    /// The most of that which can well have run on any one CPU.
+    /// The most of that use which can plausibly have been on any one CPU.
     pub(super) beside_one_cpu: f64,
     pub(super) celsius: Option<f64>,
     pub(super) is_hot: bool,
@@ -54,7 +54,7 @@ pub(super) struct Watch<'a> {
     quota_hits: u64,
     least_free_bytes: u64,
     looked_at: Instant,
-    /// How many looks in a row have seen other work.
+    /// How many polls in a row have seen other work.
     busy_looks: usize,
     most_busy_looks: usize,
 }
@@ -106,7 +106,7 @@ impl<'a> Watch<'a> {
             |ticks: u64| ticks as f64 / rustix::param::clock_ticks_per_second() as f64 / seconds;
 
         self.processes.refresh_cheaply(&mut self.clocks);
-        // The job in which it was started is its own.
+        // The Slurm job in which the burn-in was started is not other work.
         let own_job = std::env::var("SLURM_JOB_ID").ok();
         ensure!(
             !self.processes.has_slurm_job(root, own_job.as_deref()),

@@ -39,7 +39,7 @@ pub(super) fn prepare(random: &mut Random) -> Operation {
     })
 }
 
-/// Transforms each column, and writes it as a row. Twice over, that transforms the block.
+/// Transforms each column, and writes it as a row. Doing that twice transforms the block.
 fn columns_into_rows(block: &Block, cosines: &Block) -> Block {
     let mut result = [[0; 8]; 8];
     for (wave, weights) in cosines.iter().enumerate() {
@@ -59,7 +59,7 @@ fn by_definition(block: &Block, cosines: &Block) -> Block {
     from_fn(|v| from_fn(|u| (0..64).map(|at| term(v, u, at)).sum()))
 }
 
-/// Finer detail is kept more coarsely.
+/// Quantises a block, finer detail more coarsely, and encodes its runs of zeros.
 fn encode(waves: &Block, codes: &mut Vec<Code>) {
     let mut zeros = 0;
     for (at, wave) in waves.as_flattened().iter().enumerate() {

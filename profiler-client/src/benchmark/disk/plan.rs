@@ -14,7 +14,7 @@ pub(in crate::benchmark) struct Job {
     pub(super) writes: bool,
     pub(super) block: usize,
     pub(super) depth: usize,
-    /// A default run moves no more than this.
+    /// The most bytes that a default run moves.
     pub(super) most_bytes: u64,
     random: bool,
 }

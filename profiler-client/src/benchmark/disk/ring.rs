@@ -54,7 +54,7 @@ impl<'a> Ring<'a> {
         // SAFETY: a slot has one request at a time, and `drop` waits for all before the buffers go.
         unsafe { self.ring.submission().push(&entry.user_data(slot as u64)) }?;
         self.in_flight += 1;
-        // Sent at once: held back for a batch, it would leave the device's queue short.
+        // Submit at once, since holding the request back for a batch would leave the device's queue short.
         self.ring.submit()?;
         Ok(())
     }

@@ -33,7 +33,7 @@ pub(in crate::benchmark) struct Gpu {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(in crate::benchmark) struct Reading {
     pub(in crate::benchmark) gflops: f64,
-    /// By heat or a hardware fault, and not by its power limit.
+    /// Whether the GPU is throttled by heat or a hardware fault, and not by its power limit.
     pub(in crate::benchmark) is_throttled: bool,
     pub(in crate::benchmark) celsius: Option<f64>,
 }
@@ -68,12 +68,12 @@ pub(crate) fn load_all(settings: GpuSettings) -> Result<()> {
     Ok(())
 }
 
-/// The parent's end. Dropping it ends the load.
+/// The parent's handle on the GPU load. Dropping it ends the load.
 pub(in crate::benchmark) struct GpuLoad {
     child: Child,
     messages: Receiver<Message>,
     pub(in crate::benchmark) gpus: Vec<Gpu>,
-    /// Each one's last reading, and when it or the list came.
+    /// Each GPU's last reading, and when that reading or the list of GPUs came.
     latest: Vec<(Option<Reading>, Instant)>,
 }
 
@@ -95,7 +95,7 @@ impl GpuLoad {
             "--gpu-settings",
         ]);
         command.arg(serde_json::to_string(&settings)?).stdin(Stdio::null()).stdout(Stdio::piped());
-        // In a group of its own, Ctrl-C does not reach it, and so does not look like a crash.
+        // In its own process group, the child does not get Ctrl-C, which would look like a crash.
         let mut child = command.process_group(0).spawn()?;
         let (output, (sender, messages)) =
             (child.stdout.take().context("no pipe")?, mpsc::channel());

@@ -25,10 +25,10 @@ const SOURCE: &str = include_str!("kernels.cl");
 /// A kernel is launched again and again for this long. The first half raises the GPU's clocks.
 const RUN_TIME: Duration = Duration::from_millis(300);
 
-/// Long beside the cost of a launch, and short beside a desktop's watchdog.
+/// The length of one launch: long beside the cost of launching, and short beside a desktop's watchdog.
 const LAUNCH_SECONDS: f64 = 0.01;
 
-/// Long beside the time that checking every result takes.
+/// The length of one launch in a burn-in: long beside the time that checking every result takes.
 const BURN_LAUNCH_SECONDS: f64 = 0.1;
 
 /// These follow from `kernels.cl`. A `float` counts exactly up to 2^24, which bounds the rounds.
@@ -101,7 +101,7 @@ impl Session {
         Ok(1 << most.ilog2())
     }
 
-    /// Launches again and again, and gives the work of one launch a second, by the device's own clock.
+    /// Launches a kernel again and again, and returns its work per second, by the device's own clock.
     fn rate(
         &self,
         work: f64,
@@ -117,7 +117,7 @@ impl Session {
         while start.elapsed() < RUN_TIME / 2 || counted.len() < 2 {
             let event = launch()?;
             self.queue.flush()?;
-            // Asking the driver takes time, so it is done ever more seldom.
+            // Asking the driver takes time, so it is done at exponentially growing intervals.
             if (counted.len() + 1).is_power_of_two() {
                 watcher();
             }
@@ -184,7 +184,7 @@ impl Session {
         Ok(estimate)
     }
 
-    /// From pinned memory, as programs that care about speed do it.
+    /// The speed of copying to the device from pinned memory, as programs that care about speed do it.
     fn transfer(&self, watcher: Watcher) -> Result<Estimate> {
         let words = TRANSFER_BYTES.min(self.device.max_mem_alloc_size()? as usize) / 4;
         let (pinned, mut on_device) =
@@ -267,7 +267,7 @@ impl<'a> MultiplyAdds<'a> {
         2.0 * self.items as f64 * f64::from(self.width * rounds * MULTIPLY_ADDS_A_ROUND) / 1e9
     }
 
-    /// Of the last launch.
+    /// Checks the results of the last launch.
     fn check(&self, rounds: u32) -> Result<()> {
         // The eight chains start at n, n + 1, ... n + 7.
         let expected =

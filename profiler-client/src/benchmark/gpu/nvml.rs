@@ -7,7 +7,7 @@ use profiler_core::metric::Metric;
 use profiler_core::profile::{GpuState, Warning, WarningKind};
 use profiler_core::text::join;
 
-/// Reaching the power limit is ordinary at full load, and these are not.
+/// The throttle reasons that show a fault. Reaching the power limit is ordinary at full load, so it is not among them.
 const FAULTS: ThrottleReasons = ThrottleReasons::HW_SLOWDOWN
     .union(ThrottleReasons::HW_THERMAL_SLOWDOWN)
     .union(ThrottleReasons::SW_THERMAL_SLOWDOWN)
@@ -17,7 +17,7 @@ pub(super) struct NvmlObserver<'a> {
     id: &'a str,
     device: Option<Device<'a>>,
     reasons: ThrottleReasons,
-    /// The best PCIe generation and width that it has seen.
+    /// The best PCIe generation and width seen so far.
     link: [Option<u32>; 2],
 }
 
@@ -31,7 +31,7 @@ impl<'a> NvmlObserver<'a> {
         Self { id, device, reasons: ThrottleReasons::empty(), link: [None; 2] }
     }
 
-    /// Call it while the GPU has work.
+    /// Takes a reading. Call it while the GPU has work.
     pub(super) fn look(&mut self) {
         let Some(device) = &self.device else { return };
         let reasons = device.current_throttle_reasons().unwrap_or(ThrottleReasons::empty());

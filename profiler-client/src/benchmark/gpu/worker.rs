@@ -75,7 +75,7 @@ pub(super) fn may_be_in_use(nvml: Option<&Nvml>, id: &str) -> bool {
 pub(super) fn devices(wanted: DeviceType, nvml: Option<&Nvml>) -> Vec<(String, Device)> {
     let kind = if wanted == DeviceType::All { CL_DEVICE_TYPE_ALL } else { CL_DEVICE_TYPE_GPU };
     let mut platforms = get_platforms().unwrap_or_default();
-    // These also list GPUs whose makers have faster drivers.
+    // Take the generic platforms last, since they also list GPUs whose makers have faster drivers.
     platforms.sort_by_cached_key(|platform| {
         let name = platform.name().unwrap_or_default();
         ["rusticl", "Clover", "Portable"].iter().any(|generic| name.starts_with(generic))
@@ -135,7 +135,7 @@ fn identify<T>(
     devices
 }
 
-/// By the standard extension, or else by NVIDIA's or AMD's own.
+/// The device's PCI address, by the standard extension, or else by NVIDIA's or AMD's own.
 fn pci_address(device: Device) -> Option<String> {
     let extensions = device.extensions().ok()?;
     let [domain, bus, slot, function] = if extensions.contains("cl_khr_pci_bus_info") {

@@ -25,7 +25,7 @@ pub(super) enum Fact<'a> {
 }
 
 impl Fact<'_> {
-    /// The block device that it is about, which must be local for it to count.
+    /// The block device that the message is about, which must be local for the error to count.
     pub(super) fn device(&self) -> Option<&str> {
         match *self {
             Self::IoError { disk: device } | Self::Shutdown { device } => Some(device),

@@ -17,7 +17,7 @@ pub(super) enum Service {
     Lapsed(String),
     /// The node is powering up for a job, which Slurm would kill if the node were drained now.
     Starting,
-    /// With the text of our reason.
+    /// We have drained the node, with this text as the reason.
     DrainedByUs(String),
     /// The node is down, or somebody else has given a reason or added to ours.
     NotOurs,
@@ -32,7 +32,7 @@ impl Service {
         matches!(self, Self::Working | Self::Lapsed(_))
     }
 
-    /// The finding for which we have drained it.
+    /// The finding for which we have drained the node.
     pub(super) fn finding(&self) -> Option<&String> {
         match self {
             Self::DrainedByUs(text) if !text.starts_with(MAINTENANCE) => Some(text),
@@ -49,7 +49,7 @@ pub(super) type Hosts = BTreeMap<String, String>;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Step {
     Resume(String),
-    /// With the text of the reason.
+    /// Drain the node, with this text as the reason.
     Drain(String, String),
     /// The node is degraded, but as many worse nodes as allowed are drained. The text is the server's name for the node.
     Spare(String),
@@ -80,7 +80,7 @@ pub(super) fn parse(sinfo: &str) -> Nodes {
     rows(sinfo).map(node).collect()
 }
 
-/// The server's word on Slurm's nodes, by Slurm's names. Each value is the server's name.
+/// What the server says of Slurm's nodes, by Slurm's names. Each value is the server's name for the node.
 struct Word<'a> {
     maintenance: BTreeMap<&'a String, &'a String>,
     held: BTreeMap<&'a String, &'a String>,
@@ -106,15 +106,15 @@ impl<'a> Word<'a> {
                 [&maintenance, &held, &degraded].iter().all(|bad| !bad.contains_key(name))
             })
             .collect();
-        // No worse node displaces one that must prove itself first.
+        // A node that awaits its test stays drained, however bad other nodes are.
         let keeps_its_place = |name| held.contains_key(name) && nodes[name].is_ours();
         degraded.retain(|&name, _| !maintenance.contains_key(name) && !keeps_its_place(name));
         Self { maintenance, held, degraded, healthy }
     }
 }
 
-/// A node is resumed on the server's word that it is healthy or that another is much worse, and never for want
-/// of any word.
+/// Plans the steps. A node is resumed only when the server says that it is healthy or that another is much worse, and
+/// never because the server says nothing of it.
 pub(super) fn plan(nodes: &Nodes, hosts: &Hosts, health: &FleetHealth, share: f64) -> Vec<Step> {
     let word = Word::of(nodes, hosts, health);
     let recovered = word.healthy.iter().filter(|name| nodes[**name].is_ours());

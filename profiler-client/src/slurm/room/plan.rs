@@ -15,11 +15,11 @@ const MOST_WAITING_SHARE: f64 = 0.02;
 /// A routine test may idle a node for this share of the time since its last one.
 const ROUTINE_SHARE: f64 = 0.004;
 
-/// Any other may idle it for this long.
+/// Any other test may idle a node for this long.
 const URGENT_ALLOWANCE_S: f64 = 24.0 * 3600.0;
 
-/// What a reserved node has already waited would be lost, so it is allowed this many times as much, and its wait
-/// counts this many times less.
+/// The advantage of a node that is reserved already, whose wait so far would be lost. Its allowance is multiplied by
+/// this factor, and its wait divided by it.
 const INCUMBENT_FACTOR: f64 = 2.0;
 
 /// To save less idle time than this, it is not worth missing the chance that the jobs end early.
@@ -35,9 +35,9 @@ pub(super) struct Candidate<'a> {
     pub(super) name: &'a str,
     pub(super) test: WantedTest,
     is_reserved: bool,
-    /// The time until its last job ends.
+    /// The time until the node's last job ends.
     wait_s: f64,
-    /// For how much of that its CPUs are idle, on average.
+    /// For how much of the wait the node's CPUs are idle, on average.
     idle_s: f64,
     /// Whether the queue is empty, or has a job that would end within the wait.
     can_backfill: bool,
@@ -48,7 +48,8 @@ pub(super) struct Candidate<'a> {
 pub(super) enum Start {
     /// No other job starts, so the test begins as soon as the present ones end, however early.
     Now,
-    /// After so many seconds, when its last job must end. Until then Slurm fills its CPUs with shorter jobs.
+    /// After this many seconds, when the node's last job must end. Until then Slurm backfills its CPUs with shorter
+    /// jobs.
     After(f64),
 }
 
@@ -61,7 +62,7 @@ impl Candidate<'_> {
         if self.is_reserved { INCUMBENT_FACTOR } else { 1.0 }
     }
 
-    /// For how long its CPUs may be idle for this test.
+    /// For how long the node's CPUs may be idle for this test.
     pub(super) fn allowance_s(&self) -> f64 {
         match self.test.urgency {
             Urgency::Overdue => ROUTINE_SHARE * self.test.age_s,
@@ -173,7 +174,7 @@ mod tests {
 
     use super::*;
 
-    /// Which of so many nodes of four CPUs are chosen. Each that wants a test had its last a week ago.
+    /// Which of this many nodes of four CPUs are chosen. Each that wants a test had its last a week ago.
     fn chosen(nodes: usize, squeue: &str, wanted: &[(&str, Urgency)], reserved: &str) -> String {
         let node = |number| SlurmNode {
             name: format!("n{number}"),

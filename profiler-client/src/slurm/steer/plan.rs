@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub(super) const SINFO: [&str; 5] = ["-a", "-h", "-N", "-o", "%N|%n|%w|%G|%f|%b"];
 pub(super) const SQUEUE: [&str; 4] = ["-a", "-h", "-o", "%f"];
 
-/// By Slurm's name of the node. It is stored as JSON.
+/// What we have changed on each node, by Slurm's name for it. It is stored as JSON.
 pub(super) type UndoLog = BTreeMap<String, Entry>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,7 +26,7 @@ struct Node {
     host: String,
     weight: u32,
     has_gpus: bool,
-    /// The available ones, and the active ones.
+    /// The available features, and the active ones.
     features: [Vec<String>; 2],
 }
 
@@ -65,7 +65,7 @@ impl Cluster {
         })
     }
 
-    /// With no `ranks`, it takes back all that the `log` has.
+    /// Plans the changes. With no `ranks`, the plan takes back all that the `log` has.
     pub(super) fn plan(&self, log: &UndoLog, ranks: Option<&FleetRanks>) -> Plan {
         let site_weight = |name: &String, node: &Node| {
             let entry = log.get(name).filter(|entry| entry.weights.contains(&node.weight));

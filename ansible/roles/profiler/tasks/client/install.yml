@@ -49,7 +49,7 @@
     dest: "{{ profiler_etc }}/profiler.toml"
     mode: "0644"
 
-# They name users and their programs. The units set the same modes, but a folder outlasts its unit.
+# The state folders name users and their programs. The units set the same modes, but a folder outlasts its unit.
 - name: Keep other users out of the state folders
   ansible.builtin.file:
     path: /var/lib/cluster-profiler-{{ item.name }}

@@ -66,7 +66,7 @@
     daemon_reload: true
     enabled: true
   loop: "{{ profiler_units | dict2items | selectattr('value') }}"
-  # A unit that is new has not been written then.
+  # Under --check, a new unit has not been written.
   ignore_errors: "{{ ansible_check_mode }}"
 
 - name: Note that they are up to date

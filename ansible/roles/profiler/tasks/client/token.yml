@@ -25,7 +25,7 @@
       delegate_to: "{{ profiler_control }}"
       become: false
 
-    # That also revokes a token that an interrupted run has issued and not written.
+    # Replacing also revokes a token that an interrupted run has issued and not written.
     - name: Issue a token, and revoke the host's earlier ones
       ansible.builtin.uri:
         url: "{{ profiler_control_url }}/api/v1/tokens"
@@ -40,7 +40,7 @@
       delegate_to: "{{ profiler_control }}"
       become: false
 
-    # Under --check none is issued, and the empty text shows as a change.
+    # Under --check no token is issued, and the empty text shows as a change.
     - name: Write the token
       ansible.builtin.copy:
         content: "{{ present if is_valid else profiler_client_issued.json.token | default('') }}"

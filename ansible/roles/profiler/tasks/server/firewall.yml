@@ -6,7 +6,8 @@
   failed_when: false
   check_mode: false
 
-# A reload would drop the rules that others have added since the last, so it is opened in both places.
+# A reload would drop the rules that others have added since the last, so the port is opened in both the running and the
+# permanent configuration.
 - name: Open it, now and after a restart
   ansible.builtin.command: firewall-cmd {{ item }} --add-port={{ profiler_server_port }}/tcp
   loop: [--permanent, ""]
