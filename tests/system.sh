@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 CI=(postgres kubernetes owners top helm slurm drains steering service gpu network)
 # These would take CI past 45 minutes on a new machine.
 LONG=(kernel dashboard faults terraform chain snakemake ansible ansible-server schema install)
-LONGEST=(burn-in health repairs slurm-26 debian-13 kubelet portable)
+LONGEST=(guides burn-in health repairs slurm-26 debian-13 kubelet portable)
 
 case "$*" in
 --ci) set -- "${CI[@]}" ;;
