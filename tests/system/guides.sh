@@ -69,7 +69,10 @@ for host in h3 h4; do on_host $host systemctl start slurmd; done
 job_runs_on() { [ "$(as_user 'srun --immediate=10 --chdir / hostname')" = "$1" ]; }
 eventually "Slurm gives a job to the slow node" job_runs_on h3
 
-block slurm profiler_slurm_host | sed s/login1.lab/h2/ >ansible/group_vars/all.yml
+block slurm profiler_slurm_host >ansible/group_vars/all.yml
+if (follow slurm "ansible-playbook") >/dev/null 2>&1; then fail "the playbook takes a login node that is not in the inventory"; fi
+grep -q 'profiler_slurm_host is login1.lab' "$WORK/playbook.log" || fail "the playbook does not name the unknown login node"
+sed -i s/login1.lab/h2/ ansible/group_vars/all.yml
 follow slurm "ansible-playbook"
 eventually "the collector says what it would change" on_host h2 "journalctl -u profiler-agent | grep -i 'would.*Weight'"
 says "profiler utilisation --by group" ALLOCATED || fail "utilisation has nothing from Slurm"

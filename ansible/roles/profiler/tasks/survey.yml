@@ -33,6 +33,13 @@
     quiet: true
   when: not profiler_own_server | bool
 
+- name: Check that the host for Slurm's collector is a node
+  ansible.builtin.assert:
+    that: profiler_slurm_host in groups['nodes'] | default(groups['all'])
+    fail_msg: "profiler_slurm_host is {{ profiler_slurm_host }}, but the inventory has no node of exactly that name."
+    quiet: true
+  when: profiler_slurm_host | length > 0
+
 - name: Sort the hosts that answer by their part
   ansible.builtin.group_by:
     key: "{{ item.key }}"
