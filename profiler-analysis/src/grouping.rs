@@ -216,7 +216,14 @@ pub(crate) fn fit(points: &[Point], clusters: &[Cluster]) -> Fit {
     let mut labellings: Vec<_> = data.labellings(partition::sweep(data.len())).collect();
     labellings.push(labels);
     let mut scores = quality::silhouettes(&data, &labellings);
-    let silhouette = scores.pop().flatten();
+    // A node that is alone in its group scores 0 by definition, which would make unique machines seem to overlap.
+    let alone = clusters.iter().filter(|cluster| cluster.members.len() == 1).count();
+    let share_not_alone = 1.0 - alone as f64 / data.len() as f64;
+    let silhouette = scores
+        .pop()
+        .flatten()
+        .filter(|_| alone < data.len())
+        .map(|mean| (mean / share_not_alone).clamp(-1.0, 1.0));
     let trials = partition::sweep(data.len()).zip(scores);
     Fit {
         silhouette,

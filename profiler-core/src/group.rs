@@ -65,7 +65,7 @@ pub struct KindCount {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Fit {
-    /// From -1 to 1; null for one group.
+    /// The mean over the nodes that are not alone in their group, from -1 to 1. Null for one group, or if all are alone.
     pub silhouette: Option<f64>,
     /// Plain k-means over the whole fleet, for each k of the first sweep.
     pub sweep: Vec<Trial>,

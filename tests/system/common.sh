@@ -52,6 +52,11 @@ kube() { kubectl --kubeconfig "$PROFILER_TEST_KUBECONFIG" --cache-dir "$WORK/kub
 # Runs one file of tests/tests, with the tests that need services.
 cargo_test() { cargo test --workspace --locked --test "$1" -- --include-ignored "${@:2}"; }
 
+# manual_block PAGE TEXT: the first fenced block of docs/PAGE.md that holds the text.
+manual_block() {
+  awk -v RS='```' -v text="$2" 'NR % 2 == 0 && index($0, text) { sub(/^[a-z]*\n/, ""); printf "%s", $0; exit }' "$ROOT/docs/$1.md" | grep .
+}
+
 fail() { echo "FAILED: $*" >&2; exit 1; }
 expect() { [ "$2" = "$3" ] || fail "$1: expected $3, got $2"; echo "ok: $1"; }
 eventually() {

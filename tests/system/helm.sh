@@ -136,7 +136,7 @@ reads() { echo "$(may get namespaces/"$1") $(may -n kube-system get configmaps/"
 # Runs the manual's block of commands that holds this text, in $WORK/manual.
 from_manual() {
   local commands
-  commands=$(awk -v RS='```' -v text="$1" 'sub(/^sh\n/, "") && index($0, text)' docs/kubernetes.md)
+  commands=$(manual_block kubernetes "$1")
   mkdir -p "$WORK/manual"
   ln -sfn "$ROOT/helm" "$WORK/manual/helm"
   (cd "$WORK/manual" && KUBECONFIG=$PROFILER_TEST_KUBECONFIG KUBECACHEDIR=$WORK/kube-cache bash -eo pipefail -c "${commands:?}") \

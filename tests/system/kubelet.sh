@@ -54,7 +54,7 @@ server:
   nodeSelector: {kubernetes.io/hostname: n1}
   settings: labels.gate_timeout = "30m"
 END
-chart install profiler helm/cluster-profiler -f "$WORK/values.yaml" >/dev/null
+chart install profiler helm/cluster-profiler -f "$WORK/values.yaml" >"$WORK/notes"
 TOKEN=$(kube get secret profiler-admin -o json | jq -r '.data.token | @base64d')
 kube rollout status deployment profiler --timeout 10m >/dev/null
 kube get secret profiler-tls -o json | jq -r '.data["ca.crt"] | @base64d' >"$WORK/ca.crt"
@@ -76,6 +76,23 @@ eventually "another of its type has provisional labels" node_is n1 '.metadata.la
 expect "the inventory is the host's" "$(cli export json | jq -r '[.profiles[] | select(.node == "n2")][0].inventory.system | "\(.os) \(.machine_id)"')" \
   "Rig Linux $(on_node n2 cut -c-12 /etc/machine-id)"
 expect "its agent can run every check" "$(cli node n2 --json | jq -c .unchecked)" null
+
+# The guide's repair, in a shell that has run the lines that the chart prints.
+as_admin() { (cd "$WORK" && KUBECONFIG=$PROFILER_TEST_KUBECONFIG KUBECACHEDIR=$WORK/kube-cache no_proxy='*' bash -e); }
+notes=$(sed -n 's/^  //; s/ 8080 &/ 18443:8080 >forward.log \&/; s/localhost:8080/localhost:18443/; /^kubectl\|^export/p' "$WORK/notes")
+in_guide() {
+  # shellcheck disable=SC2016 # The inner shell expands it.
+  printf '%s\n' "$notes" 'trap "kill $!" EXIT' 'until grep -q Forwarding forward.log; do kill -0 $!; sleep 1; done' "$1" | as_admin
+}
+in_maintenance='any(.spec.taints[]?; .key == "profiler.internal/maintenance")'
+repair=$(manual_block kubernetes "profiler maintenance" | sed s/NODE/n2/)
+in_guide "$(head -2 <<<"$repair")"
+eventually "a Node in maintenance is tainted" node_is n2 "$in_maintenance"
+on_node n2 systemctl set-property --runtime system.slice CPUQuota=15%
+in_guide "$(tail -2 <<<"$repair")"
+eventually "it returns after a good profile" node_is n2 "($in_maintenance) | not"
+on_node n2 systemctl set-property --runtime system.slice CPUQuota=
+manual_block kubernetes "token issue" | sed 's/ -n profiler//' | as_admin | grep -q '^cp_' || fail "the manual's command issues no token"
 before=$(labels n2)
 
 # The agent now profiles whatever else runs, to show what becomes of such a profile.

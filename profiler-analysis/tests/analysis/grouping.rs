@@ -76,6 +76,15 @@ fn twins_are_parted_only_by_a_wide_gap_and_never_by_one_run_each() {
 }
 
 #[test]
+fn machines_that_have_no_like_are_not_said_to_overlap() {
+    let unique = || [cpu("a", 0, 100.0), cpu("b", 0, 200.0), cpu("c", 0, 400.0)];
+    let separation = |profiles: Vec<Profile>| analyse(profiles).assessment.to_groups().separation;
+    assert_eq!(separation(unique().into()), None);
+    let with_a_pair = unique().into_iter().chain([cpu("d", 0, 401.0)]).collect();
+    assert_eq!(separation(with_a_pair).unwrap(), "the groups are clearly apart");
+}
+
+#[test]
 fn however_noisy_twins_are_half_the_speed_parts_them() {
     assert_eq!(twins(60.0, 3, Some(0.5)), "a b");
     assert_eq!(twins(50.0, 3, Some(0.5)), "a | b");

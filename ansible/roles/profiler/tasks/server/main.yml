@@ -30,6 +30,26 @@
   vars:
     profiler_wanted_programs: [profiler-api, profiler]
 
+# A node gets these settings with its client, and a reader's token.
+- name: Point the `profiler` command at the server
+  when: inventory_hostname not in groups['nodes'] | default(groups['all'])
+  block:
+    - name: Create the folder for its settings
+      ansible.builtin.file:
+        path: "{{ profiler_etc }}"
+        state: directory
+        mode: "0755"
+
+    - name: Write its settings, with which root acts as admin
+      ansible.builtin.copy:
+        content: |
+          # Written by Ansible.
+          server = "{{ profiler_control_url }}"
+          token_file = "/var/lib/cluster-profiler-server/admin-token"
+          ca_file = "{{ profiler_control_ca }}"
+        dest: "{{ profiler_etc }}/profiler.toml"
+        mode: "0644"
+
 - name: Open the firewall
   ansible.builtin.import_tasks: server/firewall.yml
 
