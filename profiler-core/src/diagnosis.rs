@@ -67,6 +67,12 @@ fn headline(worst: &Finding, all: &[&Finding]) -> String {
     let part = match worst.metric.map(|metric| metric.part()) {
         Some(Part::Cpu) if worst.kind == FindingKind::SlowerThanOtherDevices => "One socket is",
         Some(Part::Cpu) => "The CPU is",
+        // A CPU that is held back lowers the memory's scores too, whereas the CPU's benchmarks run in its caches.
+        Some(Part::Memory)
+            if worst.other_metrics.iter().any(|metric| metric.part() == Part::Cpu) =>
+        {
+            "The CPU is"
+        }
         Some(Part::Memory) => "The memory is",
         Some(Part::Disk) => "The disk is",
         Some(Part::Gpu) if worst.subject.is_some() && is_alone => "One GPU is",
@@ -135,4 +141,26 @@ fn remedy(finding: &Finding, name: &str) -> String {
 /// A shell would take a host list's brackets for a pattern.
 fn quoted(name: &str) -> String {
     if name.contains('[') { format!("'{name}'") } else { name.into() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::metric::Metric::{self, CpuMulti, MemBandwidth, MemLatency};
+
+    #[test]
+    fn the_memory_is_blamed_only_while_the_cpu_keeps_its_speed() {
+        let headline = |other: Metric| {
+            let slow = Finding::new(
+                &"n1".parse().unwrap(),
+                FindingKind::SlowerThanBefore,
+                Time::UNIX_EPOCH,
+                String::new(),
+            );
+            row(&[Finding { metric: Some(MemBandwidth), other_metrics: vec![other], ..slow }])
+                .headline
+        };
+        assert_eq!(headline(CpuMulti), "The CPU is slow");
+        assert_eq!(headline(MemLatency), "The memory is slow");
+    }
 }

@@ -22,7 +22,8 @@ picks() { [ "$(as_user 'profiler pick --plain')" = "$1" ]; }
 follow lab "cp inventory.example.ini"
 grep -q 'group-2' "$WORK/playbook.log" || fail "the playbook does not end with the groups"
 eventually "any user gets the fastest machine" picks h4
-expect "the crontab's mail while all is well" "$(as_user "$(manual_block lab '0 8 * * *' | cut -d' ' -f6-)")" ""
+crontab=$(manual_block lab '0 8 * * *' | cut -d' ' -f6-)
+expect "the crontab's mail while all is well" "$(as_user "$crontab")" ""
 repair=$(manual_block lab "profiler maintenance" | sed s/node07/h4/)
 sed '/profiler return/,$d' <<<"$repair" | on_host h1 bash -e >/dev/null
 eventually "a machine in maintenance is not picked" picks h2
@@ -90,7 +91,7 @@ eventually "a job goes to the fast node" job_runs_on h4
 "$ROOT/tests/rigs/hosts.sh" throttle "$WORK/hosts" 4 50000
 on_host h1 "PROFILER_TOKEN_FILE=/var/lib/cluster-profiler-server/admin-token profiler reprofile h4" >/dev/null
 eventually "a throttled node is drained" says "sinfo -R" 'cluster-profiler.*h4'
-[ -n "$(as_user "$(manual_block lab '0 8 * * *' | cut -d' ' -f6-)" || true)" ] || fail "the crontab sends no mail"
+[[ $(as_user "$crontab" || true) == *"The CPU is slow"* ]] || fail "the crontab's mail does not say what is wrong"
 "$ROOT/tests/rigs/hosts.sh" throttle "$WORK/hosts" 4 -1
 eventually "after its repair it returns by itself" says "sinfo -h -n h4 -o %T" '^idle$'
 eventually "and takes jobs again" job_runs_on h4
