@@ -28,7 +28,7 @@ fn a_token_for_a_host_list_reports_for_those_nodes_and_does_nothing_else() {
     run(&["issue", "reader", "a[1-2]"]).fails_with("only a token with the role node");
     run(&["issue", "node", "a[2-1]"]).fails_with("not a host range");
     server
-        .post("tokens", &json!({"role": "node", "name": "a[1-2],b c"}))
+        .post("tokens", &json!({"role": "node", "name": "a[1-2],b/c"}))
         .is_problem(422, "not a valid node name");
     assert!(run(&["revoke", "N[001-500],gpu1"]).ok().contains("1 token"));
 }
