@@ -9,7 +9,7 @@ echo "gone ansible_host=10.77.0.99" >>"$WORK/hosts/inventory.ini"
 
 # The hosts have no route out, so h1 gets a repository of its own, and loses this machine's Postgres.
 apt-get update -qq
-wanted=(firewalld sudo postgresql postgresql-common "$(apt-cache depends postgresql | awk '$1 == "Depends:" {print $2; exit}')")
+wanted=(firewalld sudo postgresql postgresql-common "$(apt-cache depends postgresql | awk '$1 == "Depends:" && !seen++ {print $2}')")
 mapfile -t downloads < <(apt-get install -s --reinstall --no-install-recommends "${wanted[@]}" | awk '$1 == "Inst" {print $2}')
 mkdir "$WORK/hosts/h1/scratch/debs"
 (cd "$WORK/hosts/h1/scratch/debs" && apt-get download -qq "${downloads[@]}" 2>/dev/null && dpkg-scanpackages . >Packages 2>/dev/null)

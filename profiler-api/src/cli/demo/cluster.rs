@@ -7,7 +7,7 @@ use anyhow::Result;
 use chrono::TimeDelta;
 use profiler_core::Time;
 use profiler_core::inventory::Inventory;
-use profiler_core::load::{GpuUse, Power, Sample, UserUse};
+use profiler_core::load::{AgentState, GpuUse, LoadReport, Power, Sample, UserUse};
 use profiler_core::metric::{Metric, Part};
 use profiler_core::name::NodeName;
 use profiler_core::network::{NetworkTest, NodeResult};
@@ -249,6 +249,25 @@ impl Machine {
             cpus_allocated: share(cpus),
             gpus_allocated: share(gpus),
             ..Resources::default()
+        }
+    }
+
+    /// What the machine's agent sends at this time, on the hardware of `profile`.
+    pub(super) fn load_report(&self, profile: &Profile, time: Time) -> LoadReport {
+        let interval_s = super::INTERVAL.as_secs_f64();
+        let profile_basis =
+            profile.inventory.as_ref().map(|inventory| inventory.profile_basis(&profile.suite));
+        LoadReport {
+            node: self.name.clone(),
+            sent_at: None,
+            agent: AgentState {
+                interval_s,
+                owners: self.owners(),
+                profile_basis,
+                ..AgentState::default()
+            },
+            samples: vec![self.sample(time, interval_s)],
+            actions: Vec::new(),
         }
     }
 

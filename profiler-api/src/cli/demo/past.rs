@@ -20,6 +20,8 @@ const PAST_HOURS: i64 = 8 * 24;
 /// As an agent does, a node with a suspicion runs again after this time.
 const REPEAT_AFTER: TimeDelta = TimeDelta::minutes(15);
 const MOST_REPEATS: i32 = 4;
+/// How long before the start the offline machine sent its last report.
+const SILENT_FOR: TimeDelta = TimeDelta::minutes(15);
 
 pub(super) async fn play(app: &Shared, machines: &[Machine]) -> Result<()> {
     let now = app.started_at;
@@ -47,6 +49,12 @@ pub(super) async fn play(app: &Shared, machines: &[Machine]) -> Result<()> {
         profile_all(app, machines, time).await?;
     }
     app.store.put(&cluster::network_test(machines, now - TimeDelta::hours(2), now)?).await?;
+    for machine in machines.iter().filter(|machine| machine.fault == Fault::Offline) {
+        let time = now - SILENT_FOR;
+        let report = machine.load_report(&machine.profile(time, now)?, time);
+        let records = app.store.enrol([(&report.node, &report.agent)].into(), time).await?;
+        app.store.add_reports(&[(report, time)], &records, time).await?;
+    }
     add_usage(app, machines, now).await
 }
 
