@@ -49,13 +49,19 @@ pub(super) async fn play(app: &Shared, machines: &[Machine]) -> Result<()> {
         profile_all(app, machines, time).await?;
     }
     app.store.put(&cluster::network_test(machines, now - TimeDelta::hours(2), now)?).await?;
+    add_last_reports(app, machines, now - SILENT_FOR).await?;
+    add_usage(app, machines, now).await
+}
+
+/// Stores the last report of each offline machine, and the Slurm snapshot that gives its use an account.
+async fn add_last_reports(app: &Shared, machines: &[Machine], time: Time) -> Result<()> {
+    app.store.add_slurm(&cluster::slurm(machines, time), time).await?;
     for machine in machines.iter().filter(|machine| machine.fault == Fault::Offline) {
-        let time = now - SILENT_FOR;
-        let report = machine.load_report(&machine.profile(time, now)?, time);
+        let report = machine.load_report(&machine.profile(time, app.started_at)?, time);
         let records = app.store.enrol([(&report.node, &report.agent)].into(), time).await?;
         app.store.add_reports(&[(report, time)], &records, time).await?;
     }
-    add_usage(app, machines, now).await
+    Ok(())
 }
 
 async fn command(app: &Shared, command: FleetCommand, time: Time) -> Result<()> {
