@@ -117,6 +117,9 @@ pub(crate) struct Case {
     /// The most good runs in a row after which the fault has come back.
     longest_absence: usize,
     good_runs_to_clear: usize,
+    /// The highest severity of the earlier bad runs, while the fault is confirmed.
+    #[serde(default)]
+    worst: f64,
 }
 
 impl Case {
@@ -134,6 +137,7 @@ impl Case {
             bad_in_a_row: 0,
             good_in_a_row: 0,
             longest_absence: 0,
+            worst: 0.0,
         }
     }
 
@@ -150,6 +154,12 @@ impl Case {
         self.accepted.is_some()
     }
 
+    /// Whether a bad run shows that the fault has come back. A run that is nearer to health than to a confirmed
+    /// slowdown may be noise. If each such run made the fault harder to clear, a noisy node might never return.
+    fn is_relapse(&self, evidence: &Evidence) -> bool {
+        !self.key.fault.is_noisy() || evidence.severity >= self.worst / 2.0
+    }
+
     fn add_bad(&mut self, evidence: Evidence, time: Time, confirm_runs: usize) {
         self.tested_at = time;
         let covers = |accepted| match self.key.fault {
@@ -164,7 +174,11 @@ impl Case {
         if !self.is_open() {
             self.since = time;
         }
-        self.longest_absence = self.longest_absence.max(std::mem::take(&mut self.good_in_a_row));
+        self.worst = if self.confirmed { self.worst.max(self.evidence.severity) } else { 0.0 };
+        let absence = std::mem::take(&mut self.good_in_a_row);
+        if self.is_relapse(&evidence) {
+            self.longest_absence = self.longest_absence.max(absence);
+        }
         (self.evidence, self.bad_runs, self.bad_in_a_row) =
             (evidence, self.bad_runs + 1, self.bad_in_a_row + 1);
         let fault = self.key.fault;
@@ -322,6 +336,10 @@ mod tests {
             ("what keeps coming back is confirmed", Fault::Failure, "bggbggbggggg", "?..?..!!!!!."),
             ("noise must come back more often", Fault::BelowTwins, "bbgbbgbbggg", "??.??.?!!!."),
             ("a relapse is harder to clear", Fault::Failure, "bbbgbggg", "??!.!!!."),
+            ("so is a slowdown that comes back", Fault::BelowTwins, "wwwgwggg", "??!!!!!."),
+            ("a far milder run is no relapse", Fault::BelowTwins, "wwwgbgbgg", "??!!!!!!."),
+            ("a mild fault stays if it is steady", Fault::BelowTwins, "wwwbbbbb", "??!!!!!!"),
+            ("or if it keeps coming back", Fault::BelowTwins, "wwwgbgbggbggbgg", "??!!!!!!.!!!!!!"),
             ("an old fault is forgotten", Fault::Failure, "bbbggggggb", "??!......?"),
             ("an odd run makes no later fault harder", Fault::BelowTwins, "bgggbbbgg", "?...??!!."),
             (

@@ -83,6 +83,23 @@ fn a_young_node_that_stays_slow_does_not_teach_its_baseline_the_fault() {
 }
 
 #[test]
+fn a_repaired_node_returns_although_its_host_is_noisy() {
+    // A virtual machine's memory bandwidth in GB/s: alone, under a CPU quota, and alone again.
+    let (before, throttled, after) =
+        ([45.3, 37.7, 30.3, 42.9], [7.0, 9.9, 11.1], [44.5, 31.1, 36.9, 44.5, 28.3]);
+    let mut servers = Servers::of(MemBandwidth);
+    let mut health_after = |scores: &[f64]| {
+        for &score in scores {
+            servers.run(1, &[("a", score)]);
+        }
+        servers.health()
+    };
+    assert_eq!(health_after(&before), "ok");
+    assert_eq!(health_after(&throttled), "degraded");
+    assert_eq!(health_after(&after), "ok");
+}
+
+#[test]
 fn after_an_upgrade_healthy_twins_tell_a_repair_from_none() {
     for upgrade in [new_version, new_suite] {
         let mut servers = slowed_down();
