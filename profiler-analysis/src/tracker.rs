@@ -119,7 +119,7 @@ pub(crate) struct Case {
     good_runs_to_clear: usize,
     /// The highest severity of the earlier bad runs, while the fault is confirmed.
     #[serde(default)]
-    worst: f64,
+    worst_severity: f64,
 }
 
 impl Case {
@@ -137,7 +137,7 @@ impl Case {
             bad_in_a_row: 0,
             good_in_a_row: 0,
             longest_absence: 0,
-            worst: 0.0,
+            worst_severity: 0.0,
         }
     }
 
@@ -154,10 +154,10 @@ impl Case {
         self.accepted.is_some()
     }
 
-    /// Whether a bad run shows that the fault has come back. A run that is nearer to health than to a confirmed
-    /// slowdown may be noise. If each such run made the fault harder to clear, a noisy node might never return.
+    /// Whether a bad run shows that the fault has come back. A run that loses less than half as much speed as the
+    /// confirmed fault did may be noise. If each such run made the fault harder to clear, a noisy node might never return.
     fn is_relapse(&self, evidence: &Evidence) -> bool {
-        !self.key.fault.is_noisy() || evidence.severity >= self.worst / 2.0
+        !self.key.fault.is_noisy() || evidence.severity >= self.worst_severity / 2.0
     }
 
     fn add_bad(&mut self, evidence: Evidence, time: Time, confirm_runs: usize) {
@@ -174,7 +174,8 @@ impl Case {
         if !self.is_open() {
             self.since = time;
         }
-        self.worst = if self.confirmed { self.worst.max(self.evidence.severity) } else { 0.0 };
+        self.worst_severity =
+            if self.confirmed { self.worst_severity.max(self.evidence.severity) } else { 0.0 };
         let absence = std::mem::take(&mut self.good_in_a_row);
         if self.is_relapse(&evidence) {
             self.longest_absence = self.longest_absence.max(absence);
@@ -336,10 +337,15 @@ mod tests {
             ("what keeps coming back is confirmed", Fault::Failure, "bggbggbggggg", "?..?..!!!!!."),
             ("noise must come back more often", Fault::BelowTwins, "bbgbbgbbggg", "??.??.?!!!."),
             ("a relapse is harder to clear", Fault::Failure, "bbbgbggg", "??!.!!!."),
-            ("so is a slowdown that comes back", Fault::BelowTwins, "wwwgwggg", "??!!!!!."),
+            ("a slowdown's relapse is harder to clear", Fault::BelowTwins, "wwwgwggg", "??!!!!!."),
             ("a far milder run is no relapse", Fault::BelowTwins, "wwwgbgbgg", "??!!!!!!."),
             ("a mild fault stays if it is steady", Fault::BelowTwins, "wwwbbbbb", "??!!!!!!"),
-            ("or if it keeps coming back", Fault::BelowTwins, "wwwgbgbggbggbgg", "??!!!!!!.!!!!!!"),
+            (
+                "a mild fault that recurs is confirmed again",
+                Fault::BelowTwins,
+                "wwwgbgbggbggbgg",
+                "??!!!!!!.!!!!!!",
+            ),
             ("an old fault is forgotten", Fault::Failure, "bbbggggggb", "??!......?"),
             ("an odd run makes no later fault harder", Fault::BelowTwins, "bgggbbbgg", "?...??!!."),
             (

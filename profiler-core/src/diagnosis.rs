@@ -67,7 +67,7 @@ fn headline(worst: &Finding, all: &[&Finding]) -> String {
     let part = match worst.metric.map(|metric| metric.part()) {
         Some(Part::Cpu) if worst.kind == FindingKind::SlowerThanOtherDevices => "One socket is",
         Some(Part::Cpu) => "The CPU is",
-        // A CPU that is held back lowers the memory's scores too, whereas the CPU's benchmarks run in its caches.
+        // A throttled CPU lowers the memory's scores too. Slow memory does not lower the CPU's, whose benchmarks fit in the caches.
         Some(Part::Memory)
             if worst.other_metrics.iter().any(|metric| metric.part() == Part::Cpu) =>
         {
